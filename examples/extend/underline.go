@@ -15,7 +15,8 @@ func underline() lang.Function {
 		Name:      "acme::underline",
 		Signature: "String[1] $heading, String[1, 1] $mark?",
 		Run: func(_ context.Context, call lang.Call) (value.Value, error) {
-			heading, mark := call.Arg(0).String(), "="
+			heading := call.Arg(0).String()
+			mark := "="
 			if !value.IsUndef(call.Arg(1)) {
 				mark = call.Arg(1).String()
 			}

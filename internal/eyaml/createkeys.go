@@ -68,7 +68,11 @@ func (n NewKeys) template() (*x509.Certificate, error) {
 	if n.Size < MinKeySize || n.Size > maxKeySize {
 		return nil, fmt.Errorf("a key has %d to %d bits, not %d", MinKeySize, maxKeySize, n.Size)
 	}
-	algorithms := map[string]x509.SignatureAlgorithm{"SHA256": x509.SHA256WithRSA, "SHA384": x509.SHA384WithRSA, "SHA512": x509.SHA512WithRSA}
+	algorithms := map[string]x509.SignatureAlgorithm{
+		"SHA256": x509.SHA256WithRSA,
+		"SHA384": x509.SHA384WithRSA,
+		"SHA512": x509.SHA512WithRSA,
+	}
 	algorithm, isKnown := algorithms[strings.ToUpper(n.Digest)]
 	if !isKnown {
 		return nil, fmt.Errorf("the digest is SHA256, SHA384 or SHA512, not '%s'", n.Digest)
@@ -91,7 +95,13 @@ func (n NewKeys) template() (*x509.Certificate, error) {
 
 func parseSubject(text string) (pkix.Name, error) {
 	var name pkix.Name
-	lists := map[string]*[]string{"C": &name.Country, "ST": &name.Province, "L": &name.Locality, "O": &name.Organization, "OU": &name.OrganizationalUnit}
+	lists := map[string]*[]string{
+		"C":  &name.Country,
+		"ST": &name.Province,
+		"L":  &name.Locality,
+		"O":  &name.Organization,
+		"OU": &name.OrganizationalUnit,
+	}
 	for part := range strings.SplitSeq(text, "/") {
 		key, value, _ := strings.Cut(part, "=")
 		switch list := lists[key]; {
@@ -116,7 +126,9 @@ func writeNewPEM(path, kind string, der []byte, mode fs.FileMode) error {
 		return err
 	}
 	err = pem.Encode(file, &pem.Block{Type: kind, Bytes: der})
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	syncErr := file.Sync()
+	err = errors.Join(err, syncErr, file.Close())
+	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return atomicfile.SyncDir(filepath.Dir(path))

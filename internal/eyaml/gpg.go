@@ -68,7 +68,8 @@ func (g GPG) run(ctx context.Context, input []byte, args ...string) ([]byte, err
 		return nil, errors.New("GPG values need the program gpg, which is not on the PATH")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("gpg failed (%w): %s", err, strings.Join(strings.Fields(complaints.String()), " "))
+		oneLine := strings.Join(strings.Fields(complaints.String()), " ")
+		return nil, fmt.Errorf("gpg failed (%w): %s", err, oneLine)
 	}
 	return output, nil
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/smallstep/pkcs7"
 )
 
-// Where hiera-eyaml looks for keys, from the current folder.
+// These are the paths at which hiera-eyaml looks for keys, from the current folder.
 const (
 	DefaultPublicKey  = "keys/public_key.pkcs7.pem"
 	DefaultPrivateKey = "keys/private_key.pkcs7.pem"
@@ -120,9 +120,11 @@ func encryptPKCS7(public KeySource, plain []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// PKCS7 fills the last block with bytes whose value is their number.
 	padding := aes.BlockSize - len(plain)%aes.BlockSize
 	content := slices.Concat(plain, bytes.Repeat([]byte{byte(padding)}, padding))
-	cipher.NewCBCEncrypter(block, iv).CryptBlocks(content, content)
+	encrypter := cipher.NewCBCEncrypter(block, iv)
+	encrypter.CryptBlocks(content, content)
 	encryptedKey, err := rsa.EncryptPKCS1v15(rand.Reader, rsaKey, key) //nolint:staticcheck // hiera-eyaml reads no other padding.
 	if err != nil {
 		return nil, err

@@ -68,29 +68,32 @@ func split(text string, pattern *regexp.Regexp) []piece {
 type Document struct {
 	pieces []piece
 	// values are by their index among the pieces, which is the number that hiera-eyaml shows too.
-	values map[int]decrypted
+	values map[int]decryptedPiece
 }
 
-type decrypted struct {
+// decryptedPiece is one value of a document, both as it was written and as plain text.
+type decryptedPiece struct {
 	// opening is the start of the block that holds the value, if one does. encrypted is the rest, as it was written.
 	opening, encrypted string
 	method, plain      string
 }
 
 // fitsMarkers reports whether the value would come back unchanged from between DEC::[ and ]!, by way of an editor.
-func (d decrypted) fitsMarkers() bool {
+func (d decryptedPiece) fitsMarkers() bool {
 	return !markerPart.MatchString(d.plain) && utf8.ValidString(d.plain) && !strings.Contains(d.plain, "\x00")
 }
 
 // Decrypt decrypts each ENC[...] of a text.
 func (k Keys) Decrypt(ctx context.Context, text string) (Document, error) {
-	document := Document{pieces: split(text, encryptedValue), values: map[int]decrypted{}}
+	document := Document{pieces: split(text, encryptedValue), values: map[int]decryptedPiece{}}
 	for i, p := range document.pieces {
 		if !p.isValue {
 			continue
 		}
-		opening, named, encoded := p.groups[0], p.groups[1], p.groups[2]
-		method, err := ParseMethod(cmp.Or(named, k.DefaultMethod))
+		opening := p.groups[0]
+		methodName := p.groups[1]
+		encoded := p.groups[2]
+		method, err := ParseMethod(cmp.Or(methodName, k.DefaultMethod))
 		if err != nil {
 			return Document{}, fmt.Errorf("line %d: %w", p.line, err)
 		}
@@ -98,7 +101,7 @@ func (k Keys) Decrypt(ctx context.Context, text string) (Document, error) {
 		if err != nil {
 			return Document{}, fmt.Errorf("the value on line %d cannot be decrypted: %w", p.line, err)
 		}
-		document.values[i] = decrypted{opening: opening, encrypted: strings.TrimPrefix(p.text, opening), method: method, plain: plain}
+		document.values[i] = decryptedPiece{opening: opening, encrypted: strings.TrimPrefix(p.text, opening), method: method, plain: plain}
 	}
 	return document, nil
 }
@@ -171,8 +174,12 @@ func (k Keys) EncryptMarked(ctx context.Context, text string, original Document)
 	return result.String(), nil
 }
 
+// encryptPiece returns a marked value as ENC[...]. It keeps the original cipher text if the value is unchanged.
 func (k Keys) encryptPiece(ctx context.Context, p piece, original Document) (string, error) {
-	opening, number, method, plain := p.groups[0], p.groups[1], p.groups[2], p.groups[3]
+	opening := p.groups[0]
+	number := p.groups[1]
+	method := p.groups[2]
+	plain := p.groups[3]
 	if markerPart.MatchString(plain) {
 		return "", errors.New("a value lacks its closing ]! marker")
 	}
@@ -194,7 +201,8 @@ func (k Keys) encryptPiece(ctx context.Context, p piece, original Document) (str
 	}
 	// The lines of the block end and begin as its first does.
 	lineEnd := strings.LastIndex(opening, "\n")
-	separator := opening[len(strings.TrimSuffix(opening[:lineEnd], "\r")):]
+	header := strings.TrimSuffix(opening[:lineEnd], "\r")
+	separator := opening[len(header):]
 	return opening + Wrap(encrypted, separator), nil
 }
 

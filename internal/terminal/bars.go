@@ -68,13 +68,16 @@ func (v *View) advance(e events.Event, payload any) {
 // drawBars returns at most height lines of at most width characters.
 func (v *View) drawBars(width, height int) []string {
 	bars := slices.Collect(maps.Values(v.bars))
-	byName := func(a, b *bar) int { // node2 before node10
+	// Shorter names go first, so that node2 comes before node10.
+	byName := func(a, b *bar) int {
 		return cmp.Or(cmp.Compare(len(a.node), len(b.node)), cmp.Compare(a.node, b.node))
 	}
 	var more []string
 	if len(bars) > height {
 		slices.SortFunc(bars, func(a, b *bar) int { return cmp.Or(cmp.Compare(a.phase, b.phase), byName(a, b)) })
-		more = []string{v.fit(width, span{Faint, "and " + count(len(bars)-height+1, "more node")})}
+		// The last line tells of the others, and so takes the place of one more bar.
+		hidden := len(bars) - height + 1
+		more = []string{v.fit(width, span{Faint, "and " + count(hidden, "more node")})}
 		bars = bars[:height-1]
 	}
 	slices.SortFunc(bars, byName)
@@ -86,7 +89,10 @@ func (v *View) drawBars(width, height int) []string {
 }
 
 func (v *View) drawBar(b *bar, width int) string {
-	const fewestCells, mostCells = 5, 30
+	const (
+		fewestCells = 5
+		mostCells   = 30
+	)
 	cells := min(max(width/4, fewestCells), mostCells)
 	filled := 0
 	progress := fmt.Sprintf("%d/?", b.counts.Total)
@@ -113,18 +119,27 @@ func (v *View) drawBar(b *bar, width int) string {
 		style = Red
 		mark = "✗"
 		if b.counts.Total == 0 {
-			progress, status = "", "failed"
+			progress = ""
+			status = "failed"
 		}
 	case running:
 		if b.counts.Failed > 0 {
 			style = Red
 		}
 	}
+	current := ""
+	if b.current != "" {
+		current = "  " + strings.ReplaceAll(Escape(b.current), "\t", " ")
+	}
+	name := pad(Escape(b.node), v.nameWidth)
 	return v.fit(width,
-		span{style, mark + " "}, span{Bold, pad(Escape(b.node), v.nameWidth) + " "},
-		span{style, strings.Repeat("█", filled)}, span{Faint, strings.Repeat("░", cells-filled)},
+		span{style, mark + " "},
+		span{Bold, name + " "},
+		span{style, strings.Repeat("█", filled)},
+		span{Faint, strings.Repeat("░", cells-filled)},
 		span{Plain, fmt.Sprintf(" %7s  %s", progress, status)},
-		span{Faint, either(b.current == "", "", "  "+strings.ReplaceAll(Escape(b.current), "\t", " "))})
+		span{Faint, current},
+	)
 }
 
 // span is a piece of a row in one style.
@@ -139,7 +154,8 @@ func (v *View) fit(width int, spans ...span) string {
 	for _, s := range spans {
 		runes := []rune(s.text)
 		if len(runes) >= width {
-			out.WriteString(v.screen.Paint(s.style, string(runes[:max(width-1, 0)])+"…"))
+			start := string(runes[:max(width-1, 0)])
+			out.WriteString(v.screen.Paint(s.style, start+"…"))
 			break
 		}
 		out.WriteString(v.screen.Paint(s.style, s.text))

@@ -10,6 +10,9 @@ import (
 func enableEscapes(file *os.File) bool {
 	console := windows.Handle(file.Fd())
 	var mode uint32
-	return windows.GetConsoleMode(console, &mode) == nil &&
-		windows.SetConsoleMode(console, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
+	if err := windows.GetConsoleMode(console, &mode); err != nil {
+		return false
+	}
+	err := windows.SetConsoleMode(console, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING)
+	return err == nil
 }

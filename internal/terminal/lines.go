@@ -48,11 +48,13 @@ func describe(payload any) (entry, bool) {
 	case events.RunFinished:
 		return describeResult(p), true
 	case events.ExportsChanged:
-		return entry{style: Faint, label: "exports", headline: fmt.Sprintf("%s: %d exported, %d before", p.Reason, p.Count, p.PreviousCount)}, true
+		headline := fmt.Sprintf("%s: %d exported, %d before", p.Reason, p.Count, p.PreviousCount)
+		return entry{style: Faint, label: "exports", headline: headline}, true
 	case events.HeldBy:
 		return entry{style: Yellow, label: "held", headline: p.Explain()}, true
 	case events.Hold:
-		return entry{style: Yellow, label: "hold", headline: fmt.Sprintf("the job %s holds %s: %s", p.JobID, count(p.Count, "node"), p.Reason)}, true
+		headline := fmt.Sprintf("the job %s holds %s: %s", p.JobID, count(p.Count, "node"), p.Reason)
+		return entry{style: Yellow, label: "hold", headline: headline}, true
 	case events.StoreDamage:
 		return entry{style: Yellow, label: "stores", headline: count(len(p.Stores), "damaged store")}, true
 	case events.Machine:
@@ -162,11 +164,13 @@ func describeResult(p events.RunFinished) entry {
 func (v *View) render(e events.Event, what entry) string {
 	const labelWidth = len("would refresh")
 	node := Escape(either(e.Node == "", events.Fleet, e.Node))
-	prefix := v.screen.Paint(Faint, e.Time.In(v.zone).Format(time.TimeOnly)) + " " + pad(node, v.nameWidth) + "  "
+	clock := e.Time.In(v.zone).Format(time.TimeOnly)
+	prefix := v.screen.Paint(Faint, clock) + " " + pad(node, v.nameWidth) + "  "
 	fleetLayout := layout{prefix: prefix, labelWidth: labelWidth, detailMargin: pad("", labelWidth) + "   "}
 	return fleetLayout.format(v.screen, what)
 }
 
+// count returns a number with its noun, as "1 node" or "2 nodes".
 func count(n int, noun string) string {
 	return fmt.Sprintf("%d %s%s", n, noun, either(n == 1, "", "s"))
 }

@@ -54,7 +54,8 @@ func (p Printer) logged(logged apply.LogEntry) {
 func (p Printer) drifted(drift apply.Drift) {
 	level := resource.Warning
 	if drift.Policy == apply.DriftCorrect {
-		level = resource.Info // The change that corrects the edit has a line of its own.
+		// The change that corrects the edit has a line of its own.
+		level = resource.Info
 	}
 	detected := events.DriftDetected{Policy: drift.Policy.String(), Total: len(drift.Files)}
 	for _, file := range drift.Files {

@@ -29,17 +29,21 @@ type Screen struct {
 // Detect finds out what a writer can do. It honours NO_COLOR and TERM=dumb.
 func Detect(out io.Writer) Screen {
 	file, ok := out.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" || !enableEscapes(file) {
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return Screen{Out: out}
 	}
-	return Screen{Out: out, Colour: os.Getenv("NO_COLOR") == "", Size: func() (int, int) {
+	if isEnabled := enableEscapes(file); !isEnabled {
+		return Screen{Out: out}
+	}
+	size := func() (int, int) {
 		width, height, err := term.GetSize(int(file.Fd()))
 		if err != nil || width == 0 || height == 0 {
 			const usualWidth, usualHeight = 80, 24
 			return usualWidth, usualHeight
 		}
 		return width, height
-	}}
+	}
+	return Screen{Out: out, Colour: os.Getenv("NO_COLOR") == "", Size: size}
 }
 
 // Style is a way to paint text.

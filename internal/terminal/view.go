@@ -12,15 +12,18 @@ import (
 )
 
 const (
+	// frameInterval is how long new lines wait, so that several are painted together.
 	frameInterval = 40 * time.Millisecond
 	// maxNameWidth keeps one long name from pushing every line to the right.
 	maxNameWidth = 32
 	// maxUnpainted is how much text may wait for the next frame.
 	maxUnpainted = 64 << 10
 
+	// eraseBelow clears the screen from the cursor down.
 	eraseBelow = "\x1b[J"
 	// With wrapping off, a bar takes one row however wide its characters are.
-	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
+	wrapOff = "\x1b[?7l"
+	wrapOn  = "\x1b[?7h"
 )
 
 // View shows events as lines. On a terminal it also keeps a progress bar for each
@@ -32,12 +35,17 @@ type View struct {
 	mu        sync.Mutex
 	nameWidth int
 	bars      map[string]*bar
+	// unpainted holds the lines that wait for the next frame.
 	unpainted strings.Builder
-	rows      int         // how many rows the bars take on the screen now
-	frame     *time.Timer // set while a frame is due
-	closed    bool
-	unchanged bool // whether unchanged resources get a line
-	err       error
+	// rows is how many rows the bars take on the screen now.
+	rows int
+	// frame is set while a frame is due.
+	frame  *time.Timer
+	closed bool
+	// unchanged is set if unchanged resources get a line.
+	unchanged bool
+	// err is the first error in writing to the screen.
+	err error
 }
 
 // NewView returns a view that draws on a screen until it is closed.
@@ -66,7 +74,8 @@ func (v *View) Show(e events.Event) error {
 	}
 	if _, isAboutMachine := payload.(events.Machine); isAboutMachine {
 		what.label = "machine"
-		what.headline = strings.ReplaceAll(strings.TrimPrefix(e.Type.Name(), "machine."), ".", " ") + ": " + what.headline
+		step := strings.TrimPrefix(e.Type.Name(), "machine.")
+		what.headline = strings.ReplaceAll(step, ".", " ") + ": " + what.headline
 	}
 	if err != nil && !errors.Is(err, events.ErrUnknownType) {
 		what = entry{style: Yellow, label: "malformed", headline: err.Error()}
@@ -103,7 +112,8 @@ func (v *View) ShowGap(gap events.Gap) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.widen(gap.Node)
-	v.print(v.render(events.Event{Node: gap.Node, Time: time.Now()}, entry{style: Yellow, label: "gap", headline: lost}))
+	when := events.Event{Node: gap.Node, Time: time.Now()}
+	v.print(v.render(when, entry{style: Yellow, label: "gap", headline: lost}))
 }
 
 // Write prints whole lines above the bars, as they are. It lets a log share the screen.
@@ -154,6 +164,7 @@ func (v *View) paint() {
 	}
 	var out strings.Builder
 	if v.rows > 0 {
+		// This moves the cursor up to the first row of the bars.
 		fmt.Fprintf(&out, "\r\x1b[%dA%s", v.rows, eraseBelow)
 	}
 	out.WriteString(v.unpainted.String())

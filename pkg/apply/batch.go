@@ -43,6 +43,7 @@ func (t *turn) lookAhead(ctx context.Context) (next []*node) {
 	queue := t.queue.Clone()
 	// barred holds the vertices that depend on a failed resource or on a resource of the batch.
 	barred := map[int]bool{}
+	// pass moves past a vertex. If bars is set, the vertices straight after it are barred.
 	pass := func(vertex int, bars bool) {
 		for _, edge := range t.order.Out(vertex) {
 			barred[edge.To] = barred[edge.To] || bars
@@ -67,10 +68,22 @@ func (t *turn) lookAhead(ctx context.Context) (next []*node) {
 // mayShareWith reports whether n is of the same type, and is sure to be applied. A resource with a
 // schedule or an audit is left out, because its outcome depends on when it is read.
 func (t *turn) mayShareWith(ctx context.Context, n *node) bool {
-	if n.resourceType != t.resourceType || !n.canBatch() || n.batched || n.lazy || n.problem != nil ||
-		n.meta.schedule != nil || len(n.meta.audit) > 0 || t.isNoop(n) || t.whySkip(ctx, n, nil) != "" {
+	if n.resourceType != t.resourceType || !n.canBatch() || n.batched {
+		return false
+	}
+	if n.lazy || n.problem != nil {
+		return false
+	}
+	if n.meta.schedule != nil || len(n.meta.audit) > 0 {
+		return false
+	}
+	if t.isNoop(n) || t.whySkip(ctx, n, nil) != "" {
 		return false
 	}
 	conditional, ok := n.instance.(resource.Conditional)
-	return !ok || t.catchPanic(func() error { return conditional.Suitable(ctx) }) == nil
+	if !ok {
+		return true
+	}
+	missing := t.catchPanic(func() error { return conditional.Suitable(ctx) })
+	return missing == nil
 }

@@ -13,7 +13,12 @@ import (
 func (t *turn) isCorrective(p *resource.Property, secret bool) bool {
 	// The property has drifted if it no longer has the value that an earlier run left.
 	left, known := t.known.Get(state.Key{Resource: t.name, Name: p.Name})
-	drifted := !secret && known && (left == p.Desired.String() || p.InSync == nil && left != p.Current.String())
+	drifted := false
+	if known && !secret {
+		// Either the catalog still wants that value, or the current one differs from it. Comparing the texts shows the
+		// latter only for a property that has no comparison of its own.
+		drifted = left == p.Desired.String() || p.InSync == nil && left != p.Current.String()
+	}
 	edited := t.files != nil && slices.ContainsFunc(t.files.claims, func(c claim) bool { return t.files.edited[c.Path] })
 	if !t.managesPart() {
 		return drifted || edited && isContent(p)

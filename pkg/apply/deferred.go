@@ -36,7 +36,9 @@ func (r *run) resolveDeferred(ctx context.Context, n *node, lazily bool) error {
 		}
 		changed := *n.Resource
 		changed.Parameters = n.Parameters.Clone()
-		if secret, ok := resolved.(value.Sensitive); value.IsUndef(resolved) || ok && value.IsUndef(secret.Unwrap()) {
+		secret, isSecret := resolved.(value.Sensitive)
+		isUndef := value.IsUndef(resolved) || isSecret && value.IsUndef(secret.Unwrap())
+		if isUndef {
 			changed.Parameters.Delete(key)
 		} else {
 			changed.Parameters.Set(key, resolved)
@@ -119,6 +121,7 @@ func hasDeferred(v value.Value) bool {
 	return false
 }
 
+// withoutDeferred returns a copy of r that lacks the parameters which hold a Deferred value.
 func withoutDeferred(r *catalog.Resource) *catalog.Resource {
 	known := *r
 	known.Parameters = value.NewHash(r.Parameters.Len())

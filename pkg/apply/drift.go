@@ -108,7 +108,8 @@ func (r *run) handleDrift(ctx context.Context, c *catalog.Catalog) error {
 	drift := &Drift{Policy: DriftPolicy(r.OnDrift.String()), Halted: r.OnDrift == DriftHalt && !r.Noop}
 	for _, edit := range edits {
 		r.files.edited[edit.Path] = true
-		edit.Record, _ = r.files.ledger.Record(edit.Path) // The catalog may have made it secret.
+		// The record is read again, because the catalog may have made the file secret.
+		edit.Record, _ = r.files.ledger.Record(edit.Path)
 		file := EditedFile(edit.Summary())
 		if drift.Halted {
 			sum, err := r.files.ledger.BackUp(ctx, edit, r.host.Backups, true)
@@ -119,7 +120,8 @@ func (r *run) handleDrift(ctx context.Context, c *catalog.Catalog) error {
 	}
 	r.recorder.drifted(drift)
 	if drift.Halted {
-		return fmt.Errorf("%w, and changed nothing: %s\n`bunraku drift` shows the edits; `bunraku drift accept` or `revert` settles them", ErrHalted, drift.summary())
+		const advice = "`bunraku drift` shows the edits; `bunraku drift accept` or `revert` settles them"
+		return fmt.Errorf("%w, and changed nothing: %s\n%s", ErrHalted, drift.summary(), advice)
 	}
 	if r.OnDrift == DriftHalt {
 		r.ForceNoop = true
@@ -158,6 +160,11 @@ func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []led
 			}
 			return true
 		}
-		return claims == nil && !p.removesFolderOf(edit) && !slices.ContainsFunc(edit.Owners, func(owner string) bool { return p.unread[owner] })
+		if claims != nil || p.removesFolderOf(edit) {
+			return false
+		}
+		// An owner that could not be read may still manage the file.
+		hasUnreadOwner := slices.ContainsFunc(edit.Owners, func(owner string) bool { return p.unread[owner] })
+		return !hasUnreadOwner
 	})
 }

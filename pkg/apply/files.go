@@ -51,6 +51,7 @@ type claim struct {
 	recorded bool
 }
 
+// openFiles loads the ledger and the set of secret files, and starts to track the files that the run manages.
 func (r *run) openFiles() error {
 	book, err := ledger.Open(r.VarDir, r.Survey.seen)
 	if err != nil {
@@ -83,6 +84,8 @@ func (r *run) ownerOf(n *node) string {
 	return r.Manager + ":" + n.name
 }
 
+// isSecretClaim reports whether a claimed file must be treated as secret. A part of a
+// file is also secret if a file resource for the whole says show_diff => false.
 func (r *run) isSecretClaim(n *node, c resource.Claim) bool {
 	if c.Secret || r.holdsSecret(n.Parameters) {
 		return true
@@ -118,7 +121,11 @@ func (f *fileTracker) Claim(ctx context.Context, c resource.Claim) {
 	} else if c.Extent != resource.NoFile {
 		found = f.ledger.Look(ctx, c.Path)
 	}
-	if record, known := f.ledger.Record(c.Path); known && record.SHA256 != found.SHA256 && !c.Right && !f.edited[c.Path] && !f.wanted[c.Path] {
+	record, known := f.ledger.Record(c.Path)
+	differs := known && record.SHA256 != found.SHA256
+	alreadyFound := f.edited[c.Path] || f.wanted[c.Path]
+	// A difference that was not found before the run may be an edit that was made since.
+	if differs && !c.Right && !alreadyFound {
 		if edit, edited := f.ledger.Check(ctx, c.Path); edited {
 			f.ledger.Notice(c.Path)
 			f.edited[c.Path] = true
@@ -129,6 +136,7 @@ func (f *fileTracker) Claim(ctx context.Context, c resource.Claim) {
 	f.owners[c.Path] = append(f.owners[c.Path], f.run.ownerOf(f.current))
 }
 
+// claimOf returns the current resource's claim on a path, or nil.
 func (f *fileTracker) claimOf(path string) *claim {
 	if i := slices.IndexFunc(f.claims, func(c claim) bool { return c.Path == path }); i >= 0 {
 		return &f.claims[i]
@@ -237,12 +245,14 @@ func (f *fileTracker) act(change func() error, refresh bool) error {
 	if f == nil {
 		return change()
 	}
-	if refresh || !slices.ContainsFunc(f.claims, func(c claim) bool { return c.Extent != resource.NoFile }) {
+	claimsFile := slices.ContainsFunc(f.claims, func(c claim) bool { return c.Extent != resource.NoFile })
+	if refresh || !claimsFile {
 		return f.Delegate(change)
 	}
 	return change()
 }
 
+// begin makes n the current resource, with no claims yet. A nil tracker does nothing.
 func (f *fileTracker) begin(n *node) {
 	if f != nil {
 		f.current = n
@@ -264,8 +274,11 @@ func (f *fileTracker) finish(ctx context.Context, t *turn) {
 	}
 	purger, purges := t.instance.(resource.Purger)
 	// These claims come last, so that a hand edit blocks only the purge, and not the resource's own changes.
-	if purges && t.catchPanic(func() error { return purger.ClaimPurged(ctx) }) != nil {
-		f.unread[t.ownerOf(t.node)] = true
+	if purges {
+		err := t.catchPanic(func() error { return purger.ClaimPurged(ctx) })
+		if err != nil {
+			f.unread[t.ownerOf(t.node)] = true
+		}
 	}
 	for i := range f.claims {
 		c := &f.claims[i]

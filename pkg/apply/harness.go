@@ -56,10 +56,11 @@ func (t *turn) applyResource(ctx context.Context, skipped string) {
 		children = t.expand(ctx)
 	}
 	if skipped == "" {
-		if err := t.catchPanic(func() error {
+		err := t.catchPanic(func() error {
 			t.converge(ctx)
 			return nil
-		}); err != nil {
+		})
+		if err != nil {
 			t.abandon(err)
 		}
 	}
@@ -95,6 +96,7 @@ func (n *node) newStatus() *Status {
 	}
 }
 
+// expand returns the resources that this one adds at its turn, such as the files of a recursive copy. An error is left in t.problem.
 func (t *turn) expand(ctx context.Context) (children []*node) {
 	if expander, ok := t.instance.(resource.Expander); ok && t.problem == nil {
 		t.problem = t.catchPanic(func() error {
@@ -143,6 +145,7 @@ func (t *turn) record(event Event) {
 	}
 }
 
+// read returns the resource's properties. The first resource of a type to be read has the provider prefetch for all of them.
 func (t *turn) read(ctx context.Context) ([]resource.Property, error) {
 	if t.problem != nil {
 		return nil, t.problem
@@ -168,6 +171,7 @@ func (t *turn) converge(ctx context.Context) {
 	if t.holdBack(properties, err) {
 		return
 	}
+	// In noop, what the resource needs may be missing only because an earlier change was not made.
 	if err != nil && (!errors.Is(err, resource.ErrNotThere) || !t.isNoop(t.node)) {
 		t.record(Event{Status: EventFailure, Message: err.Error()})
 		return
@@ -176,7 +180,8 @@ func (t *turn) converge(ctx context.Context) {
 	settled := false
 	for i := range properties {
 		if p := &properties[i]; p.Name == "ensure" {
-			settled = !t.sync(ctx, p) || value.Identical(p.Current, resource.Absent)
+			wasInSync := t.sync(ctx, p)
+			settled = !wasInSync || value.Identical(p.Current, resource.Absent)
 		}
 	}
 	for i := range properties {
@@ -206,7 +211,11 @@ func (t *turn) holdBack(properties []resource.Property, readErr error) bool {
 		return false
 	}
 	reason := t.files.holdReason()
-	if reason == "" || readErr == nil && !slices.ContainsFunc(properties, func(p resource.Property) bool { return isManaged(&p) && !isInSync(&p) }) {
+	if reason == "" {
+		return false
+	}
+	needsChange := func(p resource.Property) bool { return isManaged(&p) && !isInSync(&p) }
+	if readErr == nil && !slices.ContainsFunc(properties, needsChange) {
 		return false
 	}
 	t.status.Skipped = reason
@@ -215,7 +224,7 @@ func (t *turn) holdBack(properties []resource.Property, readErr error) bool {
 }
 
 // act calls a provider to change the machine. It raises the host's count of changes before
-// and after, so that all providers drop what they have cached.
+// and after, so that all providers drop what they have cached. refresh is set if the change is a refresh.
 func (t *turn) act(change func() error, refresh bool) error {
 	t.host.Changes++
 	defer func() { t.host.Changes++ }()
@@ -304,7 +313,8 @@ func (t *turn) change(ctx context.Context, p *resource.Property) Event {
 		event.Previous = t.redact(p.Current.String())
 		event.Desired = t.redact(p.Desired.String())
 	}
-	if t.ShowDiff && p.Diff != nil && !hidden && !t.claimsSecretFile() && !t.holdsSecret(t.Parameters) {
+	wantsDiff := t.ShowDiff && p.Diff != nil
+	if wantsDiff && !hidden && !t.claimsSecretFile() && !t.holdsSecret(t.Parameters) {
 		diff, err := p.Diff(ctx)
 		t.warnIf(err, "there is no diff of "+p.Name)
 		event.Diff = t.redact(diff)

@@ -195,9 +195,11 @@ func (in *inventory) lookUpType(name string) (*resourceType, error) {
 			return in.types[name], nil
 		}
 	}
-	return nil, fmt.Errorf("there is no resource type '%s'%s", name, diag.Suggest(name, slices.Collect(maps.Keys(in.types))))
+	names := slices.Collect(maps.Keys(in.types))
+	return nil, fmt.Errorf("there is no resource type '%s'%s", name, diag.Suggest(name, names))
 }
 
+// providerOf returns the run's provider for a type, and makes it on first use.
 func (in *inventory) providerOf(t *resourceType) (resource.Provider, error) {
 	if t.NewProvider == nil {
 		return nil, fmt.Errorf("applying the type %s is not implemented", t.Schema.Name)
@@ -231,6 +233,7 @@ func (in *inventory) newNode(r *catalog.Resource) (n *node, err error) {
 			}
 			return n, fmt.Errorf("%s has no attribute '%s'%s", schema.Name, name, diag.Suggest(name, names))
 		}
+		// Every type takes "name" as another name for its namevar.
 		renamed := *r
 		renamed.Parameters = r.Parameters.Clone().Put(schema.Namevar(), given)
 		renamed.Parameters.Delete(key)
@@ -283,6 +286,7 @@ func (in *inventory) add(n *node) {
 	}
 }
 
+// find returns the resource that a reference names, or nil. A title that is not known as it stands is tried in its normal form.
 func (in *inventory) find(ref catalog.Ref) *node {
 	if n, found := in.byName[ref]; found {
 		return n

@@ -95,7 +95,8 @@ func (r *run) Change(ctx context.Context, ref catalog.Ref, parameters *value.Has
 		return nil
 	}
 	if err := r.replace(ctx, n, &changed, names); err != nil {
-		return fmt.Errorf("cannot change the %s of %s: %s", names[0], n.name, n.redact(redact(err.Error(), parameters)))
+		message := redact(err.Error(), parameters)
+		return fmt.Errorf("cannot change the %s of %s: %s", names[0], n.name, n.redact(message))
 	}
 	return nil
 }
@@ -143,7 +144,8 @@ func (r *run) replace(ctx context.Context, n *node, changed *catalog.Resource, n
 			return err
 		}
 	}
-	if slices.ContainsFunc(names, func(name string) bool { return !resource.IsMetaparameter(name) }) {
+	isOwnAttribute := func(name string) bool { return !resource.IsMetaparameter(name) }
+	if slices.ContainsFunc(names, isOwnAttribute) {
 		if err := r.declareAgain(ctx, n, &next); err != nil {
 			return err
 		}
@@ -152,6 +154,7 @@ func (r *run) replace(ctx context.Context, n *node, changed *catalog.Resource, n
 	return r.registerOtherNames(n)
 }
 
+// rereadMetaparameters reads the metaparameters of n again, after those in names have changed. It fails or warns if a change comes too late.
 func (r *run) rereadMetaparameters(n *node, names []string) error {
 	for _, name := range names {
 		switch {

@@ -39,7 +39,8 @@ func (n *node) readMetaparameters() error {
 	}
 	m.aliases = a.Texts("alias")
 	if n.isContainer() {
-		return a.Err() // The compiler has passed the others down to its contents.
+		// The compiler has passed the other metaparameters down to the container's contents.
+		return a.Err()
 	}
 	if a.Has("noop") {
 		m.noop = a.Choice("noop", "", "true", "false")

@@ -45,7 +45,8 @@ func (r *run) buildGraph() (*order, error) {
 	o.Graph = graph.New(len(o.byVertex))
 	err := r.forEach(func(n *node) error {
 		if n.isContainer() {
-			o.Add(n.entry, n.exit, false) // An empty container keeps order, but passes on no refresh.
+			// An empty container keeps order, but passes on no refresh.
+			o.Add(n.entry, n.exit, false)
 		}
 		for _, container := range n.containers {
 			o.Add(container.entry, n.entry, true)
@@ -70,6 +71,7 @@ func (r *run) buildGraph() (*order, error) {
 			o.imply(n, resource.Require, n.generator)
 		}
 	}
+	// A weak relationship is added last, and only if it would not make a cycle.
 	var weak []link
 	for _, n := range r.nodes {
 		if related, ok := n.instance.(resource.Related); ok {
@@ -120,7 +122,11 @@ func (o *order) add(l link) {
 
 // imply adds an automatic relationship, unless the target is missing or the two are already related in either direction.
 func (o *order) imply(n *node, kind resource.RelationshipKind, target *node) {
-	if target != nil && target != n && !o.linked[[2]*node{n, target}] && !o.linked[[2]*node{target, n}] {
+	if target == nil || target == n {
+		return
+	}
+	areRelated := o.linked[[2]*node{n, target}] || o.linked[[2]*node{target, n}]
+	if !areRelated {
 		o.link(n, kind, target)
 	}
 }
@@ -182,7 +188,11 @@ func (o *order) draw(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return errors.Join(resources.save(dir, "resources"), relationships.save(dir, "relationships"), expanded.save(dir, "expanded_relationships"))
+	return errors.Join(
+		resources.save(dir, "resources"),
+		relationships.save(dir, "relationships"),
+		expanded.save(dir, "expanded_relationships"),
+	)
 }
 
 func (o *order) label(vertex int) string {
@@ -210,5 +220,6 @@ func (d *drawing) edge(from, to string, refresh bool) {
 }
 
 func (d *drawing) save(dir, name string) error {
-	return atomicfile.WriteCache(filepath.Join(dir, name+".dot"), fmt.Appendf(nil, "digraph %s {\n%s}\n", name, d.String()), 0o640)
+	text := fmt.Appendf(nil, "digraph %s {\n%s}\n", name, d.String())
+	return atomicfile.WriteCache(filepath.Join(dir, name+".dot"), text, 0o640)
 }

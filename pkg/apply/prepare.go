@@ -154,7 +154,9 @@ func (r *run) declare(ctx context.Context, n *node) error {
 // generate adds to the run the resources that n generates. If that fails, nothing is added, and n fails at its turn.
 func (r *run) generate(ctx context.Context, n *node, depth int) {
 	generator, ok := n.instance.(resource.Generator)
-	if _, assembles := generator.(assembler); !ok || r.rehearsal != nil && !assembles {
+	_, assembles := generator.(assembler)
+	// A rehearsal must not read the machine, so it runs only the generators that read nothing but the catalog.
+	if !ok || r.rehearsal != nil && !assembles {
 		r.rehearsal.noteGenerator(n)
 		return
 	}
@@ -194,7 +196,8 @@ func (r *run) adopt(ctx context.Context, parent *node, generated []resource.Gene
 		adopted.File = parent.File
 		adopted.Line = parent.Line
 		adopted.Tags = parent.Tags
-		for _, tag := range append(slices.Clip(g.Resource.Tags), strings.ToLower(adopted.Type)) {
+		ownTags := append(slices.Clip(g.Resource.Tags), strings.ToLower(adopted.Type))
+		for _, tag := range ownTags {
 			if !slices.Contains(adopted.Tags, tag) {
 				adopted.Tags = append(slices.Clip(adopted.Tags), tag)
 			}
@@ -219,7 +222,9 @@ func (r *run) adopt(ctx context.Context, parent *node, generated []resource.Gene
 		if err != nil {
 			return nil, fmt.Errorf("%s: %s", child.name, child.redact(err.Error()))
 		}
-		if identity, unique := child.identity(); !unique || r.byName[catalog.Ref{Type: child.Type, Title: identity}] == nil {
+		identity, unique := child.identity()
+		isDeclared := unique && r.byName[catalog.Ref{Type: child.Type, Title: identity}] != nil
+		if !isDeclared {
 			children = append(children, child)
 			if g.Part {
 				parent.parts = append(parent.parts, child)
@@ -232,12 +237,13 @@ func (r *run) adopt(ctx context.Context, parent *node, generated []resource.Gene
 // findSchedules gives each resource the schedule that it names, which is either declared or built in.
 func (r *run) findSchedules() error {
 	declared := map[*node]*schedule.Schedule{}
-	if err := r.forEach(func(n *node) (err error) {
+	err := r.forEach(func(n *node) (err error) {
 		if n.Type == "Schedule" {
 			declared[n], err = schedule.Parse(n.Parameters)
 		}
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return r.forEach(func(n *node) error {

@@ -26,7 +26,15 @@ func (r *run) probe(ctx context.Context, c *catalog.Catalog) *probe {
 	unobserved := r.Options
 	unobserved.Observer = Observer{}
 	p.run = newRun(&Report{}, r.secrets, unobserved)
-	host := &resource.Host{Facts: r.Facts, Log: discardLog{}, Content: r.Content, FileServer: r.FileServer, Ledger: p, Secrets: r.secrets, LibDirs: r.LibDirs}
+	host := &resource.Host{
+		Facts:      r.Facts,
+		Log:        discardLog{},
+		Content:    r.Content,
+		FileServer: r.FileServer,
+		Ledger:     p,
+		Secrets:    r.secrets,
+		LibDirs:    r.LibDirs,
+	}
 	p.inventory = newInventory(r.Options, host, len(c.Resources))
 	defer p.closeProviders()
 	for _, declared := range c.Resources {
@@ -56,6 +64,7 @@ func (r *run) probe(ctx context.Context, c *catalog.Catalog) *probe {
 	return p
 }
 
+// read reads a resource and those that it expands to, so that they claim their files.
 func (p *probe) read(ctx context.Context, n *node) {
 	if n.isContainer() {
 		return
@@ -99,7 +108,8 @@ func (p *probe) Claim(_ context.Context, claim resource.Claim) {
 // removesFolderOf reports whether the run would remove or replace a directory above an edited file, and so destroy the edit.
 func (p *probe) removesFolderOf(edit ledger.Edit) bool {
 	for path := edit.Path; !edit.Found.Missing() && path != filepath.Dir(path); path = filepath.Dir(path) {
-		if slices.ContainsFunc(p.claims[filepath.Dir(path)], func(c resource.Claim) bool { return !c.Right }) {
+		wantsChange := slices.ContainsFunc(p.claims[filepath.Dir(path)], func(c resource.Claim) bool { return !c.Right })
+		if wantsChange {
 			return true
 		}
 	}

@@ -73,7 +73,8 @@ func (r *Report) PuppetSummary() []byte {
 			y.raw("  " + m.name + ": " + m.value + "\n")
 		}
 		if group.name == "time" {
-			y.number("  last_run", int(r.Started.Add(r.Duration).Unix()))
+			ended := r.Started.Add(r.Duration)
+			y.number("  last_run", int(ended.Unix()))
 		}
 	}
 	return y.out
@@ -171,6 +172,7 @@ func (s *Status) writePuppet(y *yamlWriter) {
 	y.text("    resource_type", s.Type)
 	path := make([]string, 0, len(s.Containers)+1)
 	for _, container := range s.Containers {
+		// Puppet's reports name a class without the "Class[" and "]" around it.
 		if class, isClass := strings.CutPrefix(container, "Class["); isClass && len(class) > 1 {
 			container = strings.ToUpper(class[:1]) + class[1:len(class)-1]
 		}
@@ -254,6 +256,8 @@ func (r *Report) metrics() []metricGroup {
 	for _, name := range slices.Sorted(maps.Keys(spent)) {
 		times = append(times, metric{name: strings.ToLower(name), value: formatSeconds(spent[name])})
 	}
+	total := formatSeconds(r.Duration)
+	times = append(times, metric{name: "catalog_application", value: total}, metric{name: "total", value: total})
 	c := r.Counts()
 	return []metricGroup{
 		{"resources", []metric{
@@ -261,7 +265,7 @@ func (r *Report) metrics() []metricGroup {
 			count("failed_to_restart", c.FailedToRefresh), count("out_of_sync", c.OutOfSync), count("restarted", c.Refreshed),
 			count("scheduled", c.Total-c.Skipped), count("skipped", c.Skipped), count("total", c.Total),
 		}},
-		{"time", append(times, metric{name: "catalog_application", value: formatSeconds(r.Duration)}, metric{name: "total", value: formatSeconds(r.Duration)})},
+		{"time", times},
 		{"changes", []metric{count("total", c.Changes)}},
 		{"events", []metric{
 			count("audit", events[EventAudit]), count("failure", events[EventFailure]), count("noop", events[EventNoop]),
@@ -270,6 +274,7 @@ func (r *Report) metrics() []metricGroup {
 	}
 }
 
+// label turns the name of a metric, such as out_of_sync, into its label, "Out of sync".
 func label(name string) string {
 	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
 }

@@ -94,6 +94,7 @@ func (r *recorder) setCurrent(n *node) {
 	r.current = n
 }
 
+// begin starts a resource's turn, and the timer after which the resource counts as slow.
 func (r *recorder) begin(n *node) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -131,6 +132,7 @@ func (r *recorder) checkSlow() {
 	r.buffered = nil
 }
 
+// finish ends a resource's turn, and adds its status to the report with the secrets masked.
 func (r *recorder) finish(status *Status) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

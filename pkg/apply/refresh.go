@@ -68,11 +68,15 @@ func (t *turn) refresh(ctx context.Context) {
 	stillOwed := due || t.received&withheld != 0
 	switch {
 	case t.absorbed && t.isNoop(t.node):
+		// The change that would make the refresh needless was not made, so whatever is owed stays owed.
 	case t.absorbed:
 		stillOwed = false
 	case t.status.Skipped != "" || t.problem != nil || !isRefresher || ctx.Err() != nil:
+		// The resource cannot be refreshed in this run.
 	case due && !t.isNoop(t.node):
-		stillOwed = !t.deliver(ctx, refresher, t.received&changed == 0)
+		late := t.received&changed == 0
+		delivered := t.deliver(ctx, refresher, late)
+		stillOwed = !delivered
 	case due || t.received&wouldChange != 0:
 		t.status.RefreshPending = true
 		t.sent |= wouldChange
@@ -80,6 +84,7 @@ func (t *turn) refresh(ctx context.Context) {
 	stillOwed = stillOwed || t.unfinished
 	// A resource that declares noop => true collects no new refreshes for later.
 	if stillOwed && (carried || t.meta.noop != "true") {
+		// A noop run adds to the journal only for a real change, which a resource with noop => false can make.
 		if !t.ForceNoop && (!t.Noop || t.received&(changed|withheld) != 0) {
 			t.checkJournal(t.owed.Promise(t.name))
 		}

@@ -134,7 +134,7 @@ func (s *Status) Outcome() Outcome {
 	return Unchanged
 }
 
-// Counts counts resources, but for Changes. As in Puppet, a resource may count
+// Counts holds numbers of resources, except for Changes, which counts events. As in Puppet, a resource may count
 // in several fields: one that is refreshed has also changed.
 type Counts struct {
 	Total           int `json:"total"`
@@ -183,7 +183,8 @@ func (s *Status) counts() Counts {
 		}
 	}
 	if s.Unsuitable {
-		c.OutOfSync = 0 // Nothing was compared.
+		// Nothing was compared, so nothing is known to be out of sync.
+		c.OutOfSync = 0
 	}
 	return c
 }

@@ -120,9 +120,16 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 	if r.owed, err = state.LoadOwed(r.statePath("owed_refreshes"), r.report.Started); err != nil {
 		return err
 	}
-	host := &resource.Host{Facts: r.Facts, Log: r.recorder, Content: r.Content, FileServer: r.FileServer, Backups: r.Backups, StateDir: r.statePath("providers")}
-	host.LibDirs = r.LibDirs
-	host.Secrets = r.secrets
+	host := &resource.Host{
+		Facts:      r.Facts,
+		Log:        r.recorder,
+		Content:    r.Content,
+		FileServer: r.FileServer,
+		Backups:    r.Backups,
+		StateDir:   r.statePath("providers"),
+		LibDirs:    r.LibDirs,
+		Secrets:    r.secrets,
+	}
 	if host.Backups == nil && r.VarDir != "" {
 		host.Backups = LocalBucket(r.VarDir)
 	}
@@ -179,7 +186,8 @@ func (r *run) takeInventory(ctx context.Context, host *resource.Host, c *catalog
 func (r *run) closeProviders() {
 	for _, t := range r.started {
 		if closer, ok := t.provider.(io.Closer); ok {
-			r.warnIf(r.catchPanic(closer.Close), "the provider of "+t.Schema.Name+" did not end cleanly")
+			err := r.catchPanic(closer.Close)
+			r.warnIf(err, "the provider of "+t.Schema.Name+" did not end cleanly")
 		}
 	}
 	r.started = nil
@@ -197,9 +205,9 @@ func (r *run) saveReport() {
 	if r.Noop {
 		prefix = "last_noop"
 	}
-	save := func(path, standard string, mode os.FileMode, render func() []byte) (err error) {
+	save := func(path, defaultSuffix string, mode os.FileMode, render func() []byte) (err error) {
 		if path == "" {
-			path = r.statePath(prefix + standard)
+			path = r.statePath(prefix + defaultSuffix)
 		}
 		if path == "" {
 			return nil
@@ -213,8 +221,7 @@ func (r *run) saveReport() {
 		}
 		return atomicfile.WriteCache(path, render(), mode)
 	}
-	r.warnIf(errors.Join(
-		save(r.ReportFile, "_report.yaml", 0o640, r.report.PuppetReport),
-		save(r.SummaryFile, "_summary.yaml", 0o644, r.report.PuppetSummary),
-	), "the report was not saved")
+	reportErr := save(r.ReportFile, "_report.yaml", 0o640, r.report.PuppetReport)
+	summaryErr := save(r.SummaryFile, "_summary.yaml", 0o644, r.report.PuppetSummary)
+	r.warnIf(errors.Join(reportErr, summaryErr), "the report was not saved")
 }

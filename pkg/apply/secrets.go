@@ -38,7 +38,8 @@ func (s *runSecrets) maskStatus(status *Status) {
 	}
 	status.Title = s.titles.Ref(status.Ref()).Title
 	holdsSecret := func(tag string) bool { return s.Mask(tag) != tag }
-	status.Tags = slices.DeleteFunc(slices.Clone(s.titles.Tags(status.Tags)), holdsSecret)
+	tags := slices.Clone(s.titles.Tags(status.Tags))
+	status.Tags = slices.DeleteFunc(tags, holdsSecret)
 	status.Containers = slices.Clone(status.Containers)
 	for i, name := range status.Containers {
 		status.Containers[i] = s.titles.Name(name)
@@ -125,6 +126,7 @@ func (n *node) redact(text string) string {
 	return text
 }
 
+// redact hides in a text the sensitive values that holder contains.
 func redact(text string, holder value.Value) string {
 	if text == "" || !value.HasSensitive(holder) {
 		return text

@@ -37,7 +37,8 @@ func (r *run) walk(ctx context.Context) {
 	var postponed []int
 	// A resource whose provider lacks something is postponed, since another resource may install
 	// it. Once a whole pass makes no progress, such resources fail.
-	for mayPostpone := true; ; {
+	mayPostpone := true
+	for {
 		progress := false
 		for vertex, found := queue.Next(); found; vertex, found = queue.Next() {
 			departure, done := w.visit(ctx, vertex, mayPostpone)
@@ -74,7 +75,8 @@ func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (depar
 	arrived := w.arrivals[vertex]
 	if n.isContainer() {
 		if arrived.signals&changed != 0 && w.excludedByTags(n) != "" {
-			arrived.signals = arrived.signals&^changed | withheld
+			arrived.signals &^= changed
+			arrived.signals |= withheld
 		}
 		return arrived, true
 	}
@@ -117,6 +119,7 @@ const (
 	dependsOn   = "it depends on "
 )
 
+// whySkip returns the reason to skip n, or "" if there is none. failed is a resource that n depends on and that failed, or nil.
 func (r *run) whySkip(ctx context.Context, n, failed *node) string {
 	if ctx.Err() != nil {
 		return interrupted
@@ -140,6 +143,7 @@ func dependencyFailed(failed *node) string { return dependsOn + failed.name + ",
 
 func (n *node) checkedKey() state.Key { return state.Key{Resource: n.name, Name: "checked"} }
 
+// lastChecked returns when a resource with a schedule was last applied, or the zero time if it never was.
 func (r *run) lastChecked(n *node) time.Time {
 	text, found := r.known.Get(n.checkedKey())
 	if seconds, err := strconv.ParseInt(text, 10, 64); found && err == nil {

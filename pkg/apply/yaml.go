@@ -33,7 +33,8 @@ func (y *yamlWriter) plain(key, text string) {
 
 // key starts a mapping under a key, indented by one level. A long key needs YAML's explicit "? key" form.
 func (y *yamlWriter) key(text string) {
-	const longestSimpleKey = 250 // YAML allows 1,024 characters, and an escape takes up to four a byte.
+	// YAML allows 1,024 characters, and an escape takes up to four characters for one byte.
+	const longestSimpleKey = 250
 	start := "  "
 	end := ":\n"
 	if len(text) > longestSimpleKey {

@@ -88,6 +88,7 @@ func (e *Error) drawExcerpt(out *strings.Builder) {
 	if e.Column == 0 {
 		return
 	}
+	// Tabs are kept, so that the caret lines up with the text above it.
 	indent := []rune(e.Text)
 	indent = indent[:min(e.Column-1, len(indent))]
 	for i, c := range indent {

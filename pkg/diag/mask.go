@@ -36,7 +36,8 @@ func maskPart(err error, mask func(string) string) error {
 	}
 	// The error is copied, since a cache may share it.
 	copied := *located
-	copied.Message, copied.Text = mask(located.Message), mask(located.Text)
+	copied.Message = mask(located.Message)
+	copied.Text = mask(located.Text)
 	copied.Chain = slices.Clone(located.Chain)
 	for i := range copied.Chain {
 		copied.Chain[i].Name = mask(copied.Chain[i].Name)
@@ -66,13 +67,16 @@ var (
 	// sensitiveToken matches a string, closed or not, the start of a heredoc, a number or a parenthesis.
 	sensitiveToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|@\(\s*"?([^":/)\n]+)[^)\n]*\)|\b\d+\b|[()]`)
 	// secretString matches a string that is a secret without such a call: it is converted, or is given as a password.
-	secretString = regexp.MustCompile(`(?:` + quoted + `)\s*\.convert_to\(\s*Sensitive|convert_to\(\s*(?:` + quoted + `)\s*,\s*Sensitive|(?:password|\bsalt)['"]?\s*=>\s*(?:` + quoted + `)`)
+	secretString = regexp.MustCompile(`(?:` + quoted + `)\s*\.convert_to\(\s*Sensitive` +
+		`|convert_to\(\s*(?:` + quoted + `)\s*,\s*Sensitive` +
+		`|(?:password|\bsalt)['"]?\s*=>\s*(?:` + quoted + `)`)
 )
 
 // quoted matches a string on one line, and captures what is between its quotes.
 const quoted = `'((?:[^'\\\n]|\\.)*)'|"((?:[^"\\\n]|\\.)*)"`
 
-// withoutSensitiveLiterals returns the line from start to end, with a star for each character that is handed to Sensitive or is a password.
+// withoutSensitiveLiterals returns the line from start to end, with a star for
+// each character that is handed to Sensitive or is a password.
 func withoutSensitiveLiterals(source string, start, end int) string {
 	from := max(0, start-longestSensitiveCall)
 	if !strings.Contains(source[from:end], "Sensitive") {
@@ -107,12 +111,15 @@ func hideSecretStrings(line string, hidden []bool) {
 
 // hideArguments marks the literals that come before the parenthesis which ends a call.
 func hideArguments(text string, hidden []bool) {
-	for at, depth := 0, 1; depth > 0; {
+	at := 0
+	depth := 1
+	for depth > 0 {
 		match := sensitiveToken.FindStringSubmatchIndex(text[at:])
 		if match == nil {
 			return
 		}
-		from, to := at+match[0], at+match[1]
+		from := at + match[0]
+		to := at + match[1]
 		switch text[from] {
 		case '(':
 			depth++

@@ -26,6 +26,7 @@ type Pos struct {
 // At returns the position of a byte.
 func (s *Source) At(offset int) Pos { return Pos{Source: s, Offset: offset} }
 
+// index finds the offset at which each line starts.
 func (s *Source) index() {
 	s.lineStarts = make([]int, 1, strings.Count(s.Text, "\n")+1)
 	for start := 0; ; {
@@ -65,7 +66,8 @@ func (p Pos) Location() Location {
 	start := p.Source.lineStarts[line-1]
 	text, _, _ := strings.Cut(p.Source.Text[start:], "\n")
 	column := 1 + utf8.RuneCountInString(text[:min(p.Offset-start, len(text))])
-	text = withoutSensitiveLiterals(p.Source.Text, start, start+len(strings.TrimSuffix(text, "\r")))
+	end := start + len(strings.TrimSuffix(text, "\r"))
+	text = withoutSensitiveLiterals(p.Source.Text, start, end)
 	return Location{File: p.Source.Name, Line: line, Column: column, Text: text}
 }
 
@@ -76,7 +78,8 @@ type Location struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
-	// Text is the line itself, with stars for passwords and what it hands to Sensitive. It may still hold a secret, so it is not sent with the rest.
+	// Text is the line itself, with stars for passwords and what it hands to Sensitive.
+	// It may still hold a secret, so it is not sent with the rest.
 	Text string `json:"-"`
 }
 

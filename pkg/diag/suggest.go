@@ -9,14 +9,17 @@ import (
 // if none is near. Of equally near ones the first in sort order wins.
 func Suggest(name string, candidates []string) string {
 	best := ""
+	// A candidate is near if it differs in at most a third of the name, or in two characters.
 	bestDistance := max(len(name)/3, 2) + 1
 	for _, candidate := range candidates {
 		if candidate == name || abs(len(candidate)-len(name)) > bestDistance {
 			continue
 		}
 		distance := editDistance(name, candidate)
-		if distance < len(name) && (distance < bestDistance || distance == bestDistance && candidate < best) {
-			best, bestDistance = candidate, distance
+		isBetter := distance < bestDistance || distance == bestDistance && candidate < best
+		if isBetter && distance < len(name) {
+			best = candidate
+			bestDistance = distance
 		}
 	}
 	if best == "" {
@@ -38,7 +41,8 @@ func Nearest(name string, candidates []string) string {
 			score++
 		}
 		if score < bestScore || score == bestScore && candidate < best {
-			best, bestScore = candidate, score
+			best = candidate
+			bestScore = score
 		}
 	}
 	return best
@@ -48,7 +52,10 @@ func abs(n int) int { return max(n, -n) }
 
 // editDistance counts insertions, deletions, substitutions and swaps of neighbours.
 func editDistance(a, b string) int {
-	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	// These are the last three rows of the table of distances between the prefixes of a and b.
+	older := make([]int, len(b)+1)
+	previous := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range previous {
 		previous[j] = j
 	}

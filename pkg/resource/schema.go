@@ -90,7 +90,7 @@ func (s *Schema) Identity(title string, parameters *value.Hash) string {
 		implied = s.ParseTitle(title)
 	}
 	identity := ""
-	main := true
+	isMainNamevar := true
 	for i := range s.Attributes {
 		attribute := &s.Attributes[i]
 		if !attribute.Namevar {
@@ -104,16 +104,17 @@ func (s *Schema) Identity(title string, parameters *value.Hash) string {
 			part = secret.Unwrap()
 		}
 		switch {
-		case main && !found:
+		case isMainNamevar && !found:
 			identity = title
-		case main:
+		case isMainNamevar:
 			identity = part.String()
 		case found:
 			identity += "\x00" + attribute.Name + "=" + part.String()
 		}
-		main = false
+		isMainNamevar = false
 	}
-	if main {
+	if isMainNamevar {
+		// The type has no namevar.
 		return title
 	}
 	return identity

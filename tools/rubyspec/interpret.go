@@ -60,7 +60,10 @@ func (s *suite) interpret(path string) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = m.Run(func() vm.Value { return m.Send(m.Constant(m.Class("Object"), "Harness"), "run", vm.NewString(path)) })
+	_, err = m.Run(func() vm.Value {
+		harness := m.Constant(m.Class("Object"), "Harness")
+		return m.Send(harness, "run", vm.NewString(path))
+	})
 	if err != nil {
 		h.results = append(h.results, result{name: outsideExamples + "running", outcome: refused, detail: err.Error()})
 	}
@@ -70,11 +73,13 @@ func (s *suite) interpret(path string) ([]result, error) {
 // loadHarness loads mspec. mspec needs two things that the interpreter lacks, so stubs are defined while it loads and
 // are replaced by refusals before any spec runs.
 func (s *suite) loadHarness(m *vm.Machine) {
-	object, hash := m.Class("Object"), m.Class("Hash")
+	object := m.Class("Object")
+	hash := m.Class("Hash")
 	// The keys of mspec's one such hash are exceptions, which are compared by identity anyway.
 	m.DefineMethod(hash, "compare_by_identity", vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Self }))
 	config := &vm.Class{IsModule: true}
-	sizes, limits := vm.NewHash(), vm.NewHash()
+	sizes := vm.NewHash()
+	limits := vm.NewHash()
 	sizes.Default = 8
 	limits.Set(m, vm.NewString("FIXNUM_MAX"), math.MaxInt/2)
 	limits.Set(m, vm.NewString("FIXNUM_MIN"), math.MinInt/2)
@@ -86,6 +91,7 @@ func (s *suite) loadHarness(m *vm.Machine) {
 	m.DefineMethod(m.SingletonClass(config), "const_missing", refusing("RbConfig"))
 }
 
+// refusing returns a method that refuses every call, as something that the interpreter lacks.
 func refusing(what string) vm.Builtin {
 	return vm.Func(0, vm.Many, func(c vm.Call) vm.Value { return c.Refuse("%s", what) })
 }
@@ -107,6 +113,7 @@ func (h *host) spend(steps int) error {
 	return nil
 }
 
+// define gives harness.rb the module Host, and makes the unsupported helpers refuse.
 func (h *host) define(m *vm.Machine) {
 	module := &vm.Class{IsModule: true}
 	m.SetConstant(m.Class("Object"), "Host", module)
@@ -114,7 +121,10 @@ func (h *host) define(m *vm.Machine) {
 	m.DefineMethod(singleton, "isolate", vm.Func(0, 0, h.isolate))
 	m.DefineMethod(singleton, "skip?", vm.Func(1, 1, func(vm.Call) vm.Value { return false }))
 	m.DefineMethod(singleton, "report", vm.Func(3, 3, func(c vm.Call) vm.Value {
-		h.results = append(h.results, result{name: c.Text(c.Args[0]), outcome: outcome(c.Text(c.Args[1])), detail: c.Text(c.Args[2])})
+		name := c.Text(c.Args[0])
+		ending := outcome(c.Text(c.Args[1]))
+		detail := c.Text(c.Args[2])
+		h.results = append(h.results, result{name: name, outcome: ending, detail: detail})
 		return nil
 	}))
 	for name := range strings.FieldsSeq(unsupportedHelpers) {

@@ -112,7 +112,8 @@ func (s *suite) compareWithRuby(path string, results []result) {
 	for i, r := range results {
 		switch {
 		case r.outcome == passed && slices.Contains(rubysFailures, r.name):
-			results[i].outcome, results[i].detail = wrong, "this passes, but fails in Ruby 3.1"
+			results[i].outcome = wrong
+			results[i].detail = "this passes, but fails in Ruby 3.1"
 			// The suite asks for the wording of later versions, which leave out the receiver's contents too.
 			if strings.HasPrefix(r.name, "NoMethodError#message ") {
 				results[i].outcome = deviation
@@ -146,6 +147,8 @@ func countUnreached(path string, results []result) ([]result, error) {
 	refusal := results[first]
 	results = slices.DeleteFunc(results, isRefusedLoad)
 	text, err := os.ReadFile(path)
-	written := len(regexp.MustCompile(`(?m)^\s*it(_behaves_like)? `).FindAll(text, -1))
-	return append(results, slices.Repeat([]result{refusal}, max(1, written-len(results)))...), err
+	exampleStart := regexp.MustCompile(`(?m)^\s*it(_behaves_like)? `)
+	written := len(exampleStart.FindAll(text, -1))
+	unreached := max(1, written-len(results))
+	return append(results, slices.Repeat([]result{refusal}, unreached)...), err
 }

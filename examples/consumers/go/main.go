@@ -30,8 +30,10 @@ func consume(credentials string) error {
 		return err
 	}
 	defer conn.Close()
-	return events.NewClient(conn).ConsumeReports(ctx, events.Consumer{Name: "example-go"}, func(_ context.Context, report events.Report) error {
+	printReport := func(_ context.Context, report events.Report) error {
 		_, err := fmt.Println(report.Node, report.RunID, report.Status, len(report.Resources))
 		return err
-	})
+	}
+	client := events.NewClient(conn)
+	return client.ConsumeReports(ctx, events.Consumer{Name: "example-go"}, printReport)
 }

@@ -23,7 +23,8 @@ const (
 	// renewalInterval is how often a server gets a new certificate. One lasts far longer, so the CA may be away for days.
 	// It is also how soon a server in another process learns of an adopted CA.
 	renewalInterval = time.Hour
-	stopGrace       = 5 * time.Second
+	// stopGrace is how long the requests in progress may take once the server is told to stop.
+	stopGrace = 5 * time.Second
 )
 
 // Grant is the CA's answer to a request for a certificate.
@@ -77,7 +78,8 @@ func Start(ctx context.Context, service *bus.Service, cfg Config) (*Server, erro
 		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.identity.Load().config, nil },
 	})
 	cfg.HTTP.ErrorLog = log.New(connectionLog{cfg.Log}, "", 0)
-	go func() { _ = cfg.HTTP.Serve(secure) }() // It ends only by Stop.
+	// Serve returns only when Stop is called.
+	go func() { _ = cfg.HTTP.Serve(secure) }()
 	service.Go(s.keepCertified)
 	return s, nil
 }
@@ -139,7 +141,7 @@ func (s *Server) CheckCertificate() error {
 func (s *Server) Stop() {
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
-	if s.cfg.HTTP.Shutdown(ctx) != nil {
+	if err := s.cfg.HTTP.Shutdown(ctx); err != nil {
 		_ = s.cfg.HTTP.Close()
 	}
 }

@@ -36,6 +36,7 @@ const (
 	// spentTokenFile has the digest of the token that the node enrolled with.
 	spentTokenFile = "token.sha256"
 
+	// replyTimeout is how long the ca has to answer one request.
 	replyTimeout = 45 * time.Second
 	// maxBusyTries is how often a node that does not wait asks a ca that says "later".
 	maxBusyTries = 12
@@ -86,14 +87,15 @@ func (e *enrolment) keepTrying(ctx context.Context, key crypto.Signer, request [
 			e.Log.Warn().Msg(lastWarning)
 		}
 	}
-	err = retry.Do(ctx, delays, func() (err error) {
+	tryOnce := func() (err error) {
 		identity, err = e.attempt(ctx, key, request)
 		if rpc.IsRefusal(err) {
 			return backoff.Permanent(err)
 		}
 		delays.isBusy = errors.Is(err, errLater)
 		return err
-	}, backoff.WithNotify(warnIfNew))
+	}
+	err = retry.Do(ctx, delays, tryOnce, backoff.WithNotify(warnIfNew))
 	if err != nil && !rpc.IsRefusal(err) && ctx.Err() != nil {
 		err = fmt.Errorf("%w: %w", ctx.Err(), err)
 	}
@@ -119,7 +121,8 @@ func (b *enrolmentBackoff) NextBackOff() time.Duration {
 		return backoff.Stop
 	}
 	// An admin may take days to sign, so the wait keeps growing past the usual longest delay.
-	return min(b.waitForCert, retry.Delay(b.failures)+time.Duration(b.failures)*time.Second/4)
+	extra := time.Duration(b.failures) * time.Second / 4
+	return min(b.waitForCert, retry.Delay(b.failures)+extra)
 }
 
 // pinnedFingerprint returns the fingerprint that the bus's authority must have, from the configuration or the token.
@@ -130,7 +133,8 @@ func pinnedFingerprint(cfg Config) (pin string, err error) {
 		}
 	}
 	if cfg.Token == "" {
-		return "", errors.New("the node cannot tell its bus from an impostor: give --token, or the --ca-fingerprint that `bunraku ca fingerprint` prints on the server")
+		return "", errors.New("the node cannot tell its bus from an impostor: " +
+			"give --token, or the --ca-fingerprint that `bunraku ca fingerprint` prints on the server")
 	}
 	carried, err := pki.TokenPin(cfg.Token)
 	if err == nil && pin != "" && pin != carried {
@@ -171,19 +175,24 @@ func (e *enrolment) prepare() (key crypto.Signer, request []byte, err error) {
 	return key, request, nil
 }
 
+// save stores a new identity, notes that the token is spent, and removes the files that served only to enrol.
 func (e *enrolment) save(identity *credentials.Credentials) error {
 	if err := identity.Save(filepath.Join(e.SSLDir, identityFile)); err != nil {
 		return err
 	}
 	e.Log.Info().Str("certname", identity.Name()).Msg("joined the fleet")
 	if e.Token != "" {
-		if err := atomicfile.Write(filepath.Join(e.SSLDir, spentTokenFile), []byte(pki.TokenDigest(e.Token)), 0o600); err != nil {
+		digest := []byte(pki.TokenDigest(e.Token))
+		if err := atomicfile.Write(filepath.Join(e.SSLDir, spentTokenFile), digest, 0o600); err != nil {
 			return err
 		}
 	}
-	return errors.Join(removeFile(filepath.Join(e.SSLDir, pendingKeyFile)), removeFile(filepath.Join(e.SSLDir, savedTokenFile)))
+	keyErr := removeFile(filepath.Join(e.SSLDir, pendingKeyFile))
+	tokenErr := removeFile(filepath.Join(e.SSLDir, savedTokenFile))
+	return errors.Join(keyErr, tokenErr)
 }
 
+// tokenSpent reports whether the node has already enrolled with the configured token.
 func tokenSpent(cfg Config) bool {
 	digest, err := os.ReadFile(filepath.Join(cfg.SSLDir, spentTokenFile))
 	return err == nil && string(digest) == pki.TokenDigest(cfg.Token)
@@ -211,7 +220,8 @@ func (e *enrolment) connect(name string, options ...nats.Option) (*nats.Conn, er
 // of a Puppet agent on this node, it returns that one instead.
 func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []byte) (*credentials.Credentials, error) {
 	name := rand.Text()
-	conn, err := e.connect(name, append(credentials.Secure(e.pinnedTLSConfig()), nats.Token(name))...)
+	options := append(credentials.Secure(e.pinnedTLSConfig()), nats.Token(name))
+	conn, err := e.connect(name, options...)
 	if errors.Is(err, nats.ErrMaxAccountConnectionsExceeded) || errors.Is(err, nats.ErrAuthorization) || errors.Is(err, bus.ErrUndecided) {
 		return nil, fmt.Errorf("%w: it is starting, or too many nodes are enrolling: %w", errLater, err)
 	}
@@ -247,6 +257,7 @@ func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []by
 	return credentials.New(certificate, key, e.busCA.Load(), e.Servers)
 }
 
+// askCA sends one request to the ca, on a connection that has no certificate and goes by a random name.
 func askCA(ctx context.Context, conn *nats.Conn, name string, request api.EnrolRequest) (reply api.EnrolReply, err error) {
 	e, err := events.New(api.TypeEnrolRequest, "/bunraku/enrol", request)
 	if err != nil {

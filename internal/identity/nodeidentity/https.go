@@ -33,9 +33,12 @@ func StoredForHTTPS(sslDir, puppetSSLDir, certname string) (tls.Certificate, []*
 	if !errors.Is(err, fs.ErrNotExist) {
 		return tls.Certificate{}, nil, err
 	}
-	certificate, err := tls.LoadX509KeyPair(filepath.Join(puppetSSLDir, "certs", certname+".pem"), filepath.Join(puppetSSLDir, "private_keys", certname+".pem"))
+	certificateFile := filepath.Join(puppetSSLDir, "certs", certname+".pem")
+	keyFile := filepath.Join(puppetSSLDir, "private_keys", certname+".pem")
+	certificate, err := tls.LoadX509KeyPair(certificateFile, keyFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return certificate, nil, fmt.Errorf("another file server needs the node's certificate, and neither %s nor %s has one for %s", sslDir, puppetSSLDir, certname)
+		return certificate, nil, fmt.Errorf("another file server needs the node's certificate, and neither %s nor %s has one for %s",
+			sslDir, puppetSSLDir, certname)
 	}
 	return certificate, authorities, err
 }

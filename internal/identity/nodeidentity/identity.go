@@ -85,7 +85,8 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 		return nil, err
 	}
 	if end := identity.Certificate().NotAfter; time.Now().After(end) {
-		cfg.Log.Error().Msgf("the node's certificate expired on %s: run `bunraku ca clean %s` on the server, then enrol with a new token", end.Format(time.DateOnly), identity.Name())
+		cfg.Log.Error().Msgf("the node's certificate expired on %s: run `bunraku ca clean %s` on the server, then enrol with a new token",
+			end.Format(time.DateOnly), identity.Name())
 	}
 	id.current.Store(identity)
 	return id, nil
@@ -95,7 +96,8 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 func replaceDamaged(ctx context.Context, cfg Config, damaged *credentials.DamagedError) (*credentials.Credentials, error) {
 	if cfg.Token == "" || tokenSpent(cfg) {
 		return nil, fmt.Errorf("the node's identity in %s is damaged (%w): put back a copy of the file, "+
-			"or run `bunraku ca clean NODE --keep-exports` on the server and join again with the command that `bunraku ca token create` prints", damaged.Path, damaged.Cause)
+			"or run `bunraku ca clean NODE --keep-exports` on the server and join again with the command that `bunraku ca token create` prints",
+			damaged.Path, damaged.Cause)
 	}
 	cfg.Log.Warn().Str("file", damaged.Path).Msg("the node's identity is damaged, so it enrols afresh")
 	return enrol(ctx, cfg)
@@ -103,7 +105,8 @@ func replaceDamaged(ctx context.Context, cfg Config, damaged *credentials.Damage
 
 // Enrol gets a new identity, and only then drops any that the node has.
 func Enrol(ctx context.Context, cfg Config) error {
-	cfg.PuppetSSLDir = "" // Puppet's certificate would lack what the token carries
+	// Puppet's certificate is not used, because it would lack what the token carries.
+	cfg.PuppetSSLDir = ""
 	_, err := enrol(ctx, cfg)
 	return err
 }
@@ -175,13 +178,15 @@ func (id *Identity) RenewIfDue(ctx context.Context, conn *nats.Conn) error {
 		return nil
 	}
 	if err := id.renew(ctx, conn, identity); err != nil {
-		return fmt.Errorf("renewing the node's certificate, which expires on %s: %w", identity.Certificate().NotAfter.Format(time.DateOnly), err)
+		expires := identity.Certificate().NotAfter.Format(time.DateOnly)
+		return fmt.Errorf("renewing the node's certificate, which expires on %s: %w", expires, err)
 	}
 	return nil
 }
 
 func (id *Identity) renew(ctx context.Context, conn *nats.Conn, identity *credentials.Credentials) error {
-	reply, err := api.RenewCertificate.Call(ctx, rpc.NodeCaller(conn, identity.Name()), api.NodeCertificate{Certificate: identity.Certificate().Raw})
+	caller := rpc.NodeCaller(conn, identity.Name())
+	reply, err := api.RenewCertificate.Call(ctx, caller, api.NodeCertificate{Certificate: identity.Certificate().Raw})
 	if err != nil {
 		return err
 	}
@@ -209,6 +214,7 @@ func (id *Identity) KeepRenewed(ctx context.Context, conn *nats.Conn) {
 			id.log.Warn().Err(err).Msg("will try again")
 			wait = 5 * time.Minute
 		}
+		// The checks come closer together as the certificate nears its end.
 		if left := time.Until(id.current.Load().Certificate().NotAfter); left > 0 {
 			wait = min(wait, max(left/4, time.Second))
 		}
@@ -218,6 +224,7 @@ func (id *Identity) KeepRenewed(ctx context.Context, conn *nats.Conn) {
 	}
 }
 
+// sleep waits for a time, and returns false if ctx ends first.
 func sleep(ctx context.Context, wait time.Duration) bool {
 	select {
 	case <-ctx.Done():

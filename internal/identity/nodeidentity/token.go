@@ -24,6 +24,7 @@ func LeaveToken(sslDir, token string) error {
 	})
 }
 
+// withSavedToken returns the configuration with the token that an installer has left, unless it has an unspent one already.
 func withSavedToken(cfg Config) (Config, error) {
 	if cfg.Token != "" && !tokenSpent(cfg) {
 		return cfg, nil
@@ -32,8 +33,8 @@ func withSavedToken(cfg Config) (Config, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return cfg, nil
 	}
-	// Puppet's certificate would lack what the token carries.
 	cfg.Token = strings.TrimSpace(string(text))
+	// Puppet's certificate is not used, because it would lack what the token carries.
 	cfg.PuppetSSLDir = ""
 	return cfg, err
 }

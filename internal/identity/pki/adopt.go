@@ -80,7 +80,8 @@ func (a *Authority) Adopt(cadir string) (Adoption, error) {
 		certificate, problem := readSigned(filepath.Join(cadir, "signed", entry.Name()), signer.certificate)
 		if certificate != nil {
 			// Even a certificate that no longer works keeps its name taken.
-			if err := a.Keep(Holder{ID: ID{Kind: KindNode, Name: certificate.Subject.CommonName}, Certificates: []Certificate{{certificate}}}); err != nil {
+			id := ID{Kind: KindNode, Name: certificate.Subject.CommonName}
+			if err := a.Keep(Holder{ID: id, Certificates: []Certificate{{certificate}}}); err != nil {
 				return Adoption{}, err
 			}
 			if _, found := slices.BinarySearch(revoked, certificate.SerialNumber.Text(16)); found {
@@ -123,7 +124,8 @@ func readPuppetCA(cadir string) (signer issuer, revoked []string, rest parentCha
 	if signer.key, err = ReadPEM(filepath.Join(cadir, "ca_key.pem"), credentials.ParseKey); err != nil {
 		return signer, nil, rest, err
 	}
-	i := slices.IndexFunc(chain, func(c *x509.Certificate) bool { return c.IsCA && credentials.SameKey(signer.key.Public(), c.PublicKey) })
+	hasTheKey := func(c *x509.Certificate) bool { return c.IsCA && credentials.SameKey(signer.key.Public(), c.PublicKey) }
+	i := slices.IndexFunc(chain, hasTheKey)
 	if i < 0 {
 		return signer, nil, rest, fmt.Errorf("%s: ca_key.pem is not the key of an authority in ca_crt.pem", cadir)
 	}
@@ -132,6 +134,7 @@ func readPuppetCA(cadir string) (signer issuer, revoked []string, rest parentCha
 		return signer, nil, rest, fmt.Errorf("%s: the authority expired on %s", cadir, chain[i].NotAfter.Format(time.DateOnly))
 	}
 	revoked, err = ReadPEM(filepath.Join(cadir, "ca_crl.pem"), func(text []byte) ([]string, error) {
+		// The lists that the signer did not make are those of the authorities above it.
 		for block := range credentials.Blocks(text) {
 			if list, err := x509.ParseRevocationList(block.Bytes); err == nil && list.CheckSignatureFrom(signer.certificate) != nil {
 				rest.RevocationLists += string(pem.EncodeToMemory(block))
@@ -139,7 +142,8 @@ func readPuppetCA(cadir string) (signer issuer, revoked []string, rest parentCha
 		}
 		return revokedBy(signer.certificate, chain, text)
 	})
-	rest.Authorities = string(credentials.EncodeCertificates(slices.Concat(chain[:i], chain[i+1:])...))
+	others := slices.Concat(chain[:i], chain[i+1:])
+	rest.Authorities = string(credentials.EncodeCertificates(others...))
 	return signer, revoked, rest, err
 }
 
@@ -153,16 +157,18 @@ func revokedBy(signer *x509.Certificate, chain []*x509.Certificate, text []byte)
 		}
 		i := slices.IndexFunc(chain, func(c *x509.Certificate) bool { return list.CheckSignatureFrom(c) == nil })
 		if i < 0 {
-			return nil, fmt.Errorf("the revocation list of %q has no valid signature of an authority in ca_crt.pem (SHA-1 does not count)", list.Issuer.CommonName)
+			return nil, fmt.Errorf("the revocation list of %q has no valid signature of an authority in ca_crt.pem (SHA-1 does not count)",
+				list.Issuer.CommonName)
 		}
 		own := credentials.SameKey(chain[i].PublicKey, signer.PublicKey)
 		found = found || own
 		for _, entry := range list.RevokedCertificateEntries {
+			isRevokedByEntry := func(c *x509.Certificate) bool {
+				return bytes.Equal(c.RawIssuer, chain[i].RawSubject) && c.SerialNumber.Cmp(entry.SerialNumber) == 0
+			}
 			if own {
 				revoked = append(revoked, entry.SerialNumber.Text(16))
-			} else if slices.ContainsFunc(chain, func(c *x509.Certificate) bool {
-				return bytes.Equal(c.RawIssuer, chain[i].RawSubject) && c.SerialNumber.Cmp(entry.SerialNumber) == 0
-			}) {
+			} else if slices.ContainsFunc(chain, isRevokedByEntry) {
 				return nil, fmt.Errorf("%q has revoked the authority itself", list.Issuer.CommonName)
 			}
 		}

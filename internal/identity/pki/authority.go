@@ -40,6 +40,7 @@ type Authority struct {
 	calloutIssuer, calloutUser nkeys.KeyPair
 }
 
+// issuer is one authority: its certificate, and the key with which it signs.
 type issuer struct {
 	certificate *x509.Certificate
 	key         crypto.Signer
@@ -76,6 +77,7 @@ func Init(dir string) error {
 	})
 }
 
+// seed takes the results of making an nkey, and returns its secret seed as text.
 func seed(pair nkeys.KeyPair, err error) (string, error) {
 	if err != nil {
 		return "", err
@@ -84,6 +86,7 @@ func seed(pair nkeys.KeyPair, err error) (string, error) {
 	return string(text), err
 }
 
+// newIssuer makes a self-signed authority, and returns its certificate and key in PEM.
 func newIssuer(name string) (string, error) {
 	key, err := credentials.NewKey()
 	if err != nil {
@@ -173,7 +176,8 @@ func (a *Authority) CalloutPairs() (issuer, user nkeys.KeyPair) {
 
 // CalloutKeys returns the public halves of [Authority.CalloutPairs].
 func (a *Authority) CalloutKeys() (issuer, user string) {
-	issuer, _ = a.calloutIssuer.PublicKey() // Open has checked the seeds
+	// These calls cannot fail, since Open has checked the seeds.
+	issuer, _ = a.calloutIssuer.PublicKey()
 	user, _ = a.calloutUser.PublicKey()
 	return issuer, user
 }

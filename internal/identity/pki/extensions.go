@@ -11,14 +11,14 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 )
 
-// The arcs under which Puppet's extensions lie.
+// Puppet's extensions lie under these prefixes of OIDs, which are called arcs.
 const (
 	registeredArc    = "1.3.6.1.4.1.34380.1.1."
 	privateArc       = "1.3.6.1.4.1.34380.1.2."
 	authorizationArc = "1.3.6.1.4.1.34380.1.3."
 )
 
-// Standard OIDs that are treated specially.
+// These standard OIDs are treated specially.
 const (
 	oidChallengePassword = "1.2.840.113549.1.9.7"
 	oidExtensionRequest  = "1.2.840.113549.1.9.14"
@@ -64,6 +64,7 @@ var oidNames = [...]oidName{
 	{oid: "1.2.840.113549.1.9.8", name: "unstructuredAddress"},
 }
 
+// nameOf returns the short name of an OID, or its dotted form if it has none.
 func nameOf(oid asn1.ObjectIdentifier) string {
 	dotted := oid.String()
 	if i := slices.IndexFunc(oidNames[:], func(n oidName) bool { return n.oid == dotted }); i >= 0 {
@@ -72,6 +73,7 @@ func nameOf(oid asn1.ObjectIdentifier) string {
 	return dotted
 }
 
+// parseOID reads a short name, or an OID in dotted form.
 func parseOID(name string) (asn1.ObjectIdentifier, error) {
 	dotted := name
 	if i := slices.IndexFunc(oidNames[:], func(n oidName) bool { return n.name == name }); i >= 0 {
@@ -109,7 +111,8 @@ func Describe(all []pkix.Extension) []api.Extension {
 	for _, e := range PuppetExtensions(all) {
 		var text string
 		if rest, err := asn1.Unmarshal(e.Value, &text); err != nil || len(rest) > 0 {
-			text = string(e.Value) // Puppet 3 wrote the bare text
+			// Puppet 3 wrote the bare text, with no ASN.1 around it.
+			text = string(e.Value)
 		}
 		described = append(described, api.Extension{Name: nameOf(e.Id), Value: text})
 	}

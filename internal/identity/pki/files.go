@@ -24,6 +24,7 @@ const (
 	lockPollInterval = 5 * time.Millisecond
 )
 
+// versioned is the form of each JSON file in the folder: a value, with the version of its format.
 type versioned[T any] struct {
 	Version int `json:"version"`
 	Value   T   `json:"value"`
@@ -72,13 +73,15 @@ func Locked(dir string, work func() error) error {
 		}
 	}
 	var unlock func()
-	err := retry.Do(context.Background(), backoff.NewConstantBackOff(lockPollInterval), func() (err error) {
+	tryLock := func() (err error) {
 		unlock, err = filelock.Try(filepath.Join(dir, "lock"))
 		if err == nil && unlock == nil {
 			return fmt.Errorf("another process holds the lock in %s", dir)
 		}
 		return backoff.Permanent(err)
-	}, backoff.WithMaxElapsedTime(lockTimeout))
+	}
+	pause := backoff.NewConstantBackOff(lockPollInterval)
+	err := retry.Do(context.Background(), pause, tryLock, backoff.WithMaxElapsedTime(lockTimeout))
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,9 @@ func (a *Authority) revocationList(signer issuer, holders []Holder, inherited ma
 	serials := map[string]bool{}
 	maps.Copy(serials, inherited)
 	for _, h := range holders {
-		if c := h.Newest(); c != nil && bytes.Equal(c.RawIssuer, signer.certificate.RawSubject) && a.Revoked(h, c.SerialNumber) {
+		c := h.Newest()
+		isFromSigner := c != nil && bytes.Equal(c.RawIssuer, signer.certificate.RawSubject)
+		if isFromSigner && a.Revoked(h, c.SerialNumber) {
 			serials[c.SerialNumber.Text(16)] = true
 		}
 	}
@@ -75,7 +77,8 @@ func (a *Authority) revocationList(signer issuer, holders []Holder, inherited ma
 	}
 	for _, text := range slices.Sorted(maps.Keys(serials)) {
 		if serial, ok := new(big.Int).SetString(text, 16); ok {
-			list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: serial, RevocationTime: list.ThisUpdate})
+			entry := x509.RevocationListEntry{SerialNumber: serial, RevocationTime: list.ThisUpdate}
+			list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, entry)
 		}
 	}
 	der, err := x509.CreateRevocationList(rand.Reader, list, signer.certificate, signer.key)
@@ -93,7 +96,8 @@ func RequestToken(der []byte) string {
 		return ""
 	}
 	for _, a := range request.Info.Attributes {
-		if a.Type.String() == oidChallengePassword && len(a.Values) == 1 && bytes.HasPrefix(a.Values[0].Bytes, []byte(tokenFormat+".")) {
+		isPassword := a.Type.String() == oidChallengePassword && len(a.Values) == 1
+		if isPassword && bytes.HasPrefix(a.Values[0].Bytes, []byte(tokenFormat+".")) {
 			return string(a.Values[0].Bytes)
 		}
 	}

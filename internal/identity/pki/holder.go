@@ -90,7 +90,12 @@ func (h *Holder) Merge(other Holder) bool {
 	h.ID = other.ID
 	h.RevokedThrough = max(h.RevokedThrough, other.RevokedThrough)
 	h.FreedThrough = max(h.FreedThrough, other.FreedThrough)
-	if cmp.Or(cmp.Compare(other.Assigned.Since, h.Assigned.Since), cmp.Compare(other.Assigned.Environment, h.Assigned.Environment)) > 0 {
+	// The later assignment wins. The names break a tie, so that the order of merging makes no difference.
+	order := cmp.Or(
+		cmp.Compare(other.Assigned.Since, h.Assigned.Since),
+		cmp.Compare(other.Assigned.Environment, h.Assigned.Environment),
+	)
+	if order > 0 {
 		h.Assigned = other.Assigned
 	}
 	if h.Assigned.Since <= h.FreedThrough {
@@ -100,16 +105,21 @@ func (h *Holder) Merge(other Holder) bool {
 		return StampOf(c.SerialNumber) <= h.FreedThrough
 	})
 	slices.SortFunc(all, func(a, b Certificate) int {
-		return cmp.Or(cmp.Compare(StampOf(a.SerialNumber), StampOf(b.SerialNumber)),
-			a.NotBefore.Compare(b.NotBefore), a.SerialNumber.Cmp(b.SerialNumber), bytes.Compare(a.Raw, b.Raw))
+		return cmp.Or(
+			cmp.Compare(StampOf(a.SerialNumber), StampOf(b.SerialNumber)),
+			a.NotBefore.Compare(b.NotBefore),
+			a.SerialNumber.Cmp(b.SerialNumber),
+			bytes.Compare(a.Raw, b.Raw),
+		)
 	})
 	same := func(a, b Certificate) bool { return a.Equal(b.Certificate) }
 	h.Certificates = slices.CompactFunc(all, same)
 	if h.Kind == KindNode && len(h.Certificates) > 1 {
 		h.Certificates = h.Certificates[len(h.Certificates)-1:]
 	}
-	return h.RevokedThrough != before.RevokedThrough || h.FreedThrough != before.FreedThrough || h.Assigned != before.Assigned ||
-		!slices.EqualFunc(h.Certificates, before.Certificates, same)
+	stampsChanged := h.RevokedThrough != before.RevokedThrough || h.FreedThrough != before.FreedThrough
+	certificatesChanged := !slices.EqualFunc(h.Certificates, before.Certificates, same)
+	return stampsChanged || h.Assigned != before.Assigned || certificatesChanged
 }
 
 // Add merges one certificate, and reports whether that changed the record.
@@ -135,6 +145,7 @@ func (h *Holder) nextStamp() Stamp {
 	return stamp
 }
 
+// issue signs a client's certificate with the holder's name and next stamp, and adds it to the record.
 func (h *Holder) issue(signer issuer, template *x509.Certificate, key crypto.PublicKey, lifetime time.Duration) (*x509.Certificate, error) {
 	template.Subject.CommonName = h.Name
 	template.SerialNumber = h.nextStamp().serial()
@@ -188,6 +199,7 @@ func (a *Authority) holder(id ID) (Holder, error) {
 	return h, err
 }
 
+// editHolder changes a record under the folder's lock, and writes it if edit reports a change.
 func (a *Authority) editHolder(id ID, edit func(*Holder) (changed bool, err error)) error {
 	path := a.holderPath(id)
 	return Locked(filepath.Dir(path), func() error {

@@ -72,10 +72,14 @@ func (i issuer) create(template *x509.Certificate, key crypto.PublicKey) (*x509.
 }
 
 // issue completes and signs the template of a certificate that is no authority.
-func (i issuer) issue(template *x509.Certificate, key crypto.PublicKey, lifetime time.Duration, usages ...x509.ExtKeyUsage) (*x509.Certificate, error) {
+func (i issuer) issue(
+	template *x509.Certificate, key crypto.PublicKey, lifetime time.Duration, usages ...x509.ExtKeyUsage,
+) (*x509.Certificate, error) {
 	now := time.Now()
 	template.NotBefore = now.Add(-backdate)
-	template.NotAfter = now.Add(min(lifetime, i.certificate.NotAfter.Sub(now)))
+	// A certificate does not outlast its authority.
+	lifetime = min(lifetime, i.certificate.NotAfter.Sub(now))
+	template.NotAfter = now.Add(lifetime)
 	template.BasicConstraintsValid = true
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	template.ExtKeyUsage = usages
@@ -107,7 +111,8 @@ func (a *Authority) IssueCredentials(h *Holder, role api.Role, key crypto.Public
 			lifetime = 5 * Year
 		}
 	}
-	return h.issue(a.bus, &x509.Certificate{Subject: pkix.Name{OrganizationalUnit: []string{string(role)}}}, key, lifetime)
+	subject := pkix.Name{OrganizationalUnit: []string{string(role)}}
+	return h.issue(a.bus, &x509.Certificate{Subject: subject}, key, lifetime)
 }
 
 func isCredentialRole(role api.Role) bool {

@@ -45,10 +45,13 @@ func (a *Authority) WriteBusFiles(dir string, hosts []string) error {
 	}
 	issuer, user := a.CalloutKeys()
 	write := func(name string, text []byte) error { return atomicfile.Write(filepath.Join(dir, name), text, 0o600) }
+	clientCAs := append(a.NodeCAs(), a.BusCA())
 	return errors.Join(
-		write("bus.pem", busChain), write("bus.key", busKey),
-		write("ca.pem", credentials.EncodeCertificates(append(a.NodeCAs(), a.BusCA())...)),
-		write("route.pem", routeChain), write("route.key", routeKey),
+		write("bus.pem", busChain),
+		write("bus.key", busKey),
+		write("ca.pem", credentials.EncodeCertificates(clientCAs...)),
+		write("route.pem", routeChain),
+		write("route.key", routeKey),
 		write("route-ca.pem", credentials.EncodeCertificates(a.route.certificate)),
 		write("keys.conf", fmt.Appendf(nil, "CALLOUT_ISSUER: %q\nCALLOUT_USER: %q\n", issuer, user)),
 	)
@@ -71,6 +74,7 @@ func serverTemplate(commonName string, hosts []string) (*x509.Certificate, error
 	return template, nil
 }
 
+// serverFiles makes a key for a server, and a certificate that is followed by its authority's.
 func (i issuer) serverFiles(hosts []string, lifetime time.Duration, usages ...x509.ExtKeyUsage) (chainPEM, keyPEM []byte, err error) {
 	template, err := serverTemplate("Bunraku bus", hosts)
 	if err != nil {

@@ -91,7 +91,8 @@ func (q Query) Matches(e Entry) bool {
 		return false
 	}
 	if e.Omitted == Forgotten {
-		return q.RunID == "" && q.SHA256 == "" // Such a note is about all of the node's paths.
+		// Such a note is about all of the node's paths.
+		return q.RunID == "" && q.SHA256 == ""
 	}
 	return q.covers(e.File()) && strings.HasPrefix(e.RunID, q.RunID) && strings.HasPrefix(e.SHA256, q.SHA256)
 }
@@ -101,5 +102,9 @@ func (q Query) covers(file string) bool {
 	if top == "" || top == file {
 		return true
 	}
-	return !q.Exact && strings.HasPrefix(filepath.ToSlash(file), strings.TrimSuffix(filepath.ToSlash(top), "/")+"/")
+	if q.Exact {
+		return false
+	}
+	below := strings.TrimSuffix(filepath.ToSlash(top), "/") + "/"
+	return strings.HasPrefix(filepath.ToSlash(file), below)
 }

@@ -6,8 +6,7 @@ import (
 )
 
 // The content that a path had at some time is in its first entry at or after that time. If pruning simply removed that entry,
-// the next one would be mistaken for it. So pruning leaves a note, an entry with no content, at the end of each gap. These are
-// the values of [Entry.Omitted] for such a note.
+// the next one would be mistaken for it. So pruning leaves a note, an entry with no content, at the end of each gap.
 
 // These are the values of [Entry.Omitted] for such a note.
 const (
@@ -68,6 +67,7 @@ func Remains(entries []Entry, expired []bool) []*Entry {
 			inGap[of] = true
 		}
 	}
+	// A node that has too many lone notes keeps its newest, and one Forgotten note in place of all the older ones.
 	loneNotes := map[string]int{}
 	hasForgotten := map[string]bool{}
 	for i, e := range slices.Backward(remains) {

@@ -51,7 +51,8 @@ func (r Retention) Expired(entries []Entry, now time.Time, pinned func(Entry) bo
 	mayGo := func(e Entry) bool { return pinned == nil || !pinned(e) }
 	for i, e := range slices.Backward(entries) {
 		if e.IsGap() {
-			continue // [Remains] bounds these.
+			// [Remains] limits the number of these notes.
+			continue
 		}
 		of := history{node: e.Node, path: e.File(), hasContent: e.SHA256 != ""}
 		latest[i] = newer[of] == 0 && e.Omitted == ""
@@ -65,6 +66,7 @@ func (r Retention) Expired(entries []Entry, now time.Time, pinned func(Entry) bo
 	}
 
 	shares := newShares()
+	// The latest backups are added last, so that they are the last to be pruned.
 	for _, isLatest := range []bool{false, true} {
 		for i, e := range entries {
 			if !expired[i] && !e.IsGap() && latest[i] == isLatest {

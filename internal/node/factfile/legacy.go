@@ -34,7 +34,9 @@ func WithoutLegacy(facts *value.Hash) *value.Hash {
 	for key, v := range facts.All() {
 		name := key.String()
 		hasPrefix := slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-		if !hasPrefix && !slices.Contains(names, name) && strings.TrimRight(name, "0123456789") != "processor" {
+		// The facts processor0, processor1 and so on describe one processor each.
+		isProcessor := strings.TrimRight(name, "0123456789") == "processor"
+		if !hasPrefix && !slices.Contains(names, name) && !isProcessor {
 			kept.Set(key, v)
 		}
 	}

@@ -53,13 +53,16 @@ func ReadNodes(path string) ([]Node, error) {
 	return c.nodes, err
 }
 
+// collection gathers nodes, and remembers the file of each so as to refuse a node that comes twice.
 type collection struct {
 	nodes []Node
 	files map[string]string
 }
 
 func isFactFile(name string) bool {
-	return slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name))) && !strings.HasPrefix(filepath.Base(name), ".")
+	extension := strings.ToLower(filepath.Ext(name))
+	isHidden := strings.HasPrefix(filepath.Base(name), ".")
+	return slices.Contains([]string{".json", ".yaml", ".yml"}, extension) && !isHidden
 }
 
 func (c *collection) addFolder(dir string) error {
@@ -90,7 +93,8 @@ func (c *collection) addExport(file string) error {
 	if err != nil {
 		return err
 	}
-	for archive := tar.NewReader(unpacked); ; {
+	archive := tar.NewReader(unpacked)
+	for {
 		header, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF):
@@ -118,7 +122,8 @@ func (c *collection) add(file string, data []byte) error {
 		return err
 	}
 	node := Node{Facts: facts, Extensions: value.NewHash(0)}
-	node.Name = strings.ToLower(cmp.Or(name, strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))))
+	stem := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	node.Name = strings.ToLower(cmp.Or(name, stem))
 	if other, twice := c.files[node.Name]; twice {
 		return fmt.Errorf("%s and %s both hold the facts of %s", other, file, node.Name)
 	}

@@ -30,6 +30,7 @@ func ParseYAML(source *diag.Source) (value.Value, error) {
 	return value.DecodeUnknowns(document), nil
 }
 
+// findTooLarge collects the unquoted scalars that are integers too large for 64 bits.
 func findTooLarge(node *yaml.Node, found map[string]bool) {
 	if node.Kind == yaml.ScalarNode && node.Style == 0 {
 		_, err := rubyyaml.Resolve(node.Value)
@@ -42,7 +43,8 @@ func findTooLarge(node *yaml.Node, found map[string]bool) {
 	}
 }
 
-// withUnknowns copies v, so that each use of an alias is named after its own path.
+// withUnknowns returns v with an unknown value in place of each integer that is too large.
+// It makes a copy, so that each use of an alias is named after its own path.
 func withUnknowns(v value.Value, tooLarge map[string]bool) value.Value {
 	switch v := v.(type) {
 	case value.String:

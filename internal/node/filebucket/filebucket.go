@@ -32,8 +32,10 @@ import (
 )
 
 const (
+	// incomingPattern names a copy that is still being written.
 	incomingPattern = ".incoming.*"
-	lockPoll        = 5 * time.Millisecond
+	// lockPoll is the time between two tries to take the lock.
+	lockPoll = 5 * time.Millisecond
 )
 
 // folderLevels is how many of a digest's first digits each name a folder, as in Puppet's layout.
@@ -55,13 +57,15 @@ func (b Bucket) ContentPath(digest string) (string, error) {
 	if decoded, err := hex.DecodeString(digest); err != nil || len(decoded) != sha256.Size {
 		return "", fmt.Errorf("%q is not a SHA-256 digest", digest)
 	}
-	return filepath.Join(string(b), filepath.Join(strings.Split(digest[:folderLevels], "")...), digest, "contents"), nil
+	folders := filepath.Join(strings.Split(digest[:folderLevels], "")...)
+	return filepath.Join(string(b), folders, digest, "contents"), nil
 }
 
 // Store implements [resource.BackupSink], for a backup that is a run of its own.
 func (b Bucket) Store(ctx context.Context, old resource.Backup) (string, error) {
 	run := b.Begin("", "")
-	run.latest = map[string]time.Time{} // This skips reading the index, which is not worth it for one backup.
+	// This skips reading the index, which is not worth it for one backup.
+	run.latest = map[string]time.Time{}
 	return run.Store(ctx, old)
 }
 
@@ -88,6 +92,7 @@ func (b Bucket) Verify(digest string) error {
 	return errors.Join(err, content.Close())
 }
 
+// verifier reads a file, and checks its digest when it reaches the end.
 type verifier struct {
 	file   *os.File
 	hash   hash.Hash
@@ -140,7 +145,8 @@ func (b Bucket) Add(ctx context.Context, entry backupindex.Entry, content io.Rea
 	}
 	defer func() { _ = os.Remove(incoming.Name()) }()
 	sum := sha256.New()
-	if entry.Size, err = io.Copy(io.MultiWriter(incoming, sum), content); err == nil {
+	entry.Size, err = io.Copy(io.MultiWriter(incoming, sum), content)
+	if err == nil {
 		err = incoming.Sync()
 	}
 	if err = errors.Join(err, incoming.Close()); err != nil {

@@ -48,7 +48,8 @@ func (b Bucket) Entries() ([]backupindex.Entry, error) {
 
 // latestTimes returns the time of each path's last entry.
 func (b Bucket) latestTimes() map[string]time.Time {
-	entries, _ := b.Entries() // An index that cannot be read must not keep a backup from being made.
+	// An index that cannot be read must not keep a backup from being made.
+	entries, _ := b.Entries()
 	latest := map[string]time.Time{}
 	for _, e := range entries {
 		latest[e.File()] = e.Time
@@ -64,7 +65,8 @@ func encodeEntries(entries ...backupindex.Entry) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		data = append(append(data, '\n'), line...)
+		data = append(data, '\n')
+		data = append(data, line...)
 	}
 	return data, nil
 }

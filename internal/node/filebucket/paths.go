@@ -48,7 +48,8 @@ func appendPath(list *os.File, path string) error {
 		return nil
 	}
 	if !strings.HasSuffix(recent, "\n") {
-		line = "\n" + line // A crash cut the last line short.
+		// A crash cut the last line short.
+		line = "\n" + line
 	}
 	_, err = list.WriteString(line)
 	return err
@@ -62,7 +63,8 @@ func (b Bucket) shortenPaths(pruned []backupindex.Entry) (failures error) {
 		contents, err := b.ContentPath(e.SHA256)
 		if err == nil && !done[e.SHA256] {
 			done[e.SHA256] = true
-			failures = errors.Join(failures, removeRepeats(filepath.Join(filepath.Dir(contents), pathsFile)))
+			list := filepath.Join(filepath.Dir(contents), pathsFile)
+			failures = errors.Join(failures, removeRepeats(list))
 		}
 	}
 	return failures

@@ -17,7 +17,9 @@ import (
 const abandonedAfter = time.Hour
 
 // Prune removes the backups that are over the limits, except those for which pinned returns true. With noop it only lists them.
-func (b Bucket) Prune(ctx context.Context, limits backupindex.Retention, pinned func(backupindex.Entry) bool, noop bool) (pruning backupindex.Pruning, err error) {
+func (b Bucket) Prune(
+	ctx context.Context, limits backupindex.Retention, pinned func(backupindex.Entry) bool, noop bool,
+) (pruning backupindex.Pruning, err error) {
 	prune := func() error {
 		entries, err := b.Entries()
 		if err != nil {
@@ -41,6 +43,7 @@ func (b Bucket) Prune(ctx context.Context, limits backupindex.Retention, pinned 
 		}
 		return errors.Join(err, b.shortenPaths(pruning.Removed))
 	}
+	// Taking the lock would make the bucket, so it is not taken in noop or if there is no bucket.
 	if _, missing := os.Stat(string(b)); noop || missing != nil {
 		err = prune()
 	} else {
@@ -81,7 +84,8 @@ func (b Bucket) removeContent(digest string) error {
 	}
 	for range folderLevels {
 		dir = filepath.Dir(dir)
-		_ = os.Remove(dir) // It stays if it holds other content.
+		// This fails for a folder that holds other content, which then stays.
+		_ = os.Remove(dir)
 	}
 	return nil
 }
@@ -119,7 +123,8 @@ func (b Bucket) Sweep(ctx context.Context, maxAge time.Duration) error {
 
 func (b Bucket) olderThan(age time.Duration, patterns ...string) (paths []string) {
 	for _, pattern := range patterns {
-		names, _ := fs.Glob(os.DirFS(string(b)), pattern) // It fails only for a malformed pattern.
+		// Glob fails only for a malformed pattern.
+		names, _ := fs.Glob(os.DirFS(string(b)), pattern)
 		for _, name := range names {
 			if info, err := os.Stat(b.path(name)); err == nil && time.Since(info.ModTime()) > age {
 				paths = append(paths, b.path(name))

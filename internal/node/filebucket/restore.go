@@ -36,7 +36,9 @@ func InPlace(e backupindex.Entry) (bool, error) {
 		return true, nil
 	case info.Kind != safefs.File && info.Kind != safefs.Link:
 		return false, fmt.Errorf("it is now a %s, which a restore does not remove", info.Kind)
-	case info.Kind == safefs.Link || e.Directory || info.Size != e.Size || e.Access != nil && safefs.Access(*e.Access) != info.Access:
+	case info.Kind == safefs.Link || e.Directory || info.Size != e.Size:
+		return false, nil
+	case e.Access != nil && safefs.Access(*e.Access) != info.Access:
 		return false, nil
 	}
 	content, err := place.Open()
@@ -64,10 +66,12 @@ func (r *Run) Restore(ctx context.Context, e backupindex.Entry, from Bucket) err
 	if e.Access != nil {
 		access = safefs.Access(*e.Access)
 	} else if found.Kind != safefs.File {
-		access.Mode = 0o600 // Who could read it is not known.
+		// Who could read the file is not known, so it is made private.
+		access.Mode = 0o600
 	}
 	if os.Geteuid() != 0 && access.UID != os.Geteuid() {
-		access.UID, access.GID = safefs.Keep, safefs.Keep
+		access.UID = safefs.Keep
+		access.GID = safefs.Keep
 	}
 	if e.Directory {
 		if err := r.keepReplaced(ctx, place, found); err != nil {
@@ -83,14 +87,16 @@ func (r *Run) Restore(ctx context.Context, e backupindex.Entry, from Bucket) err
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	return place.Replace(safefs.Replacement{Access: access, Write: func(w io.Writer) error {
+	write := func(w io.Writer) error {
 		if _, err := io.Copy(w, content); err != nil {
 			return err
 		}
 		return r.keepReplaced(ctx, place, found)
-	}})
+	}
+	return place.Replace(safefs.Replacement{Access: access, Write: write})
 }
 
+// keepReplaced backs up what a restore is about to replace.
 func (r *Run) keepReplaced(ctx context.Context, place *safefs.Entry, found safefs.Info) error {
 	if found.Kind != safefs.File {
 		r.Omit(ctx, OmissionOf(place, found))

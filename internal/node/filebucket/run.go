@@ -42,6 +42,7 @@ func (r *Run) Wrote() bool {
 	return len(r.written) > 0
 }
 
+// newEntry starts the entry for a backup of a path, and notes that the run writes to that bucket.
 func (r *Run) newEntry(in Bucket, path string, access *resource.FileAccess) backupindex.Entry {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -119,7 +120,9 @@ func (r *Run) Prune(ctx context.Context, limits backupindex.Retention, pinned fu
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, b := range r.written {
-		pruning, err := b.Prune(ctx, limits, func(e backupindex.Entry) bool { return e.RunID == r.id || pinned(e) }, false)
+		isKept := func(e backupindex.Entry) bool { return e.RunID == r.id || pinned(e) }
+		const noop = false
+		pruning, err := b.Prune(ctx, limits, isKept, noop)
 		if err == nil && len(pruning.Removed) > 0 && b == r.bucket {
 			err = b.Sweep(ctx, limits.MaxAge)
 		}

@@ -38,7 +38,8 @@ func proxyFor(request *http.Request) (*url.URL, error) {
 		return cmp.Or(command.Getenv(ctx, name), command.Getenv(ctx, strings.ToUpper(name)))
 	}
 	config := httpproxy.Config{HTTPProxy: setting("http_proxy"), HTTPSProxy: setting("https_proxy"), NoProxy: setting("no_proxy")}
-	return config.ProxyFunc()(request.URL)
+	choose := config.ProxyFunc()
+	return choose(request.URL)
 }
 
 // New returns a client. With a nil config, it trusts the system's authorities and shows no certificate.
@@ -49,7 +50,8 @@ func New(config *tls.Config) *http.Client {
 		// Otherwise a .gz that is served with a Content-Encoding would arrive unpacked.
 		DisableCompression: true,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := (&net.Dialer{Timeout: idleTimeout}).DialContext(ctx, network, address)
+			dialer := &net.Dialer{Timeout: idleTimeout}
+			conn, err := dialer.DialContext(ctx, network, address)
 			if err != nil {
 				return nil, err
 			}

@@ -40,6 +40,7 @@ func (l *Ledger) EndCommandWindow() error {
 	return l.append(appendInstant(nil, wordEnd, l.commandWindows[last].end))
 }
 
+// startTouching starts a goroutine that updates the ledger's modification time at every touchInterval.
 func (l *Ledger) startTouching() {
 	stop := make(chan struct{})
 	stopped := make(chan struct{})
@@ -57,7 +58,8 @@ func (l *Ledger) startTouching() {
 			case <-stop:
 				return
 			case now := <-ticker.C:
-				_ = os.Chtimes(path, now, now) // Without it, a killed command's work counts as an edit.
+				// If this fails and the run is killed, the command's work counts as an edit.
+				_ = os.Chtimes(path, now, now)
 			}
 		}
 	}()

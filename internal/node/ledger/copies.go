@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	// largestCopy is the size of the largest file of which a copy is kept.
 	largestCopy = 4 << 20
 	// mostCopied bounds all the copies together.
 	mostCopied = 128 << 20
@@ -28,10 +29,12 @@ type contentCopies struct {
 	sizes map[string]int64
 	total int64
 	// wanted lists the paths whose records changed with no copy being made.
-	wanted     []string
+	wanted []string
+	// superseded lists the checksums of the copies that may no longer be needed.
 	superseded []string
 }
 
+// list reads the sizes of the copies, unless it has done so before.
 func (c *contentCopies) list() error {
 	if c.sizes != nil {
 		return nil
@@ -71,6 +74,7 @@ func (c *contentCopies) keep(path, sum string) error {
 	return nil
 }
 
+// readSmall returns the content of a file that is no larger than largestCopy.
 func readSmall(path string) ([]byte, error) {
 	entry, err := safefs.Locate(path, false)
 	if err != nil {
@@ -100,7 +104,8 @@ func (c *contentCopies) supersede(sum string, records map[string]*Record) {
 		used := inUse(records)
 		for _, old := range c.superseded {
 			if !used[old] {
-				_ = c.remove(old) // The sweep tries again.
+				// If this fails, the sweep tries again.
+				_ = c.remove(old)
 			}
 		}
 		c.superseded = nil

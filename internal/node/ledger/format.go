@@ -17,12 +17,17 @@ const (
 	header  = "bunraku ledger "
 	version = 1
 
-	wordFile   = "file"   // a record
-	wordIntent = "intent" // a temporary file, and the record that holds once that has taken the name
-	wordUndone = "undone" // a path whose intent came to nothing
-	wordGone   = "gone"   // a path that has no record any more
-	wordBegin  = "begin"  // the start of a command window, in nanoseconds
-	wordEnd    = "end"    // its end
+	// wordFile is followed by a record.
+	wordFile = "file"
+	// wordIntent is followed by a temporary file, and the record that holds once that has taken the name.
+	wordIntent = "intent"
+	// wordUndone is followed by a path whose intent came to nothing.
+	wordUndone = "undone"
+	// wordGone is followed by a path that has no record any more.
+	wordGone = "gone"
+	// wordBegin and wordEnd are followed by the start and the end of a command window, in nanoseconds since 1970.
+	wordBegin = "begin"
+	wordEnd   = "end"
 )
 
 // intent says that a temporary file is about to replace a managed file, which will then have this record.
@@ -46,7 +51,8 @@ func appendRecord(out []byte, word string, r Record) []byte {
 	out = append(out, '\t')
 	out = append(out, r.backedUp...)
 	for _, owner := range r.Owners {
-		out = strconv.AppendQuote(append(out, '\t'), owner)
+		out = append(out, '\t')
+		out = strconv.AppendQuote(out, owner)
 	}
 	return append(out, '\n')
 }
@@ -82,6 +88,7 @@ func (f *fieldReader) number(base int) int64 {
 
 func (f *fieldReader) record() Record {
 	r := Record{Path: f.text(), SHA256: f.word()}
+	// The checksum also names the file of a copy, so it must not be a path.
 	if len(r.SHA256) != 2*sha256.Size || strings.ContainsAny(r.SHA256, "/.") {
 		f.check(strconv.ErrSyntax)
 	}
@@ -118,7 +125,8 @@ func (l *Ledger) parse(data string) error {
 	for line := range strings.Lines(lines) {
 		line, whole := strings.CutSuffix(line, "\n")
 		number++
-		if !whole { // A crash cut it short, before the change was made.
+		if !whole {
+			// A crash cut the line short, before the change was made.
 			l.dirty = true
 		} else if !l.parseLine(&fieldReader{rest: line}) {
 			return damaged(number)

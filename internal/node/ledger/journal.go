@@ -31,14 +31,16 @@ func (l *Ledger) Begin(ctx context.Context) ([]Edit, error) {
 // Notice marks a file as edited until it is right again, or has a new record.
 func (l *Ledger) Notice(path string) {
 	if record := l.records[path]; !record.edited {
-		record.edited, l.dirty = true, true
+		record.edited = true
+		l.dirty = true
 	}
 }
 
 // Conceal makes the content of a file secret.
 func (l *Ledger) Conceal(path string) {
 	if record := l.records[path]; record != nil && !record.Secret {
-		record.Secret, l.dirty = true, true
+		record.Secret = true
+		l.dirty = true
 	}
 }
 
@@ -59,7 +61,9 @@ func (l *Ledger) Confirm(record Record) error {
 	if old != nil {
 		record.Secret = record.Secret || old.Secret
 		record.Part = record.Part || old.Part
-		if old.SHA256 == record.SHA256 && old.Access == record.Access && old.Secret == record.Secret && old.Part == record.Part && old.Absent == record.Absent && !old.edited {
+		isSameFile := old.SHA256 == record.SHA256 && old.Access == record.Access
+		hasSameFlags := old.Secret == record.Secret && old.Part == record.Part && old.Absent == record.Absent
+		if isSameFile && hasSameFlags && !old.edited {
 			return nil
 		}
 	}
@@ -86,23 +90,26 @@ func (l *Ledger) Intend(record Record, temporary string) (done func(replaced boo
 	write := l.append
 	if old := l.records[record.Path]; old != nil {
 		write = l.appendDurably
-		record.Secret = record.Secret || record.Part && old.Secret // The rest of the file is as secret as it was.
+		// If only a part is replaced, the rest of the file is as secret as it was.
+		record.Secret = record.Secret || record.Part && old.Secret
 	}
 	info, err := safefs.Peek(temporary)
 	record.Access = info.Access
 	record.edited = false
 	record.backedUp = ""
 	copyErr := l.copies.keep(temporary, record.SHA256)
-	writeErr := write(appendRecord(nil, fmt.Sprintf("%s\t%q", wordIntent, temporary), record))
+	start := fmt.Sprintf("%s\t%q", wordIntent, temporary)
+	writeErr := write(appendRecord(nil, start, record))
 	err = errors.Join(err, copyErr, writeErr)
-	return func(replaced bool) error {
+	done = func(replaced bool) error {
 		if !replaced {
 			return l.append(fmt.Appendf(nil, "%s\t%q\n", wordUndone, record.Path))
 		}
 		err := l.commit(record)
 		l.seen.wrote(record.Path, record.SHA256)
 		return err
-	}, err
+	}
+	return done, err
 }
 
 // Forget removes the record of a path, and returns once that is on the disk.
@@ -147,7 +154,8 @@ func (l *Ledger) rewrite() error {
 
 func (l *Ledger) closeJournal() {
 	if l.journal != nil {
-		_ = l.journal.Close() // What it holds is about to be replaced.
+		// An error does not matter, since the file is about to be replaced.
+		_ = l.journal.Close()
 		l.journal = nil
 	}
 }

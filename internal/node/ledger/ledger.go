@@ -65,7 +65,8 @@ type Summary struct {
 func (e Edit) Summary() Summary {
 	summary := Summary{Path: e.Path, Deleted: e.Found.Missing()}
 	if !e.Secret {
-		summary.Expected, summary.Found = e.SHA256, e.Found.SHA256
+		summary.Expected = e.SHA256
+		summary.Found = e.Found.SHA256
 	}
 	return summary
 }
@@ -110,9 +111,11 @@ func Open(varDir string, seen *Sightings) (*Ledger, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil
 	}
-	if same := seen.surveyed; err == nil && same != nil && same.path == l.path && same.loaded == string(data) {
+	// A ledger that the survey has parsed is used again if the file is still the same.
+	surveyed := seen.surveyed
+	if err == nil && surveyed != nil && surveyed.path == l.path && surveyed.loaded == string(data) {
 		seen.surveyed = nil
-		return same, nil
+		return surveyed, nil
 	}
 	if err == nil {
 		err = l.parse(string(data))
@@ -128,7 +131,8 @@ func OpenLocked(ctx context.Context, varDir string, waiting func()) (l *Ledger, 
 	const poll = 25 * time.Millisecond
 	const triesBeforeNotice = int(time.Second / poll)
 	for tries := 0; release == nil; tries++ {
-		if release, err = filelock.Try(LockPath(varDir)); errors.Is(err, fs.ErrNotExist) {
+		release, err = filelock.Try(LockPath(varDir))
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil, fmt.Errorf("no run has used the vardir %s", varDir)
 		} else if err != nil {
 			return nil, nil, fmt.Errorf("cannot take the run lock: %w", err)
@@ -240,9 +244,11 @@ func (l *Ledger) Check(ctx context.Context, path string) (Edit, bool) {
 	case record.edited || !l.changedInCommandWindow(path, found):
 		return Edit{Record: *record, Found: found}, true
 	case found.SHA256 == "":
+		// A command of the run removed the file.
 		delete(l.records, path)
 		l.dirty = true
 	default:
+		// A command of the run changed the file.
 		record.SHA256 = found.SHA256
 		record.Access = found.Access
 		l.dirty = true
@@ -259,7 +265,11 @@ func (l *Ledger) decideIntents(ctx context.Context) {
 		// A temporary file with other content belongs to a later run, which was killed before it could record its intent.
 		left := l.Look(ctx, intent.temporary)
 		gone := left.Missing() || left.SHA256 != "" && left.SHA256 != intent.SHA256
-		if old := l.records[path]; gone && (old == nil || l.Look(ctx, path).SHA256 != old.SHA256) {
+		if !gone {
+			continue
+		}
+		old := l.records[path]
+		if old == nil || l.Look(ctx, path).SHA256 != old.SHA256 {
 			l.put(intent.Record)
 		}
 	}

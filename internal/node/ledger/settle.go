@@ -54,6 +54,7 @@ func (l *Ledger) Checksums(out io.Writer) error {
 			continue
 		}
 		escaped := escaper.Replace(path)
+		// sha256sum marks a line whose name is escaped with a backslash at its start.
 		if escaped != path {
 			lines.WriteByte('\\')
 		}
@@ -130,7 +131,8 @@ func (l *Ledger) Revert(ctx context.Context, edit Edit, sink resource.BackupSink
 	}
 	access := edit.Access
 	if os.Geteuid() != 0 {
-		access.UID, access.GID = safefs.Keep, safefs.Keep
+		access.UID = safefs.Keep
+		access.GID = safefs.Keep
 	}
 	// The record is not changed, so after a crash the file is either still edited or right.
 	err = entry.Replace(safefs.Replacement{

@@ -42,9 +42,12 @@ type Sightings struct {
 // NewSightings returns an empty cache.
 func NewSightings() *Sightings { return &Sightings{states: map[string]State{}} }
 
+// look returns what is at a path, from the cache if the file is unchanged. folder may be nil.
 func (s *Sightings) look(ctx context.Context, path string, folder *safefs.Folder) State {
 	if old, found := s.states[path]; found {
-		if now, err := safefs.Peek(path); err == nil && now.Inode == old.Inode && now.Size == old.Size && now.Changed.Equal(old.Changed) {
+		now, err := safefs.Peek(path)
+		isUnchanged := err == nil && now.Inode == old.Inode && now.Size == old.Size && now.Changed.Equal(old.Changed)
+		if isUnchanged {
 			return old
 		}
 		delete(s.states, path)
@@ -65,11 +68,11 @@ func (s *Sightings) look(ctx context.Context, path string, folder *safefs.Folder
 		state.Err = errors.New("it is now a " + string(state.Kind))
 		return state
 	}
-	settled := hasStableTime(state.Info)
+	isStable := hasStableTime(state.Info)
 	var size int64
 	state.SHA256, size, state.Err = s.hash(ctx, entry, state.Size)
 	// The files of /proc and /sys change with no new time, and so must not be cached. They are known by their false sizes.
-	if state.Err == nil && settled && size == state.Size {
+	if state.Err == nil && isStable && size == state.Size {
 		s.states[path] = state
 	}
 	return state
@@ -79,7 +82,8 @@ func (s *Sightings) look(ctx context.Context, path string, folder *safefs.Folder
 // so.
 func hasStableTime(info safefs.Info) bool {
 	age := time.Since(info.Changed)
-	if info.Changed.Nanosecond() == 0 { // The file system may count in seconds.
+	// The file system may count in whole seconds.
+	if info.Changed.Nanosecond() == 0 {
 		return age > 2*time.Second
 	}
 	if info.Size >= largeFileSize && age >= 0 {
@@ -115,7 +119,8 @@ func (s *Sightings) hash(ctx context.Context, entry *safefs.Entry, expected int6
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		} else if err == nil && size == expected && length < len(s.buffer) {
-			err = io.EOF // A short read at the expected size is the end of the file, so another system call is not needed.
+			// A short read at the expected size is the end of the file, so another system call is not needed.
+			err = io.EOF
 		}
 	}
 	if !errors.Is(err, io.EOF) {

@@ -71,28 +71,34 @@ func parseMounts(file, text string) (Mounts, error) {
 			continue
 		}
 		if found := heading.FindStringSubmatch(line); found != nil {
-			if _, taken := mounts.paths[found[1]]; taken {
-				return Mounts{}, diag.ErrorAt(place, "there is already a mount [%s]", found[1])
+			name := found[1]
+			if _, taken := mounts.paths[name]; taken {
+				return Mounts{}, diag.ErrorAt(place, "there is already a mount [%s]", name)
 			}
-			mounts.paths[found[1]] = ""
-			names = append(names, found[1])
+			mounts.paths[name] = ""
+			names = append(names, name)
 			headings = append(headings, place)
 			continue
 		}
+		var key, argument string
 		found := setting.FindStringSubmatch(line)
+		if found != nil {
+			key = found[1]
+			argument = found[2]
+		}
 		switch {
-		case found == nil || strings.HasPrefix(found[2], "="):
+		case found == nil || strings.HasPrefix(argument, "="):
 			return Mounts{}, diag.ErrorAt(place, "expected [NAME], or a line such as `path /srv/files`, with no '='")
-		case found[1] == "allow" || found[1] == "deny":
-			// Puppet has ignored these since version 4.
-		case found[1] != "path":
-			return Mounts{}, diag.ErrorAt(place, "a mount has no setting '%s', only path", found[1])
+		case key == "allow" || key == "deny":
+		// Puppet has ignored these since version 4.
+		case key != "path":
+			return Mounts{}, diag.ErrorAt(place, "a mount has no setting '%s', only path", key)
 		case names == nil:
 			return Mounts{}, diag.ErrorAt(place, "this path comes before the first [NAME]")
-		case !filepath.IsAbs(found[2]):
-			return Mounts{}, diag.ErrorAt(place, "the path of a mount must be absolute, and '%s' is not", found[2])
+		case !filepath.IsAbs(argument):
+			return Mounts{}, diag.ErrorAt(place, "the path of a mount must be absolute, and '%s' is not", argument)
 		default:
-			mounts.paths[names[len(names)-1]] = found[2]
+			mounts.paths[names[len(names)-1]] = argument
 		}
 	}
 	for i, name := range names {

@@ -136,7 +136,8 @@ func getJSON[T metadata | []metadata](ctx context.Context, s *source, endpoint, 
 	defer func() { _ = body.Close() }()
 	err = json.NewDecoder(io.LimitReader(body, maxMetadata)).Decode(&answer)
 	if err != nil {
-		return answer, fmt.Errorf("the file server %s did not answer with Puppet's metadata in JSON, of at most %d MiB: %w", s.server, maxMetadata>>20, err)
+		return answer, fmt.Errorf("the file server %s did not answer with Puppet's metadata in JSON, of at most %d MiB: %w",
+			s.server, maxMetadata>>20, err)
 	}
 	return answer, nil
 }

@@ -83,7 +83,8 @@ func (s *source) listTree(ctx context.Context, top string) error {
 			continue
 		}
 		name := top + "/" + file.RelativePath
-		if _, hasFolder := entries[path.Dir(name)]; !hasFolder || !fs.ValidPath(file.RelativePath) {
+		folder := path.Dir(name)
+		if _, hasFolder := entries[folder]; !hasFolder || !fs.ValidPath(file.RelativePath) {
 			return fmt.Errorf("the file server %s lists %q, which is in no folder that it lists", s.server, file.RelativePath)
 		}
 		info, err := file.info()
@@ -91,7 +92,7 @@ func (s *source) listTree(ctx context.Context, top string) error {
 			return fmt.Errorf("%s: %w", file.RelativePath, err)
 		}
 		s.below[name] = info
-		entries[path.Dir(name)] = append(entries[path.Dir(name)], path.Base(name))
+		entries[folder] = append(entries[folder], path.Base(name))
 		if info.Mode.IsDir() {
 			entries[name] = nil
 		}

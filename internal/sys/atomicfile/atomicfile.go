@@ -25,6 +25,7 @@ func WriteCache(path string, data []byte, mode fs.FileMode) error {
 	return replace(path, data, mode, false)
 }
 
+// replace writes a temporary file and renames it to path. If durable is set, it waits for the disk before the rename.
 func replace(path string, data []byte, mode fs.FileMode, durable bool) error {
 	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
@@ -36,7 +37,8 @@ func replace(path string, data []byte, mode fs.FileMode, durable bool) error {
 	if err == nil && durable {
 		err = temporary.Sync()
 	}
-	if err = errors.Join(err, temporary.Close()); err == nil {
+	err = errors.Join(err, temporary.Close())
+	if err == nil {
 		err = os.Rename(temporary.Name(), path)
 	}
 	if err != nil {
@@ -48,11 +50,13 @@ func replace(path string, data []byte, mode fs.FileMode, durable bool) error {
 // SyncDir makes the names in a directory durable.
 func SyncDir(path string) error {
 	if runtime.GOOS == "windows" {
-		return nil // It has no such call.
+		// Windows has no call that syncs a directory.
+		return nil
 	}
 	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	err = dir.Sync()
+	return errors.Join(err, dir.Close())
 }

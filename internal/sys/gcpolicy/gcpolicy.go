@@ -11,8 +11,10 @@ import (
 )
 
 const (
+	// growthPercent is the GOGC of [ForManyCompiles].
 	growthPercent = 60
-	ballastSize   = (90 << 20) * 100 / growthPercent
+	// ballastSize is chosen so that growthPercent of it is 90 MiB.
+	ballastSize = (90 << 20) * 100 / growthPercent
 )
 
 func isTunedByUser() bool { return os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" }
@@ -24,7 +26,10 @@ func ForOneRun() {
 	if isTunedByUser() {
 		return
 	}
-	const firstPercent, laterPercent = 1600, 600
+	const (
+		firstPercent = 1600
+		laterPercent = 600
+	)
 	// The first collection comes at this percentage of 4 MiB. It frees the marker, and so runs the cleanup.
 	debug.SetGCPercent(firstPercent)
 	marker := new(*int)

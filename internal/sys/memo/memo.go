@@ -12,7 +12,8 @@ import (
 // NewCache returns a cache of results that can be worked out again. It is safe for concurrent use.
 // Once it has limit entries, it drops the one that was used least recently.
 func NewCache[K comparable, V any](limit int) *lru.Cache[K, V] {
-	cache, _ := lru.New[K, V](max(limit, 1)) // It fails only for a size below 1.
+	// New fails only for a size below 1.
+	cache, _ := lru.New[K, V](max(limit, 1))
 	return cache
 }
 

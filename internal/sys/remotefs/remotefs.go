@@ -36,7 +36,9 @@ type Space struct{ Size, Used, Available int64 }
 
 // Ask returns the space of the file system that holds a path. After the limit it fails with [ErrNoAnswer].
 func Ask(ctx context.Context, path string, limit time.Duration) (Space, error) {
-	result, err := Run(ctx, command.Command{Args: []string{"stat", "-f", "-c", "%s %b %f %a", "--", path}, Timeout: limit})
+	// stat prints the size of a block, and then the numbers of all blocks, of the free ones, and of those that any user may use.
+	args := []string{"stat", "-f", "-c", "%s %b %f %a", "--", path}
+	result, err := Run(ctx, command.Command{Args: args, Timeout: limit})
 	if errors.Is(err, command.ErrTimeout) {
 		return Space{}, fmt.Errorf("%w within %v", ErrNoAnswer, limit)
 	}

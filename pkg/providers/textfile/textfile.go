@@ -67,6 +67,7 @@ func (f *Files) Read(path string) (string, error) {
 	return text, err
 }
 
+// isWindowsText reports whether this is Windows, and a text that is not UTF-16 has only CRLF as its line breaks.
 func isWindowsText(text string) bool {
 	return runtime.GOOS == "windows" && !strings.Contains(text, "\x00") && strings.Count(text, "\n") == strings.Count(text, "\r\n")
 }
@@ -84,10 +85,10 @@ func (f *Files) readExactly(path string) (string, error) {
 	if old, ok := f.known[path]; ok && old.info.Size == info.Size && old.info.Changed.Equal(info.Changed) {
 		return old.text, nil
 	}
-	settled := time.Since(info.Changed) > clockTick
+	mayCache := time.Since(info.Changed) > clockTick
 	text, err := readAll(entry)
 	delete(f.known, path)
-	if err == nil && settled {
+	if err == nil && mayCache {
 		f.known[path] = snapshot{info: info, text: text}
 	}
 	return text, err
@@ -109,7 +110,8 @@ func readAll(entry *safefs.Entry) (string, error) {
 	}
 	defer func() { _ = content.Close() }()
 	var text strings.Builder
-	if size, err := io.Copy(&text, io.LimitReader(content, maxFileBytes+1)); err != nil || size <= maxFileBytes {
+	size, err := io.Copy(&text, io.LimitReader(content, maxFileBytes+1))
+	if err != nil || size <= maxFileBytes {
 		return text.String(), err
 	}
 	return "", fmt.Errorf("%s is larger than %d MiB, the most that is edited in part", entry.Path(), maxFileBytes>>20)
@@ -132,17 +134,20 @@ func (f *Files) WriteAs(ctx context.Context, path, text string, access safefs.Ac
 	if err == nil && info.Kind != safefs.File {
 		return fmt.Errorf("%s is a %s, not a file", path, info.Kind)
 	}
-	if runtime.GOOS == "windows" && !strings.Contains(text, "\x00") { // Text with a NUL is in UTF-16.
+	// A text with a NUL is in UTF-16, and its line breaks are left alone.
+	if runtime.GOOS == "windows" && !strings.Contains(text, "\x00") {
 		if old, _ := f.readExactly(path); isWindowsText(old) {
+			// The first pair keeps a line that already ends in CRLF from getting a second CR.
 			text = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)
 		}
 	}
 	f.BackUp(ctx, path)
 	delete(f.known, path)
-	replacement := safefs.Replacement{Access: access, Write: func(w io.Writer) error {
+	write := func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
-	}}
+	}
+	replacement := safefs.Replacement{Access: access, Write: write}
 	if isNew && f.labeler.IsEnabled() {
 		replacement.Approve = func(temporary string) error { return f.labelNew(temporary, entry.Path()) }
 	}

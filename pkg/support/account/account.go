@@ -75,7 +75,8 @@ func (t *Table) Find(ctx context.Context, key string) (Account, error) {
 	if found, ok := t.byKey[key]; ok {
 		return found, nil
 	}
-	if found, ok := t.parse(getent(ctx, t.database, key)); ok {
+	line := getent(ctx, t.database, key)
+	if found, ok := t.parse(line); ok {
 		t.byKey[key] = found
 		return found, nil
 	}
@@ -91,7 +92,9 @@ func (t *Table) Of(ctx context.Context, user Account) []int {
 			ids = append(ids, group.ID)
 		}
 	}
-	for field := range strings.FieldsSeq(strings.TrimPrefix(getent(ctx, "initgroups", user.Name), user.Name)) {
+	// getent prints the user's name, and then the GIDs.
+	answer := getent(ctx, "initgroups", user.Name)
+	for field := range strings.FieldsSeq(strings.TrimPrefix(answer, user.Name)) {
 		if id, numeric := Number(field); numeric {
 			ids = append(ids, id)
 		}
@@ -104,10 +107,13 @@ func (t *Table) Of(ctx context.Context, user Account) []int {
 func (t *Table) load() {
 	path := "/etc/" + t.database
 	info, _ := os.Stat(path)
-	if old := t.loaded; old != nil && info != nil && os.SameFile(old, info) && old.Size() == info.Size() && old.ModTime().Equal(info.ModTime()) {
+	old := t.loaded
+	isSameFile := old != nil && info != nil && os.SameFile(old, info)
+	if isSameFile && old.Size() == info.Size() && old.ModTime().Equal(info.ModTime()) {
 		return
 	}
-	data, _ := os.ReadFile(path) // Without the file there is still getent.
+	// If the file cannot be read, there is still getent.
+	data, _ := os.ReadFile(path)
 	t.loaded = info
 	t.accounts = nil
 	t.byKey = map[string]Account{}
@@ -116,7 +122,8 @@ func (t *Table) load() {
 			t.accounts = append(t.accounts, found)
 		}
 	}
-	for _, found := range slices.Backward(t.accounts) { // The first of a name or number wins.
+	// The accounts are taken backwards, so that the first of a name or number wins.
+	for _, found := range slices.Backward(t.accounts) {
 		t.byKey[found.Name] = found
 		t.byKey[strconv.Itoa(found.ID)] = found
 	}
@@ -154,6 +161,7 @@ func getent(ctx context.Context, database, key string) string {
 		return ""
 	}
 	var out strings.Builder
-	_, _ = command.Command{Args: []string{"getent", database, key}, Stdout: &out, Timeout: time.Minute}.Run(ctx)
+	lookUp := command.Command{Args: []string{"getent", database, key}, Stdout: &out, Timeout: time.Minute}
+	_, _ = lookUp.Run(ctx)
 	return out.String()
 }

@@ -176,6 +176,8 @@ func (r *Reader) Seconds(name string, fallback time.Duration) time.Duration {
 		r.Refuse(name, "a number of seconds")
 		return fallback
 	}
-	const longest = 1e9 // About 30 years, and well within a Duration.
-	return time.Duration(max(min(seconds, longest), -longest) * float64(time.Second))
+	// The limit is about 30 years, and so well within what a Duration holds.
+	const longest = 1e9
+	seconds = max(min(seconds, longest), -longest)
+	return time.Duration(seconds * float64(time.Second))
 }

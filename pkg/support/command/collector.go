@@ -19,6 +19,7 @@ type collector struct {
 
 func (c *collector) add(data []byte) {
 	c.kept = append(c.kept, data...)
+	// The buffer may grow to twice the limit, so that its content is seldom moved.
 	if len(c.kept) > 2*maxOutputBytes {
 		c.kept = append(c.kept[:0], c.kept[len(c.kept)-maxOutputBytes:]...)
 		c.dropped = true
@@ -39,7 +40,8 @@ func (c *collector) add(data []byte) {
 func (c *collector) passLine() {
 	line := readable(bytes.TrimRight(c.partial, "\r\n"))
 	if c.isCut || len(line) > maxLineBytes {
-		line = withoutLastWord(line[:min(len(line), maxLineBytes)]) + "[the rest of the line is left out]"
+		start := line[:min(len(line), maxLineBytes)]
+		line = withoutLastWord(start) + "[the rest of the line is left out]"
 	}
 	c.onLine(line)
 	c.partial = c.partial[:0]

@@ -28,7 +28,8 @@ func FirstWord(line string) string {
 // slashes in the program's own name change, since cmd.exe would take them for options.
 func Verbatim(given string) (args []string, line string) {
 	program := FirstWord(given)
-	return []string{program}, strings.Replace(strings.TrimSpace(given), program, strings.ReplaceAll(program, "/", `\`), 1)
+	withBackslashes := strings.ReplaceAll(program, "/", `\`)
+	return []string{program}, strings.Replace(strings.TrimSpace(given), program, withBackslashes, 1)
 }
 
 // PowerShell returns the arguments that give a script to "powershell" or "pwsh" on Windows.
@@ -38,6 +39,7 @@ func PowerShell(ctx context.Context, program, script string, dirs []string) ([]s
 	if program == "pwsh" {
 		installed = filepath.Join(os.Getenv("ProgramFiles"), `PowerShell\7`)
 	}
-	path, err := Find(program+".exe", slices.Concat(dirs, []string{installed}, filepath.SplitList(Getenv(ctx, "PATH"))))
+	pathDirs := filepath.SplitList(Getenv(ctx, "PATH"))
+	path, err := Find(program+".exe", slices.Concat(dirs, []string{installed}, pathDirs))
 	return []string{path, "-NoProfile", "-NonInteractive", "-NoLogo", "-ExecutionPolicy", "Bypass", "-File", script}, err
 }

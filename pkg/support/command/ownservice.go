@@ -192,9 +192,9 @@ func isControlVerb(word string) bool {
 
 // wordsOf splits arguments, which may hold shell text, into words in lower case. Of a path it keeps the last part.
 func wordsOf(args []string) []string {
-	words := strings.FieldsFunc(strings.ToLower(strings.Join(args, " ")), func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune(`;&|()'"`, r)
-	})
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`;&|()'"`, r) }
+	text := strings.ToLower(strings.Join(args, " "))
+	words := strings.FieldsFunc(text, isSeparator)
 	for i, word := range words {
 		words[i] = path.Base(word)
 	}

@@ -25,7 +25,8 @@ func processTree(root int, skipped []int) [][]string {
 		delete(children, pid)
 		line, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
 		if err == nil && len(line) > 0 {
-			tree = append(tree, strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00"))
+			args := strings.TrimSuffix(string(line), "\x00")
+			tree = append(tree, strings.Split(args, "\x00"))
 		}
 	}
 	return tree
@@ -42,7 +43,8 @@ func childrenByParent() map[int][]int {
 		// A process that has just ended leaves this empty.
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		// The state and the parent follow the program's name, which is in brackets and may hold any character.
-		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		nameEnd := strings.LastIndexByte(string(stat), ')')
+		fields := strings.Fields(string(stat[nameEnd+1:]))
 		if len(fields) < 2 {
 			continue
 		}

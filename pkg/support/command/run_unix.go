@@ -41,6 +41,7 @@ func (c Command) run(ctx context.Context) (Result, error) {
 		end:     func() { endGroup(process.Process.Pid) },
 		guard:   func() func() { return guardOutput(reader) },
 	})
+	// The deadline tells collect that the command has ended, even if a daemon still holds the pipe.
 	_ = reader.SetReadDeadline(time.Now())
 	result.Output = <-output
 	return result, err
@@ -121,13 +122,16 @@ func (c Command) newProcess(program string, args []string, output *os.File) *exe
 // endGroup sends SIGTERM to a process group, and SIGKILL to what is left of it after killGrace.
 func endGroup(leader int) {
 	err := syscall.Kill(-leader, syscall.SIGTERM)
-	for deadline := time.Now().Add(killGrace); err == nil; err = syscall.Kill(-leader, 0) {
+	deadline := time.Now().Add(killGrace)
+	for err == nil {
 		if time.Now().After(deadline) {
 			_ = syscall.Kill(-leader, syscall.SIGKILL)
 			return
 		}
 		// There is no call that waits for a process group to be empty, so this polls.
 		time.Sleep(5 * time.Millisecond)
+		// Signal 0 only tests whether the group still has a process.
+		err = syscall.Kill(-leader, 0)
 	}
 }
 

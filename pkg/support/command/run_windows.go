@@ -46,7 +46,8 @@ func (c Command) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, errors.Join(err, reader.Close())
 	}
-	output, exited := make(chan string), make(chan struct{})
+	output := make(chan string)
+	exited := make(chan struct{})
 	go collect(reader, c.OnLine, exited, output)
 	result, err := c.wait(ctx, child{
 		process: process,
@@ -84,7 +85,9 @@ func (c Command) newProcess(ctx context.Context) (*exec.Cmd, error) {
 	}
 	// Programs such as cmd.exe take a forward slash in their own name for an option.
 	args := append([]string{filepath.Clean(program)}, c.Args[1:]...)
-	if extension := strings.ToLower(filepath.Ext(program)); c.Line == "" && (extension == ".bat" || extension == ".cmd") {
+	extension := strings.ToLower(filepath.Ext(program))
+	isBatchFile := extension == ".bat" || extension == ".cmd"
+	if isBatchFile && c.Line == "" {
 		if strings.ContainsAny(strings.Join(args[1:], ""), "\"%&|<>^\r\n") {
 			return nil, fmt.Errorf(`%s is a batch file, and cannot safely be given arguments with a line break or any of "%%&|<>^`, program)
 		}
@@ -110,7 +113,8 @@ func newJob() (windows.Handle, error) {
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
-	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	size := uint32(unsafe.Sizeof(limits))
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), size)
 	if err != nil {
 		return 0, errors.Join(os.NewSyscallError("SetInformationJobObject", err), windows.CloseHandle(job))
 	}
@@ -122,13 +126,15 @@ func startIn(job windows.Handle, process *exec.Cmd) error {
 	if err := process.Start(); err != nil {
 		return err
 	}
-	handle, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME, false, uint32(process.Process.Pid))
+	const rights = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME
+	handle, err := windows.OpenProcess(rights, false, uint32(process.Process.Pid))
 	if err == nil {
 		defer func() { _ = windows.CloseHandle(handle) }()
 		err = windows.AssignProcessToJobObject(job, handle)
 	}
 	if err == nil {
-		if status, _, _ := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess").Call(uintptr(handle)); status != 0 {
+		resume := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
+		if status, _, _ := resume.Call(uintptr(handle)); status != 0 {
 			err = windows.NTStatus(status)
 		}
 	}
@@ -147,16 +153,19 @@ func collect(pipe *os.File, onLine func(string), exited <-chan struct{}, output 
 	c := &collector{onLine: onLine}
 	buffer := make([]byte, 64<<10)
 	peek := windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
-	for pause, last := time.Duration(0), false; !last; {
+	var pause time.Duration
+	hasExited := false
+	for !hasExited {
 		select {
 		case <-exited:
-			last = true
+			hasExited = true
 		case <-time.After(pause):
 		}
 		var waiting uint32
 		if open, _, _ := peek.Call(pipe.Fd(), 0, 0, 0, uintptr(unsafe.Pointer(&waiting)), 0); open == 0 {
 			break
 		}
+		// The pause between two looks grows while the pipe stays empty.
 		pause = min(2*pause+50*time.Microsecond, 50*time.Millisecond)
 		if waiting > 0 {
 			pause = 0
@@ -171,7 +180,8 @@ func collect(pipe *os.File, onLine func(string), exited <-chan struct{}, output 
 		}
 	}
 	output <- c.finish()
-	_, _ = io.Copy(io.Discard, pipe) // A daemon may still be writing.
+	// A daemon may still be writing.
+	_, _ = io.Copy(io.Discard, pipe)
 }
 
 // spellings returns the files that a program's path may stand for.

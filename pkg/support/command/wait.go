@@ -64,6 +64,7 @@ func (c Command) wait(ctx context.Context, started child) (Result, error) {
 			poll = time.Tick(pollInterval)
 		case <-poll:
 			if c.mayBeLeft(pid) && own.isAwaitedBy(c, pid, startedBeforeStop) {
+				// The guard is never dismissed, because the command is to outlive this process.
 				started.guard()
 				own.abandon(pid)
 				return Result{}, nil
@@ -92,6 +93,7 @@ func databaseTools() []string {
 	}
 }
 
+// resultOf turns the end of a process into a result. It is no error if a child that was left running still holds a pipe.
 func resultOf(process *exec.Cmd, waitErr error) (Result, error) {
 	result := Result{Status: process.ProcessState.ExitCode()}
 	switch {

@@ -37,7 +37,8 @@ func (e *Entry) open(flags int) (fd int, err error) {
 // Stat describes the entry itself, even if it is a link.
 func (e *Entry) Stat() (Info, error) {
 	var stat unix.Stat_t
-	if err := e.call("stat", func() error { return unix.Fstatat(e.dir, e.name, &stat, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+	err := e.call("stat", func() error { return unix.Fstatat(e.dir, e.name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	if err != nil {
 		return Info{}, err
 	}
 	info := Info{
@@ -122,10 +123,11 @@ func (r *reader) Close() error {
 func (e *Entry) Readlink() (string, error) {
 	target := make([]byte, unix.PathMax)
 	length := 0
-	if err := e.call("readlink", func() (err error) {
+	err := e.call("readlink", func() (err error) {
 		length, err = unix.Readlinkat(e.dir, e.name, target)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return "", err
 	}
 	return string(target[:length]), nil
@@ -166,18 +168,21 @@ func (e *Entry) SetAccess(access Access) error {
 		return e.call("chmod", func() error { return chmodNoFollow(e.dir, e.name, uint32(mode)) })
 	}
 	if access.Reassigns(info.Access) {
+		// While the owner changes, the entry has only the rights that the old mode and the new have in common.
 		if err := setMode(info.Mode & access.Mode); err != nil {
 			return err
 		}
-		if err := e.call("chown", func() error {
+		err := e.call("chown", func() error {
 			return unix.Fchownat(e.dir, e.name, access.UID, access.GID, unix.AT_SYMLINK_NOFOLLOW)
-		}); err != nil {
+		})
+		if err != nil {
 			return errors.Join(err, setMode(info.Mode))
 		}
 	} else if access.Mode == info.Mode {
 		return nil
 	}
-	return setMode(access.Mode) // It comes last because chown clears the set-id bits.
+	// The mode comes last, because chown clears the set-id bits.
+	return setMode(access.Mode)
 }
 
 // Mkdir makes a directory. Without a mode it has 0755, whatever the umask, and any set-gid bit that it inherits.

@@ -19,7 +19,8 @@ const (
 	shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
 	// Windows has no modes, so an [Info] gets one of these two, by whether the file inherits its access list.
 	// That is enough to restore a file without opening it to more users than before.
-	inheritingMode, protectedMode = 0o640, 0o600
+	inheritingMode = 0o640
+	protectedMode  = 0o600
 	// busyTimeout is how long to wait for a file that another program has open, as a virus scanner has after each write.
 	busyTimeout = time.Second
 )
@@ -31,12 +32,14 @@ func (e *Entry) call(operation string, syscall func() error) error {
 	if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
 		err = winacl.Privileged(syscall)
 	}
-	for start := time.Now(); errors.Is(err, windows.ERROR_SHARING_VIOLATION); err = winacl.Privileged(syscall) {
+	start := time.Now()
+	for errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
 		if time.Since(start) > busyTimeout {
 			return fmt.Errorf("cannot %s %s, which another program has in use: %w", operation, e.path, err)
 		}
 		// There is no call that waits for a file to be free, so this polls.
 		time.Sleep(busyTimeout / 20)
+		err = winacl.Privileged(syscall)
 	}
 	if err != nil {
 		return &fs.PathError{Op: operation, Path: e.path, Err: err}
@@ -45,8 +48,10 @@ func (e *Entry) call(operation string, syscall func() error) error {
 }
 
 func (e *Entry) open(access, share, disposition uint32) (file windows.Handle, err error) {
+	// The first flag lets a directory be opened, and the second opens a link itself.
+	const flags = windows.FILE_FLAG_BACKUP_SEMANTICS | windows.FILE_FLAG_OPEN_REPARSE_POINT
 	err = e.call("open", func() error {
-		file, err = windows.CreateFile(wide(e.path), access, share, nil, disposition, windows.FILE_FLAG_BACKUP_SEMANTICS|windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+		file, err = windows.CreateFile(wide(e.path), access, share, nil, disposition, flags, 0)
 		return err
 	})
 	return file, err
@@ -75,12 +80,15 @@ func describe(file windows.Handle) (Info, error) {
 		Modified: instant(found.LastWriteTime),
 		Changed:  instant(found.LastWriteTime),
 	}
+	// This is FILE_BASIC_INFO, of which only ChangeTime is needed.
 	var basic struct {
 		_       [3]int64
 		changed windows.Filetime
 		_       int64
 	}
-	if windows.GetFileInformationByHandleEx(file, windows.FileBasicInfo, (*byte)(unsafe.Pointer(&basic)), uint32(unsafe.Sizeof(basic))) == nil && basic.changed.HighDateTime != 0 {
+	buffer := (*byte)(unsafe.Pointer(&basic))
+	err := windows.GetFileInformationByHandleEx(file, windows.FileBasicInfo, buffer, uint32(unsafe.Sizeof(basic)))
+	if err == nil && basic.changed.HighDateTime != 0 {
 		info.Changed = instant(basic.changed)
 	}
 	if found.FileAttributes&windows.FILE_ATTRIBUTE_DIRECTORY != 0 {
@@ -92,14 +100,16 @@ func describe(file windows.Handle) (Info, error) {
 	// Only a reparse point with this bit is a link. Others, such as deduplicated files, are ordinary files.
 	const nameSurrogate = 0x20000000
 	var reparse struct{ _, tag uint32 }
-	err := windows.GetFileInformationByHandleEx(file, windows.FileAttributeTagInfo, (*byte)(unsafe.Pointer(&reparse)), uint32(unsafe.Sizeof(reparse)))
+	buffer = (*byte)(unsafe.Pointer(&reparse))
+	err = windows.GetFileInformationByHandleEx(file, windows.FileAttributeTagInfo, buffer, uint32(unsafe.Sizeof(reparse)))
 	if reparse.tag&nameSurrogate != 0 {
 		info.Kind = Link
 	}
 	return info, err
 }
 
-// Stat describes the entry itself, even if it is a link. Its owner and group are 0, and its mode says only whether its access list is protected.
+// Stat describes the entry itself, even if it is a link. Its owner and group are 0,
+// and its mode says only whether its access list is protected.
 func (e *Entry) Stat() (Info, error) {
 	file, err := e.open(windows.FILE_READ_ATTRIBUTES|windows.READ_CONTROL, shareAll, windows.OPEN_EXISTING)
 	if err != nil {
@@ -168,7 +178,9 @@ func (e *Entry) whileWritable(do func() error) error {
 }
 
 func (e *Entry) setAttributes(attributes uint32) error {
-	return e.call("set the attributes of", func() error { return windows.SetFileAttributes(wide(e.path), attributes|windows.FILE_ATTRIBUTE_NORMAL) })
+	return e.call("set the attributes of", func() error {
+		return windows.SetFileAttributes(wide(e.path), attributes|windows.FILE_ATTRIBUTE_NORMAL)
+	})
 }
 
 // Remove removes anything but a directory that is not empty, even if it is read-only.
@@ -177,7 +189,8 @@ func (e *Entry) Remove() error {
 	if e.attributes()&windows.FILE_ATTRIBUTE_DIRECTORY != 0 {
 		remove = windows.RemoveDirectory
 	}
-	return e.whileWritable(func() error { return e.call("remove", func() error { return remove(wide(e.path)) }) })
+	removeEntry := func() error { return remove(wide(e.path)) }
+	return e.whileWritable(func() error { return e.call("remove", removeEntry) })
 }
 
 func isPrivate(access Access) bool { return access.Mode != Keep && access.Mode&0o077 == 0 }
@@ -187,7 +200,9 @@ func (e *Entry) SetAccess(access Access) error {
 	if !isPrivate(access) {
 		return nil
 	}
-	return winacl.Write(e.path, winacl.Self().Private(winacl.Elevated(), e.attributes()&windows.FILE_ATTRIBUTE_DIRECTORY != 0))
+	isDir := e.attributes()&windows.FILE_ATTRIBUTE_DIRECTORY != 0
+	private := winacl.Self().Private(winacl.Elevated(), isDir)
+	return winacl.Write(e.path, private)
 }
 
 // Mkdir makes a directory, which inherits its access list unless the mode allows only its owner anything.

@@ -34,10 +34,11 @@ func (e *Entry) Label() (string, error) {
 func (e *Entry) readLabel(size int) (string, error) {
 	buffer := make([]byte, size)
 	length := 0
-	if err := e.call("read the SELinux label of", func() (err error) {
+	err := e.call("read the SELinux label of", func() (err error) {
 		length, err = unix.Lgetxattr(e.pinnedPath(), labelAttribute, buffer)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return "", err
 	}
 	return strings.TrimSuffix(string(buffer[:length]), "\x00"), nil

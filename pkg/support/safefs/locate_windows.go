@@ -56,12 +56,14 @@ func descend(path string, follow bool) (_ *Entry, next string, err error) {
 		if i == len(names)-1 && !follow {
 			break
 		}
-		if target, err := entry.trustedTarget(); err != nil || target != "" {
+		target, err := entry.trustedTarget()
+		if err != nil || target != "" {
 			entry.Close()
 			if err != nil {
 				return nil, "", err
 			}
-			return nil, filepath.Join(append([]string{target}, names[i+1:]...)...), nil
+			resolved := append([]string{target}, names[i+1:]...)
+			return nil, filepath.Join(resolved...), nil
 		}
 	}
 	return entry, "", nil
@@ -98,15 +100,22 @@ func (e *Entry) Child(name string) (*Entry, error) {
 		return nil, err
 	}
 	// A handle keeps the directory from being renamed only if it has some right to the content, such as FILE_TRAVERSE.
-	dir, err := e.open(windows.FILE_TRAVERSE|windows.FILE_READ_ATTRIBUTES, windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE, windows.OPEN_EXISTING)
+	const (
+		access = windows.FILE_TRAVERSE | windows.FILE_READ_ATTRIBUTES
+		share  = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE
+	)
+	dir, err := e.open(access, share, windows.OPEN_EXISTING)
 	if err != nil {
 		return nil, err
 	}
 	if info, err := describe(dir); err != nil || info.Kind != Directory {
-		return nil, errors.Join(&fs.PathError{Op: "open", Path: e.path, Err: windows.ERROR_PATH_NOT_FOUND}, windows.CloseHandle(dir))
+		notDirectory := &fs.PathError{Op: "open", Path: e.path, Err: windows.ERROR_PATH_NOT_FOUND}
+		return nil, errors.Join(notDirectory, windows.CloseHandle(dir))
 	}
+	// A search gives the long name, in the case that it has on the disk.
 	var found windows.Win32finddata
-	if search, err := windows.FindFirstFile(wide(filepath.Join(e.path, name)), &found); err == nil {
+	path := filepath.Join(e.path, name)
+	if search, err := windows.FindFirstFile(wide(path), &found); err == nil {
 		name = windows.UTF16ToString(found.FileName[:])
 		_ = windows.FindClose(search)
 	}

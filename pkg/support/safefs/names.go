@@ -21,13 +21,14 @@ func Key(path string) string {
 func checkWindowsName(name string) error {
 	stem, _, _ := strings.Cut(strings.ToUpper(name), ".")
 	stem = strings.TrimRight(stem, " ")
-	numbered := len(stem) == 4 && (stem[:3] == "COM" || stem[:3] == "LPT") && stem[3] >= '1' && stem[3] <= '9'
+	isNumberedPort := len(stem) == 4 && (stem[:3] == "COM" || stem[:3] == "LPT") && stem[3] >= '1' && stem[3] <= '9'
+	isForbidden := func(c rune) bool { return c < ' ' || strings.ContainsRune(`<>:"/\|?*`, c) }
 	switch {
-	case strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || strings.ContainsRune(`<>:"/\|?*`, c) }):
+	case strings.ContainsFunc(name, isForbidden):
 		return fmt.Errorf(`%q cannot be a name on Windows, which allows none of <>:"/\|?* and no control character`, name)
 	case strings.HasSuffix(name, ".") || strings.HasSuffix(name, " "):
 		return fmt.Errorf("%q cannot be a name on Windows, which drops a final dot or space", name)
-	case numbered || slices.Contains([]string{"CON", "PRN", "AUX", "NUL"}, stem):
+	case isNumberedPort || slices.Contains([]string{"CON", "PRN", "AUX", "NUL"}, stem):
 		return fmt.Errorf("%q cannot be a name on Windows, where it stands for a device", name)
 	}
 	return nil

@@ -50,8 +50,11 @@ func (e *Entry) fill(file *os.File, content io.Reader, wanted Info) error {
 	}
 	// Growing the file first means that a full disk leaves the old content whole.
 	if wanted.Size > old.Size {
-		if _, err := io.CopyN(io.NewOffsetWriter(file, old.Size), zeros{}, wanted.Size-old.Size); err != nil {
-			return errors.Join(err, file.Truncate(old.Size), e.SetAccess(old.Access))
+		end := io.NewOffsetWriter(file, old.Size)
+		if _, err := io.CopyN(end, zeros{}, wanted.Size-old.Size); err != nil {
+			truncateErr := file.Truncate(old.Size)
+			accessErr := e.SetAccess(old.Access)
+			return errors.Join(err, truncateErr, accessErr)
 		}
 	}
 	if _, err := io.Copy(file, content); err != nil {
@@ -60,7 +63,8 @@ func (e *Entry) fill(file *os.File, content io.Reader, wanted Info) error {
 	if err := file.Truncate(wanted.Size); err != nil {
 		return err
 	}
-	return errors.Join(e.SetAccess(wanted.Access), file.Sync())
+	err = e.SetAccess(wanted.Access)
+	return errors.Join(err, file.Sync())
 }
 
 // zeros is a reader that never ends.

@@ -31,13 +31,15 @@ func lockUnnamed(fd int) (release func(), isLocked bool) {
 	if err != nil {
 		return func() {}, false
 	}
-	return func() { _ = unix.Close(reading) }, unix.Flock(reading, unix.LOCK_SH|unix.LOCK_NB) == nil
+	release = func() { _ = unix.Close(reading) }
+	err = unix.Flock(reading, unix.LOCK_SH|unix.LOCK_NB)
+	return release, err == nil
 }
 
 // takeOver gives the name of e to the unnamed file at fd, and reports whether it could. It removes a
 // file that already has the name, unless a living process has that file locked.
 func (e *Entry) takeOver(fd int) bool {
-	if nameUnnamed(fd, e.dir, e.name) == nil {
+	if err := nameUnnamed(fd, e.dir, e.name); err == nil {
 		return true
 	}
 	if info, err := e.Stat(); err != nil || info.Kind != File {
@@ -48,21 +50,33 @@ func (e *Entry) takeOver(fd int) bool {
 		return false
 	}
 	defer func() { _ = unix.Close(leftover) }()
+	if err := unix.Flock(leftover, unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return false
+	}
 	var locked unix.Stat_t
-	if unix.Flock(leftover, unix.LOCK_EX|unix.LOCK_NB) != nil || unix.Fstat(leftover, &locked) != nil {
+	if err := unix.Fstat(leftover, &locked); err != nil {
 		return false
 	}
 	// The name must still belong to the file that was locked: its writer may have finished meanwhile, and another begun.
 	info, err := e.Stat()
-	return err == nil && info.Inode == locked.Ino && e.Remove() == nil && nameUnnamed(fd, e.dir, e.name) == nil
+	if err != nil || info.Inode != locked.Ino {
+		return false
+	}
+	if err := e.Remove(); err != nil {
+		return false
+	}
+	err = nameUnnamed(fd, e.dir, e.name)
+	return err == nil
 }
 
 // commit renames a finished temporary file to e. If err is set or the rename fails, it removes the temporary file.
 func (e *Entry) commit(temporary *Entry, err error) error {
 	if err == nil {
 		err = e.call("replace", func() error { return unix.Renameat(e.dir, temporary.name, e.dir, e.name) })
+		// A rename fails with EBUSY if e is a mount point.
 		if errors.Is(err, unix.EBUSY) && e.isFile() && temporary.isFile() {
-			return errors.Join(e.overwrite(temporary), temporary.Remove())
+			err = e.overwrite(temporary)
+			return errors.Join(err, temporary.Remove())
 		}
 	}
 	if err != nil {
@@ -78,7 +92,8 @@ func (e *Entry) Symlink(target string, access Access) error {
 		return err
 	}
 	access.Mode = Keep
-	return e.commit(temporary, temporary.SetAccess(access))
+	err := temporary.SetAccess(access)
+	return e.commit(temporary, err)
 }
 
 // Replace puts a regular file in place of anything but a directory, in one step.
@@ -112,7 +127,12 @@ func (e *Entry) Replace(r Replacement) error {
 	}
 	// The file needs a name before it can be approved and renamed. Always using the
 	// same name cleans up any file that a killed run left.
-	if usual := e.hidden("bunraku"); err == nil && isLocked && usual.takeOver(fd) {
+	usual := e.hidden("bunraku")
+	hasUsualName := false
+	if err == nil && isLocked {
+		hasUsualName = usual.takeOver(fd)
+	}
+	if hasUsualName {
 		temporary = usual
 	} else if err == nil && unnamed {
 		err = e.call("create", func() error { return nameUnnamed(fd, e.dir, temporary.name) })
@@ -163,7 +183,8 @@ func (e *Entry) setMetadata(fd int, wanted Access) error {
 func (e *Entry) copyAttributes(to int) error {
 	const (
 		accessACL = "system.posix_acl_access"
-		largest   = 64 << 10
+		// Linux allows no more than this for one attribute, or for the list of their names.
+		largest = 64 << 10
 	)
 	// What the system has no support for, or keeps from anyone but root, cannot be kept.
 	unlessDenied := func(err error) error {
@@ -177,7 +198,8 @@ func (e *Entry) copyAttributes(to int) error {
 		return unlessDenied(err)
 	}
 	defer func() { _ = unix.Close(from) }()
-	_ = unix.Fremovexattr(to, accessACL) // It may have inherited one that the old file does not have.
+	// The new file may have inherited an ACL that the old one does not have.
+	_ = unix.Fremovexattr(to, accessACL)
 	return e.call("keep the extended attributes of", func() error {
 		buffer := make([]byte, largest)
 		length, err := unix.Flistxattr(from, buffer)

@@ -15,7 +15,8 @@ import (
 // temporary returns a fresh name beside e. It shares the directory of e, and so is not closed.
 func (e *Entry) temporary() *Entry {
 	const longestStem = 100
-	name := "." + strings.ToValidUTF8(e.name[:min(len(e.name), longestStem)], "") + "." + rand.Text()[:12] + "~"
+	stem := strings.ToValidUTF8(e.name[:min(len(e.name), longestStem)], "")
+	name := "." + stem + "." + rand.Text()[:12] + "~"
 	return &Entry{dir: e.dir, name: name, path: filepath.Join(filepath.Dir(e.path), name)}
 }
 
@@ -26,7 +27,8 @@ func move(from, to *Entry) error {
 // commit renames a finished temporary file to e. If err is set or the rename fails, it removes the temporary file.
 func (e *Entry) commit(temporary *Entry, err error) error {
 	if err == nil {
-		err = e.whileWritable(func() error { return e.call("replace", func() error { return e.takeFrom(temporary) }) })
+		takeName := func() error { return e.takeFrom(temporary) }
+		err = e.whileWritable(func() error { return e.call("replace", takeName) })
 	}
 	if err != nil {
 		_ = temporary.Remove()
@@ -51,7 +53,8 @@ func (e *Entry) takeFrom(temporary *Entry) error {
 	if err := move(temporary, e); err != nil {
 		return errors.Join(err, move(aside, e))
 	}
-	if aside.Remove() != nil {
+	if err := aside.Remove(); err != nil {
+		// With no new name, this has Windows delete the file at the next boot.
 		_ = windows.MoveFileEx(wide(aside.path), nil, windows.MOVEFILE_DELAY_UNTIL_REBOOT)
 	}
 	return nil
@@ -72,7 +75,8 @@ func (e *Entry) Replace(r Replacement) error {
 	// It is shared with nobody, so nobody can open it before it has its access list.
 	var handle windows.Handle
 	err := winacl.Privileged(func() (err error) {
-		handle, err = temporary.open(windows.GENERIC_READ|windows.GENERIC_WRITE|windows.WRITE_DAC|windows.WRITE_OWNER, 0, windows.CREATE_NEW)
+		const access = windows.GENERIC_READ | windows.GENERIC_WRITE | windows.WRITE_DAC | windows.WRITE_OWNER
+		handle, err = temporary.open(access, 0, windows.CREATE_NEW)
 		return err
 	})
 	if err != nil {
@@ -84,7 +88,8 @@ func (e *Entry) Replace(r Replacement) error {
 		err = r.Write(file)
 	}
 	if err == nil && !r.Modified.IsZero() {
-		err = windows.SetFileTime(handle, nil, nil, new(windows.NsecToFiletime(r.Modified.UnixNano())))
+		modified := windows.NsecToFiletime(r.Modified.UnixNano())
+		err = windows.SetFileTime(handle, nil, nil, &modified)
 	}
 	if err == nil {
 		err = file.Sync()
@@ -109,7 +114,7 @@ func (e *Entry) setMetadata(file windows.Handle, r Replacement) error {
 		return err
 	}
 	security := inherited
-	kept := false
+	keepsOldList := false
 	switch old, err := e.Stat(); {
 	case err != nil && !IsMissing(err):
 		return err
@@ -117,8 +122,9 @@ func (e *Entry) setMetadata(file windows.Handle, r Replacement) error {
 		if security, err = winacl.Read(e.path); err != nil {
 			return err
 		}
-		kept = r.Security == nil
-		if !winacl.Elevated() { // Anyone else takes the file over, as an editor would.
+		keepsOldList = r.Security == nil
+		// Only an administrator can keep another's ownership. Anyone else takes the file over, as an editor would.
+		if !winacl.Elevated() {
 			security.Owner = inherited.Owner
 		}
 	case isPrivate(r.Access):
@@ -130,7 +136,7 @@ func (e *Entry) setMetadata(file windows.Handle, r Replacement) error {
 	if security.Owner == inherited.Owner && security.Group == inherited.Group && security.SameAccess(inherited) {
 		return nil
 	}
-	if kept {
+	if keepsOldList {
 		return winacl.Copy(file, e.path, winacl.Elevated())
 	}
 	return winacl.Privileged(func() error { return winacl.WriteHandle(file, security) })

@@ -160,7 +160,8 @@ func Resolve(path string, follow bool) string {
 	}
 	path = filepath.Clean(path)
 	if IsMissing(err) && filepath.Dir(path) != path {
-		return filepath.Join(Resolve(filepath.Dir(path), true), filepath.Base(path))
+		parent := Resolve(filepath.Dir(path), true)
+		return filepath.Join(parent, filepath.Base(path))
 	}
 	return path
 }
@@ -176,7 +177,9 @@ type Folder struct {
 // Locate is [Locate] without following. The entry lasts until the next call, and is not to be closed.
 func (f *Folder) Locate(path string) (*Entry, error) {
 	dir, name := filepath.Split(filepath.Clean(path))
-	if f.last != nil && dir == f.dir && name != "" && f.last.path == dir+f.last.name {
+	// The open directory is used again only if no link led to it, and so its path is as the caller spelled it.
+	isSameDir := f.last != nil && dir == f.dir && f.last.path == dir+f.last.name
+	if isSameDir && name != "" {
 		f.last.name = name
 		f.last.path = dir + name
 		return f.last, nil
@@ -198,7 +201,10 @@ func (f *Folder) Close() {
 
 // IsPublic reports whether anyone can read a file, and reach it.
 func IsPublic(path string, info Info) bool {
-	const othersMayRead, othersMaySearch = 0o004, 0o001
+	const (
+		othersMayRead   = 0o004
+		othersMaySearch = 0o001
+	)
 	public := info.Mode&othersMayRead != 0
 	for dir := filepath.Dir(path); public && dir != path; path, dir = dir, filepath.Dir(dir) {
 		above, err := Stat(dir, true)

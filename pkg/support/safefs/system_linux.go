@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// searchOnly opens a directory without needing the right to read it.
 const searchOnly = unix.O_PATH
 
 // openWithoutLinks opens a directory in one system call. It fails if there is a link on the way to it.
@@ -56,5 +57,6 @@ func chmodNoFollow(dir int, name string, mode uint32) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(unix.Fchmod(opened, mode), unix.Close(opened))
+	err = unix.Fchmod(opened, mode)
+	return errors.Join(err, unix.Close(opened))
 }

@@ -64,6 +64,7 @@ func rights(bits int, mayDeleteChildren bool) Mask {
 			mask |= right
 		}
 	}
+	// These rights come with rwx together, and the next with w and x together.
 	if bits&0o7 == 0o7 {
 		mask |= Delete | WriteDACL | WriteOwner
 	}
@@ -83,7 +84,8 @@ func (w Wanted) entries(owner, group SID, directory bool) []ACE {
 	ownerRights := rights(ownerBits, true) | Delete | WriteDACL | WriteOwner | WriteAttributes
 	groupRights := rights(w.Mode>>3, shared)
 	// SYSTEM has less than full control only where the manifest names it.
-	if owner == System && w.Owner == "" || owner == group && group == System && w.Group == "" {
+	isUnnamedSystemOwner := owner == System && (w.Owner == "" || group == System && w.Group == "")
+	if isUnnamedSystemOwner {
 		ownerRights = FullControl
 	}
 	if group == System && w.Group == "" {
@@ -94,6 +96,7 @@ func (w Wanted) entries(owner, group SID, directory bool) []ACE {
 		list = append(list, ACE{SID: group, Mask: groupRights})
 	}
 	list = append(list, ACE{SID: Everyone, Mask: rights(w.Mode, shared)})
+	// An access list has no sticky bit, so this entry stands for it.
 	if !shared {
 		list = append(list, ACE{SID: Nobody, Mask: AppendData})
 	}

@@ -23,13 +23,16 @@ func Self() Trust {
 
 // MakePrivate makes a folder that is private from its first moment. It fails if there is one.
 func MakePrivate(dir string) error {
-	native, err := windows.SecurityDescriptorFromString(Self().Private(Elevated(), true).SDDL())
+	private := Self().Private(Elevated(), true)
+	native, err := windows.SecurityDescriptorFromString(private.SDDL())
 	if err != nil {
 		return err
 	}
 	name, err := windows.UTF16PtrFromString(dir)
 	if err == nil {
-		err = windows.CreateDirectory(name, &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: native})
+		attributes := windows.SecurityAttributes{SecurityDescriptor: native}
+		attributes.Length = uint32(unsafe.Sizeof(attributes))
+		err = windows.CreateDirectory(name, &attributes)
 	}
 	if err != nil {
 		return &fs.PathError{Op: "mkdir", Path: dir, Err: err}
@@ -62,7 +65,8 @@ func Seal(dir string) error {
 		return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			// Whoever may add to an empty folder can make a junction of it, and its owner stays the same.
 			if err == nil && entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
-				return fmt.Errorf("%s is not trusted, since it is a link or a junction that any user may have made; look at where it leads, then remove it", path)
+				return fmt.Errorf("%s is not trusted, since it is a link or a junction that any user may have made; "+
+					"look at where it leads, then remove it", path)
 			}
 			if err == nil {
 				_, err = readTrusted(path)
@@ -89,7 +93,8 @@ func Seal(dir string) error {
 func readTrusted(path string) (Descriptor, error) {
 	d, err := Read(path)
 	if err == nil && !Self().Has(d.Owner) {
-		err = fmt.Errorf("%s is not trusted, since it belongs to %s and not to Administrators or SYSTEM; look at what it holds, then remove it or take it over", path, d.Owner.Name())
+		err = fmt.Errorf("%s is not trusted, since it belongs to %s and not to Administrators or SYSTEM; "+
+			"look at what it holds, then remove it or take it over", path, d.Owner.Name())
 	}
 	return d, err
 }

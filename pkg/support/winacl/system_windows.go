@@ -26,7 +26,8 @@ func Lookup(name string) (SID, error) {
 		full = computer + `\` + local
 	}
 	sid, _, kind, err := windows.LookupSID("", full)
-	if err == nil && kind == windows.SidTypeDomain { // A user may have the computer's name.
+	// A user may have the computer's name, which is then found as a domain.
+	if err == nil && kind == windows.SidTypeDomain {
 		sid, _, _, err = windows.LookupSID("", computer+`\`+full)
 	}
 	if name == "" || errors.Is(err, windows.ERROR_NONE_MAPPED) {
@@ -70,16 +71,19 @@ func Write(path string, d Descriptor) error {
 	return withFile(path, "set the access list of", access, func(file windows.Handle) error { return WriteHandle(file, d) })
 }
 
+// withFile opens what is at path with some rights, even if it is a link, and calls use within [Privileged].
 func withFile(path, operation string, access uint32, use func(windows.Handle) error) error {
 	name, err := windows.UTF16PtrFromString(path)
 	if err == nil {
 		err = Privileged(func() error {
 			const share = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-			file, err := windows.CreateFile(name, access, share, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS|windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+			const flags = windows.FILE_FLAG_BACKUP_SEMANTICS | windows.FILE_FLAG_OPEN_REPARSE_POINT
+			file, err := windows.CreateFile(name, access, share, nil, windows.OPEN_EXISTING, flags, 0)
 			if err != nil {
 				return err
 			}
-			return errors.Join(use(file), windows.CloseHandle(file))
+			err = use(file)
+			return errors.Join(err, windows.CloseHandle(file))
 		})
 	}
 	if err != nil {
@@ -104,7 +108,8 @@ func ReadHandle(file windows.Handle) (d Descriptor, err error) {
 	control, _, err := native.Control()
 	d.Protected = control&windows.SE_DACL_PROTECTED != 0
 	list, _, _ := native.DACL()
-	if list == nil { // To have no list is to allow everything.
+	// A file with no list at all allows everything to everyone.
+	if list == nil {
 		d.DACL = []ACE{{SID: Everyone, Mask: FullControl}}
 		return d, err
 	}
@@ -115,14 +120,16 @@ func ReadHandle(file windows.Handle) (d Descriptor, err error) {
 		}
 		if ace.Header.AceType > windows.ACCESS_DENIED_ACE_TYPE {
 			if Flags(ace.Header.AceFlags)&Inherited != 0 {
-				continue // It is never written back, and so cannot be lost.
+				// An inherited entry is never written back, and so cannot be lost.
+				continue
 			}
 			return d, fmt.Errorf("entry %d is of type %d, and only those that plainly allow or deny are implemented", i+1, ace.Header.AceType)
 		}
 		// The higher flags are about auditing, and are dropped.
 		const inheritanceFlags = ObjectInherit | ContainerInherit | NoPropagate | InheritOnly | Inherited
+		sid := (*windows.SID)(unsafe.Pointer(&ace.SidStart))
 		d.DACL = append(d.DACL, ACE{
-			SID:   SID((*windows.SID)(unsafe.Pointer(&ace.SidStart)).String()),
+			SID:   SID(sid.String()),
 			Mask:  Mask(ace.Mask),
 			Flags: Flags(ace.Header.AceFlags) & inheritanceFlags,
 			Deny:  ace.Header.AceType == windows.ACCESS_DENIED_ACE_TYPE,
@@ -176,7 +183,8 @@ func Copy(file windows.Handle, path string, owner bool) error {
 			return err
 		}
 		control, _, err := native.Control()
-		if err == nil && control&windows.SE_DACL_AUTO_INHERITED != 0 { // Windows drops that mark unless this one comes with it.
+		// Windows drops SE_DACL_AUTO_INHERITED unless SE_DACL_AUTO_INHERIT_REQ comes with it.
+		if err == nil && control&windows.SE_DACL_AUTO_INHERITED != 0 {
 			err = native.SetControl(windows.SE_DACL_AUTO_INHERIT_REQ, windows.SE_DACL_AUTO_INHERIT_REQ)
 		}
 		if err != nil {
@@ -209,7 +217,8 @@ func Privileged(do func() error) error {
 		wanted := windows.Tokenprivileges{PrivilegeCount: 1}
 		wanted.Privileges[0].Attributes = windows.SE_PRIVILEGE_ENABLED
 		if windows.LookupPrivilegeValue(nil, windows.StringToUTF16Ptr(name), &wanted.Privileges[0].Luid) == nil {
-			_ = windows.AdjustTokenPrivileges(token, false, &wanted, 0, nil, nil) // Without it, do fails where it is needed.
+			// If the privilege cannot be had, do fails where it is needed.
+			_ = windows.AdjustTokenPrivileges(token, false, &wanted, 0, nil, nil)
 		}
 	}
 	return do()
@@ -221,6 +230,7 @@ func Elevated() bool {
 	if err != nil {
 		return false
 	}
+	// The token 0 stands for that of the caller.
 	member, _ := windows.Token(0).IsMember(administrators)
 	return member
 }

@@ -53,10 +53,13 @@ func (s *Site) Run(ctx context.Context, code string) (*apply.Report, error) {
 	var schemas []*resource.Schema
 	for _, t := range s.Options.Types {
 		schema := *t.Schema
-		schema.Module = "" // Tests use the types of modules without installing them.
+		// Tests use the types of modules without installing them.
+		schema.Module = ""
 		schemas = append(schemas, &schema)
 	}
-	code = strings.ReplaceAll(strings.ReplaceAll(prelude, "\n", " ")+code, "~/", s.Dir+"/")
+	// The prelude is put on the first line, so that the lines of the code keep their numbers.
+	code = strings.ReplaceAll(prelude, "\n", " ") + code
+	code = strings.ReplaceAll(code, "~/", s.Dir+"/")
 	env, err := lang.OpenEnvironment(lang.Options{Code: code, Schemas: schemas, Functions: s.Functions})
 	s.Must(err)
 	node := lang.Node{Name: "node1"}
@@ -164,9 +167,11 @@ func (s *Site) Put(files ...string) {
 	s.T.Helper()
 	for _, file := range files {
 		name, content, _ := strings.Cut(file, "=")
-		s.Must(os.MkdirAll(filepath.Dir(s.Path(name)), 0o755))
-		s.Must(os.WriteFile(s.Path(name), []byte(content), 0o644))
-		s.Must(os.Chmod(s.Path(name), 0o644))
+		path := s.Path(name)
+		s.Must(os.MkdirAll(filepath.Dir(path), 0o755))
+		s.Must(os.WriteFile(path, []byte(content), 0o644))
+		// The modes are set again, because the umask may have narrowed them.
+		s.Must(os.Chmod(path, 0o644))
 		for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {
 			s.Must(os.Chmod(s.Path(dir), 0o755))
 		}
@@ -184,7 +189,7 @@ func (s *Site) Tree(name string) string {
 	s.T.Helper()
 	var lines []string
 	root := os.DirFS(s.Path(name))
-	s.Must(fs.WalkDir(root, ".", func(path string, _ fs.DirEntry, err error) error {
+	err := fs.WalkDir(root, ".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || path == "." {
 			return err
 		}
@@ -195,13 +200,15 @@ func (s *Site) Tree(name string) string {
 		case info.IsDir():
 			lines = append(lines, fmt.Sprintf("%s/ %o", path, info.Mode().Perm()))
 		case info.Mode().IsRegular():
-			lines = append(lines, fmt.Sprintf("%s %o %s", path, info.Mode().Perm(), s.Read(filepath.Join(name, path))))
+			content := s.Read(filepath.Join(name, path))
+			lines = append(lines, fmt.Sprintf("%s %o %s", path, info.Mode().Perm(), content))
 		default:
 			target, _ := fs.ReadLink(root, path)
 			lines = append(lines, path+" -> "+strings.ReplaceAll(target, s.Dir, "~"))
 		}
 		return nil
-	}))
+	})
+	s.Must(err)
 	return strings.Join(lines, "\n")
 }
 

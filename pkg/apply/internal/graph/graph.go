@@ -62,7 +62,8 @@ func (g *Graph) Walk() *Walk {
 	}
 	for vertex, count := range w.waiting {
 		if count == 0 {
-			w.ready = append(w.ready, vertex) // Ascending order is already a heap.
+			// The vertices come in ascending order, which is already a heap.
+			w.ready = append(w.ready, vertex)
 		}
 	}
 	return w
@@ -122,10 +123,12 @@ func (g *Graph) Cycles() []Cycle {
 		cycles  []Cycle
 		stack   []int
 		visited int
-		order   = make([]int, len(g.out))
-		closed  = make([]bool, len(g.out))
-		visit   func(vertex int) int
+		// order numbers the vertices from 1 as they are visited. closed marks those whose component is complete.
+		order  = make([]int, len(g.out))
+		closed = make([]bool, len(g.out))
+		visit  func(vertex int) int
 	)
+	// visit returns the lowest number that can be reached from a vertex, among the vertices that are not closed.
 	visit = func(vertex int) (lowest int) {
 		visited++
 		order[vertex] = visited
@@ -170,8 +173,9 @@ func (g *Graph) shortestCycle(members []int) []int {
 		for _, edge := range g.out[queue[0]] {
 			if edge.To == start {
 				path := []int{queue[0]}
-				for vertex := queue[0]; vertex != start; path = append(path, vertex) {
+				for vertex := queue[0]; vertex != start; {
 					vertex = cameFrom[vertex]
+					path = append(path, vertex)
 				}
 				slices.Reverse(path)
 				return path

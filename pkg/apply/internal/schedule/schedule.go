@@ -83,9 +83,12 @@ func parseClock(text string) (clock time.Duration, ok bool) {
 	return clock, true
 }
 
+// parseWeekday reads a day's number, or at least the first three letters of its name in lower case.
 func parseWeekday(text string) (time.Weekday, bool) {
 	for weekday := time.Sunday; weekday <= time.Saturday; weekday++ {
-		if text == strconv.Itoa(int(weekday)) || len(text) >= 3 && strings.HasPrefix(strings.ToLower(weekday.String()), text) {
+		isNumber := text == strconv.Itoa(int(weekday))
+		isName := len(text) >= 3 && strings.HasPrefix(strings.ToLower(weekday.String()), text)
+		if isNumber || isName {
 			return weekday, true
 		}
 	}
@@ -117,10 +120,12 @@ func (s *Schedule) inWindow(now time.Time) bool {
 		case clock >= r.start:
 			return today
 		}
-		return clock <= r.end && s.allows((now.Weekday()+6)%7)
+		yesterday := (now.Weekday() + 6) % 7
+		return clock <= r.end && s.allows(yesterday)
 	})
 }
 
+// periodPassed reports whether previous lies before the current unit of the calendar, or else at least one interval ago.
 func (s *Schedule) periodPassed(previous, now time.Time) bool {
 	year, month, date := now.Date()
 	var length time.Duration

@@ -29,6 +29,7 @@ const (
 
 func header(format string) []byte { return fmt.Appendf(nil, "bunraku %s %d\n", format, version) }
 
+// dayOf returns the number of days from 1970 to an instant.
 func dayOf(instant time.Time) int { return int(instant.Unix() / (24 * 60 * 60)) }
 
 // readRecords returns the lines after the header. A file that is missing, or
@@ -110,9 +111,10 @@ func (k *Known) Save() error {
 		return nil
 	}
 	out := header("known")
-	for _, key := range slices.SortedFunc(maps.Keys(k.records), func(a, b Key) int {
+	keys := slices.SortedFunc(maps.Keys(k.records), func(a, b Key) int {
 		return cmp.Or(strings.Compare(a.Resource, b.Resource), strings.Compare(a.Name, b.Name))
-	}) {
+	})
+	for _, key := range keys {
 		out = fmt.Appendf(out, "%q\t%s\t%q\t%d\n", key.Resource, key.Name, k.records[key].value, k.records[key].day)
 	}
 	return atomicfile.Write(k.path, out, 0o600)

@@ -39,7 +39,8 @@ func LoadOwed(path string, now time.Time) (*Owed, error) {
 		number, whole := strings.CutSuffix(number, "\n")
 		day, dayErr := strconv.Atoi(number)
 		switch {
-		case quoteErr != nil || dayErr != nil || !whole: // A crash cut it short, before the change was made.
+		case quoteErr != nil || dayErr != nil || !whole:
+			// A crash cut the record short, before the change was made.
 		case o.today-day > keptDays:
 			delete(o.days, resource)
 		default:
@@ -84,6 +85,7 @@ func appendRefresh(out []byte, resource string, day int) []byte {
 	return fmt.Appendf(out, "%q\t%d\n", resource, day)
 }
 
+// write appends records to the journal. The first time, and after a failure, it writes the whole file anew.
 func (o *Owed) write(records []byte) (err error) {
 	if o.path == "" || records == nil && !o.failed {
 		return nil
@@ -101,7 +103,8 @@ func (o *Owed) write(records []byte) (err error) {
 // record from being appended to one that a crash cut short.
 func (o *Owed) startJournal() (err error) {
 	if o.journal != nil {
-		_ = o.journal.Close() // What it holds is about to be replaced.
+		// An error does not matter, since the file is about to be replaced.
+		_ = o.journal.Close()
 		o.journal = nil
 	}
 	if err := o.rewrite(); err != nil {
@@ -122,7 +125,8 @@ func (o *Owed) rewrite() error {
 // Close rewrites the file with only the refreshes that are still due, or removes it if there are none.
 func (o *Owed) Close() error {
 	if o.journal != nil {
-		_ = o.journal.Close() // What it holds is about to be replaced.
+		// An error does not matter, since the file is about to be replaced.
+		_ = o.journal.Close()
 	} else if o.path == "" || !o.failed && maps.Equal(o.days, o.carried) {
 		return nil
 	}

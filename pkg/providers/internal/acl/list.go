@@ -29,7 +29,8 @@ func asStored(entries []winacl.ACE, of winacl.Descriptor, isDir bool) (stored []
 			}
 			entry.Flags = 0
 		}
-		actual, isCreator := map[winacl.SID]winacl.SID{winacl.CreatorOwner: of.Owner, winacl.CreatorGroup: of.Group}[entry.SID]
+		creators := map[winacl.SID]winacl.SID{winacl.CreatorOwner: of.Owner, winacl.CreatorGroup: of.Group}
+		actual, isCreator := creators[entry.SID]
 		if isCreator && entry.Flags&winacl.InheritOnly == 0 {
 			if actual != "" {
 				add(winacl.ACE{SID: actual, Mask: entry.Mask, Deny: entry.Deny})

@@ -28,9 +28,18 @@ type namedBits[T any] struct {
 // widest first. In the other two lists the first is the default.
 var (
 	rights = []namedBits[winacl.Mask]{
-		{"full", winacl.FullControl}, {"modify", modify}, {"write", winacl.FileWrite}, {"read", winacl.FileRead}, {"execute", winacl.FileExecute},
+		{"full", winacl.FullControl},
+		{"modify", modify},
+		{"write", winacl.FileWrite},
+		{"read", winacl.FileRead},
+		{"execute", winacl.FileExecute},
 	}
-	childTypes    = []namedBits[winacl.Flags]{{"all", children}, {"objects", winacl.ObjectInherit}, {"containers", winacl.ContainerInherit}, {"none", 0}}
+	childTypes = []namedBits[winacl.Flags]{
+		{"all", children},
+		{"objects", winacl.ObjectInherit},
+		{"containers", winacl.ContainerInherit},
+		{"none", 0},
+	}
 	affectsValues = []namedBits[winacl.Flags]{
 		{"all", 0},
 		{"children_only", winacl.InheritOnly},
@@ -47,7 +56,8 @@ func bitsOf[T any](words []namedBits[T], name string) (bits T) {
 }
 
 func nameOf(words []namedBits[winacl.Flags], bits winacl.Flags) value.String {
-	return value.String(words[slices.IndexFunc(words, func(w namedBits[winacl.Flags]) bool { return w.bits == bits })].name)
+	i := slices.IndexFunc(words, func(w namedBits[winacl.Flags]) bool { return w.bits == bits })
+	return value.String(words[i].name)
 }
 
 // permission is an entry whose account has not been looked up.
@@ -92,6 +102,7 @@ func parsePermission(given value.Value) (p permission, _ error) {
 	return p, a.Err()
 }
 
+// readMask returns the access mask that an entry's rights name, or that its mask gives as a number.
 func readMask(a *attributes.Reader) (mask winacl.Mask) {
 	names := a.Texts("rights")
 	if slices.Equal(names, []string{"mask_specific"}) {
@@ -140,7 +151,9 @@ func describe(entry winacl.ACE, identity string) *value.Hash {
 	}
 	hash := value.NewHash(2).Put("identity", value.String(identity)).Put("rights", value.Strings(names...))
 	if covered != mask {
-		hash.Put("rights", value.Strings("mask_specific")).Put("mask", value.String(strconv.FormatUint(uint64(mask), 10)))
+		number := strconv.FormatUint(uint64(mask), 10)
+		hash.Put("rights", value.Strings("mask_specific"))
+		hash.Put("mask", value.String(number))
 	}
 	if entry.Deny {
 		hash.Put("perm_type", value.String("deny"))

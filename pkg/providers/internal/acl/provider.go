@@ -106,7 +106,8 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 
 // foldPath returns a path in lower case and with forward slashes, for comparing.
 func foldPath(path string) string {
-	return strings.TrimRight(strings.ToLower(strings.ReplaceAll(path, `\`, "/")), "/")
+	path = strings.ReplaceAll(path, `\`, "/")
+	return strings.TrimRight(strings.ToLower(path), "/")
 }
 
 // Relationships requires the target, and the users and groups that are named.
@@ -114,15 +115,18 @@ func (l *instance) Relationships() []resource.Relationship {
 	if l.files == nil {
 		l.files = map[string]string{}
 		for _, file := range l.catalog.OfType("file") {
-			l.files[foldPath(attributes.Read(file.Parameters).Text("path", file.Title))] = file.Title
+			path := attributes.Read(file.Parameters).Text("path", file.Title)
+			l.files[foldPath(path)] = file.Title
 		}
 	}
-	required := []resource.Relationship{{Kind: resource.Require, Target: catalog.Ref{Type: "File", Title: l.files[foldPath(l.target)]}}}
+	target := catalog.Ref{Type: "File", Title: l.files[foldPath(l.target)]}
+	required := []resource.Relationship{{Kind: resource.Require, Target: target}}
 	names := []string{l.owner, l.group}
 	for _, p := range l.permissions {
 		names = append(names, p.identity)
 	}
 	for _, name := range names {
+		// An account may be written as DOMAIN\name.
 		bare := strings.ToLower(name[strings.LastIndex(name, `\`)+1:])
 		for _, typeName := range []string{"User", "Group"} {
 			required = append(required, resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: typeName, Title: bare}})
@@ -139,6 +143,7 @@ func (l *instance) Suitable(context.Context) error {
 	return nil
 }
 
+// inspect returns the target's security descriptor, and whether it is a folder. A missing target is taken to be a folder.
 func (l *instance) inspect() (current winacl.Descriptor, isDir bool, _ error) {
 	if !filepath.IsAbs(l.target) {
 		return current, false, fmt.Errorf("the target '%s' is not an absolute path", l.target)
@@ -181,7 +186,8 @@ func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 		}
 		return sid
 	}
-	owner, group := resolve(l.owner), resolve(l.group)
+	owner := resolve(l.owner)
+	group := resolve(l.group)
 	l.wanted = winacl.Descriptor{Owner: cmp.Or(owner, current.Owner), Group: cmp.Or(group, current.Group), Protected: !l.inherit}
 	// When a target stops inheriting, the entries that it had inherited become explicit ones.
 	l.wanted.DACL = explicit(current.DACL, !l.inherit)
@@ -209,7 +215,9 @@ func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 		l.wanted.Group = ""
 	}
 	return []resource.Property{
-		permissions, l.account("owner", current.Owner, owner), l.account("group", current.Group, group),
+		permissions,
+		l.account("owner", current.Owner, owner),
+		l.account("group", current.Group, group),
 		{Name: "inherit_parent_permissions", Current: value.Boolean(!current.Protected), Desired: value.Boolean(l.inherit)},
 	}, problem
 }

@@ -26,7 +26,12 @@ func parseCondition(text, context string) (*condition, error) {
 	case "get":
 		compare := w.comparison()
 		wanted := w.text()
-		c.holds = func(nodes []node) (bool, error) { return compare(append(nodes, node{})[0].value, wanted) }
+		c.holds = func(nodes []node) (bool, error) {
+			if len(nodes) == 0 {
+				return compare("", wanted)
+			}
+			return compare(nodes[0].value, wanted)
+		}
 	case "match":
 		c.holds = w.listTest(func(n node) string { return n.path })
 	case "values":
@@ -40,7 +45,7 @@ func parseCondition(text, context string) (*condition, error) {
 // comparison reads an operator, and returns a function that applies it. The operators
 // with < or > compare numerically if both sides are numbers.
 func (w *scanner) comparison() func(found, wanted string) (bool, error) {
-	operator := w.take(len(w.rest) - len(strings.TrimLeft(w.rest, "=!~<>")))
+	operator := w.takeRun("=!~<>")
 	if !slices.Contains([]string{"==", "!=", "=~", "<", "<=", ">", ">="}, operator) {
 		w.fail("a comparison such as == is missing")
 	}
@@ -69,7 +74,8 @@ func (w *scanner) comparison() func(found, wanted string) (bool, error) {
 // listTest reads the test that follows "match PATH" or "values PATH". pick chooses what of each node is tested.
 func (w *scanner) listTest(pick func(node) string) func([]node) (bool, error) {
 	var test func(found []string) (bool, error)
-	switch verb := w.take(len(w.rest) - len(strings.TrimLeft(w.rest, "abcdefghijklmnopqrstuvwxyz_"))); verb {
+	verb := w.takeRun("abcdefghijklmnopqrstuvwxyz_")
+	switch verb {
 	case "size":
 		compare := w.comparison()
 		wanted := w.bare()
@@ -101,8 +107,10 @@ func (w *scanner) list() []string {
 		return nil
 	}
 	var elements []string
-	for w.rest = strings.TrimSpace(w.rest[1 : len(w.rest)-1]); w.rest != ""; w.rest = strings.TrimLeft(w.rest, ", \t") {
+	w.rest = strings.TrimSpace(w.rest[1 : len(w.rest)-1])
+	for w.rest != "" {
 		elements = append(elements, w.text())
+		w.rest = strings.TrimLeft(w.rest, ", \t")
 	}
 	return elements
 }

@@ -77,6 +77,7 @@ type edit struct {
 	affected []string
 }
 
+// readCommands reads the attributes changes and onlyif.
 func (e *edit) readCommands(a *attributes.Reader) {
 	context := e.context
 	if context != "" {
@@ -122,7 +123,12 @@ func (e *edit) loading() (args, commands []string) {
 		args = append(args, "--typecheck")
 	}
 	if e.incl != "" {
-		return append(args, "--noautoload"), []string{"set /augeas/load/Xfm/lens " + quote(e.lens), "set /augeas/load/Xfm/incl " + quote(e.incl), "load"}
+		commands = []string{
+			"set /augeas/load/Xfm/lens " + quote(e.lens),
+			"set /augeas/load/Xfm/incl " + quote(e.incl),
+			"load",
+		}
+		return append(args, "--noautoload"), commands
 	}
 	if path := e.contextFile(); path != "" {
 		return append(args, "--noload"), []string{"load-file " + quote(path)}
@@ -132,7 +138,11 @@ func (e *edit) loading() (args, commands []string) {
 
 // contextFile returns the file that the context is in, by its path below the root, if there is one.
 func (e *edit) contextFile() string {
-	for path, inFiles := strings.CutPrefix(e.context, "/files/"); inFiles && path != "." && path != "/"; path = filepath.Dir(path) {
+	path, inFiles := strings.CutPrefix(e.context, "/files/")
+	if !inFiles {
+		return ""
+	}
+	for ; path != "." && path != "/"; path = filepath.Dir(path) {
 		if info, err := os.Stat(filepath.Join(e.root, path)); err == nil && info.Mode().IsRegular() {
 			return "/" + path
 		}
@@ -158,7 +168,9 @@ func (e *edit) run(ctx context.Context, commands ...string) (string, error) {
 
 func (e *edit) Read(ctx context.Context) ([]resource.Property, error) {
 	due, err := e.isDue(ctx)
-	for _, path := range append([]string{cmp.Or(e.incl, e.contextFile())}, e.affected...) {
+	mainFile := cmp.Or(e.incl, e.contextFile())
+	for _, path := range append([]string{mainFile}, e.affected...) {
+		// incl may be a pattern, which names no single file to claim.
 		if path != "" && !strings.ContainsAny(path, "*?[") {
 			e.files.Claim(ctx, filepath.Join(e.root, path), e.secret)
 		}
@@ -191,7 +203,8 @@ func (e *edit) isDue(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
-	output, err := e.run(ctx, slices.Concat(e.changes, []string{"set /augeas/save noop", "save", "match /augeas/events/saved", "errors"})...)
+	dryRun := []string{"set /augeas/save noop", "save", "match /augeas/events/saved", "errors"}
+	output, err := e.run(ctx, slices.Concat(e.changes, dryRun)...)
 	e.affected = nil
 	for line := range strings.Lines(output) {
 		if event, path, _ := strings.Cut(strings.TrimSpace(line), " = /files"); strings.HasPrefix(event, "/augeas/events/saved") {
@@ -204,7 +217,8 @@ func (e *edit) isDue(ctx context.Context) (bool, error) {
 func (e *edit) diff(ctx context.Context) (string, error) {
 	var diffs strings.Builder
 	for _, path := range e.affected {
-		output, err := e.run(ctx, slices.Concat(e.changes, []string{"print /augeas/version/pathx/functions/count", "preview " + quote("/files"+path)})...)
+		preview := []string{"print /augeas/version/pathx/functions/count", "preview " + quote("/files"+path)}
+		output, err := e.run(ctx, slices.Concat(e.changes, preview)...)
 		path = filepath.Join(e.root, path)
 		old, readErr := e.files.ReadOrEmpty(path)
 		if err := cmp.Or(err, readErr); err != nil {
@@ -223,7 +237,8 @@ func (e *edit) Change(ctx context.Context, _ resource.Property) error {
 	}
 	return e.files.Delegate(func() error {
 		// A file that is a mount point cannot be replaced by renaming.
-		_, err := e.run(ctx, slices.Concat(e.changes, []string{"set /augeas/save/copy_if_rename_fails 1", "save", "errors"})...)
+		save := []string{"set /augeas/save/copy_if_rename_fails 1", "save", "errors"}
+		_, err := e.run(ctx, slices.Concat(e.changes, save)...)
 		return err
 	})
 }

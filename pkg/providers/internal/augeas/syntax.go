@@ -27,6 +27,12 @@ func (w *scanner) take(length int) string {
 	return word
 }
 
+// takeRun reads for as long as the characters are among those in set.
+func (w *scanner) takeRun(set string) string {
+	after := strings.TrimLeft(w.rest, set)
+	return w.take(len(w.rest) - len(after))
+}
+
 // bare reads up to the next space.
 func (w *scanner) bare() string {
 	if w.rest == "" {
@@ -56,8 +62,13 @@ func (w *scanner) text() string {
 func (w *scanner) path() string {
 	end := 0
 	depth := 0
+	// mark is the quote that is open, or 0.
 	mark := byte(0)
-	for ; end < len(w.rest) && (depth > 0 || mark != 0 || w.rest[end] != ' ' && w.rest[end] != '\t'); end++ {
+	for ; end < len(w.rest); end++ {
+		isSpace := w.rest[end] == ' ' || w.rest[end] == '\t'
+		if isSpace && depth <= 0 && mark == 0 {
+			break
+		}
 		switch c := w.rest[end]; {
 		case c == '\\' && end+1 < len(w.rest):
 			end++

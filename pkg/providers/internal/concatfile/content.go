@@ -128,6 +128,7 @@ func (c *instance) parse(text string) (document value.Value, err error) {
 	return document, err
 }
 
+// serialize returns the parsed fragments as one document: an array of them for the array formats, and otherwise their merge.
 func (c *instance) serialize(documents value.Array) (string, error) {
 	whole := value.Value(append(value.Array{}, documents...))
 	if !strings.Contains(c.format, "array") {
@@ -152,16 +153,19 @@ func (c *instance) serialize(documents value.Array) (string, error) {
 }
 
 // merge unites arrays and hashes. Of other values that differ, force keeps the earlier.
+// where names the place for an error message, and is "the top" for whole documents.
 func (c *instance) merge(earlier, later value.Value, where string) (value.Value, error) {
 	isEmpty := func(v value.Value) bool { return value.IsUndef(v) || value.Identical(v, value.NewHash(0)) }
 	first, firstIsHash := earlier.(*value.Hash)
 	second, secondIsHash := later.(*value.Hash)
-	switch top := where == "the top"; {
+	top := where == "the top"
+	areArrays := earlier.TypeName() == "Array" && later.TypeName() == "Array"
+	switch {
 	case top && isEmpty(later):
 		return earlier, nil
 	case top && isEmpty(earlier):
 		return later, nil
-	case earlier.TypeName() == "Array" && later.TypeName() == "Array" && (top || !c.quirks.Has(originals.NestedListsConflict)):
+	case areArrays && (top || !c.quirks.Has(originals.NestedListsConflict)):
 		return unite(earlier.(value.Array), later.(value.Array)), nil
 	case firstIsHash && secondIsHash:
 		merged := first.Clone()

@@ -42,6 +42,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 	return &Provider{host: host, byTitle: map[string]*Fragment{}, claimed: map[string]bool{}}
 }
 
+// keys returns the keys by which a file and its fragments find each other: the targets, and one for the resource's tags.
 func keys(a *attributes.Reader, targets ...string) []string {
 	if tags := a.Texts("tag"); len(tags) > 0 {
 		return append(targets, tagKey(tags...))

@@ -46,7 +46,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 	}
 	p.table = &records.Table{Parse: parse, Render: render, Load: p.load, Save: p.save}
 	p.table.Claim = func(ctx context.Context, user string) {
-		if os.Geteuid() == 0 { // Nobody else can read the spool.
+		// Only root can read the spool.
+		if os.Geteuid() == 0 {
 			p.files.Claim(ctx, filepath.Join(spoolDir(), user), false)
 		}
 	}
@@ -66,12 +67,13 @@ func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.I
 	if target == "" || target[0] == '-' {
 		a.Refuse("user", "a user's name")
 	}
-	j := &job{Entry: records.Declare(p.table, a, "crontab", strings.TrimSpace(a.Text("name", r.Title)), target), catalog: p.catalog, user: user}
+	name := strings.TrimSpace(a.Text("name", r.Title))
+	j := &job{Entry: records.Declare(p.table, a, "crontab", name, target), catalog: p.catalog, user: user}
 	if line, listed := p.nameless[j.Key]; listed {
 		j.Adopts = func(r records.Record) bool { return r.Text == line }
 		return j, nil
 	}
-	declaration := a.Err()
+	errBeforeSchedule := a.Err()
 	if a.Has("command") {
 		text := strings.TrimSpace(a.Text("command", ""))
 		j.Wanted.Put("command", value.String(text))
@@ -92,17 +94,19 @@ func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.I
 	if j.Absent {
 		// An absent job may come from a purge, with a schedule that a manifest could
 		// not declare, so errors in the schedule are ignored.
-		return j, declaration
+		return j, errBeforeSchedule
 	}
 	return j, a.Err()
 }
 
+// sameField compares one field of a job. The order of the environment's variables does not count.
 func sameField(name string, current, desired value.Value) bool {
 	if name != "environment" {
 		return value.Identical(current, desired)
 	}
 	sorted := func(v value.Value) []string {
-		return slices.Sorted(slices.Values(records.Record{Fields: value.NewHash(1).Put(name, v)}.Words(name)))
+		record := records.Record{Fields: value.NewHash(1).Put(name, v)}
+		return slices.Sorted(slices.Values(record.Words(name)))
 	}
 	return slices.Equal(sorted(current), sorted(desired))
 }
@@ -141,6 +145,7 @@ func (p *provider) crontab(ctx context.Context, user string, c command.Command, 
 	return c.Run(ctx)
 }
 
+// load returns a user's crontab. It uses the cache unless fresh is set.
 func (p *provider) load(ctx context.Context, user string, fresh bool) (string, error) {
 	if text, known := p.crontabs[user]; known && !fresh {
 		return text, nil
@@ -174,6 +179,7 @@ func (p *provider) save(ctx context.Context, user, text string) error {
 	})
 }
 
+// spoolDir returns the folder of the crontabs, which differs between systems.
 func spoolDir() string {
 	for _, dir := range []string{"/var/spool/cron/crontabs", "/var/spool/cron/tabs"} {
 		if _, err := os.Stat(dir); err == nil {
@@ -220,10 +226,12 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 		for _, r := range entries {
 			if r.Key == "" {
 				number++
-				if slices.ContainsFunc(p.declared, func(j *job) bool { return j.Target == user && j.isSameLine(r) }) {
+				isDeclared := slices.ContainsFunc(p.declared, func(j *job) bool { return j.Target == user && j.isSameLine(r) })
+				if isDeclared {
 					continue
 				}
-				r.Key = "unmanaged:" + strings.Join(strings.Fields(r.Join("command", "")), "_") + "-" + strconv.Itoa(number)
+				words := strings.Fields(r.Join("command", ""))
+				r.Key = "unmanaged:" + strings.Join(words, "_") + "-" + strconv.Itoa(number)
 				p.nameless[r.Key] = r.Text
 			}
 			listed := r.Resource("cron", r.Key, user)

@@ -61,10 +61,11 @@ func timeWord(a *attributes.Reader, field, word string) string {
 	span, step, stepped := strings.Cut(word, "/")
 	from, to, ranged := strings.Cut(span, "-")
 	number, _ := strconv.Atoi(word)
-	switch {
-	case isDigits(word) && least <= number && number <= most:
-	case (!stepped || isDigits(step)) && (stepped && span == "*" || ranged && isDigits(from) && isDigits(to)):
-	default:
+	isNumber := isDigits(word) && least <= number && number <= most
+	isSpan := stepped && span == "*" || ranged && isDigits(from) && isDigits(to)
+	hasValidStep := !stepped || isDigits(step)
+	isValid := isNumber || isSpan && hasValidStep
+	if !isValid {
 		a.Refuse(field, "a number from "+strconv.Itoa(least)+" to "+strconv.Itoa(most)+", a range, a step, or an array of them")
 	}
 	return word

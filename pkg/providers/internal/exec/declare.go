@@ -15,6 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// defaultTimeout is Puppet's default for the attribute timeout.
 const defaultTimeout = 300 * time.Second
 
 type provider struct {
@@ -142,6 +143,7 @@ func (e *instance) readGuards(a *attributes.Reader, name string) []invocation {
 	return guards
 }
 
+// readInvocation reads one command, which the attribute name gives as a line or as an array.
 func (e *instance) readInvocation(a *attributes.Reader, name string, given value.Value) (i invocation) {
 	switch given := given.(type) {
 	case value.String:
@@ -153,7 +155,8 @@ func (e *instance) readInvocation(a *attributes.Reader, name string, given value
 	default:
 		a.Refuse(name, "a string or an array of strings")
 	}
-	if (e.implementation == "posix" || onWindows && e.implementation == "windows") && e.path == nil && !filepath.IsAbs(i.program()) {
+	needsProgram := e.implementation == "posix" || onWindows && e.implementation == "windows"
+	if needsProgram && e.path == nil && !filepath.IsAbs(i.program()) {
 		a.Fail("%s must start with an absolute path, unless path says where to look for %s", name, e.quote(i.program()))
 	}
 	return i

@@ -21,10 +21,11 @@ const notFound = 127
 
 // Suitable fails the providers of other systems by name.
 func (e *instance) Suitable(context.Context) error {
-	switch forUnix := e.implementation == "posix" || e.implementation == "shell"; {
+	forUnix := e.implementation == "posix" || e.implementation == "shell"
+	switch {
 	case onWindows && forUnix, !onWindows && !forUnix:
 		return fmt.Errorf("the exec provider %s is not implemented on this system", e.implementation)
-	case onWindows && e.user+e.group+e.umask != "":
+	case onWindows && (e.user != "" || e.group != "" || e.umask != ""):
 		return errors.New("an exec's user, group and umask are not implemented on Windows")
 	}
 	return nil
@@ -65,6 +66,7 @@ func (e *instance) isDue(ctx context.Context) (bool, error) {
 	return e.check(ctx, "onlyif", e.onlyif, true)
 }
 
+// check runs the commands of onlyif or unless, and reports whether all succeed or, without mustSucceed, all fail.
 func (e *instance) check(ctx context.Context, name string, guards []invocation, mustSucceed bool) (bool, error) {
 	for _, guard := range guards {
 		result, err := e.run(ctx, guard, nil)
@@ -125,6 +127,7 @@ func (e *instance) liveOutput() func(string) {
 	return e.log.Output
 }
 
+// report logs a command's output if logoutput asks for that.
 func (e *instance) report(result command.Result, failed bool) {
 	if e.logOutput == "true" || failed && e.logOutput == "on_failure" {
 		e.logResult(resource.Notice, result)
@@ -187,6 +190,7 @@ func (e *instance) run(ctx context.Context, i invocation, onLine func(string)) (
 		lastLine = lastLine[strings.LastIndexByte(lastLine, '\n')+1:]
 		err = fmt.Errorf("a program was not found (status %d): %s", notFound, e.quote(lastLine))
 	case err != nil && result == command.Result{} && ctx.Err() == nil:
+		// With an error and no result, the command did not start.
 		err = e.hide(err)
 	}
 	return result, err
@@ -221,6 +225,7 @@ func (e *instance) identity(ctx context.Context) (_ *command.Identity, err error
 		}
 	}
 	if identity.Groups == nil && identity.GID == os.Getegid() {
+		// Nothing differs from this process.
 		return nil, nil
 	}
 	return &identity, nil

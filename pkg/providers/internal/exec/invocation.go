@@ -40,7 +40,8 @@ func (i invocation) arguments(alwaysShell bool) []string {
 		return i.args
 	}
 	words := strings.FieldsFunc(i.line, func(c rune) bool { return c == ' ' || c == '\t' })
-	if alwaysShell || len(words) == 0 || strings.ContainsAny(i.line, "*?{}[]<>()~&|\\$;'`\"\n#") || isShellWord(words[0]) {
+	hasShellSyntax := strings.ContainsAny(i.line, "*?{}[]<>()~&|\\$;'`\"\n#")
+	if alwaysShell || len(words) == 0 || hasShellSyntax || isShellWord(words[0]) {
 		return command.Shell(i.line)
 	}
 	return words
@@ -48,6 +49,9 @@ func (i invocation) arguments(alwaysShell bool) []string {
 
 // isShellWord reports whether word is an assignment, or one that the shell must see even if a program has its name.
 func isShellWord(word string) bool {
-	return strings.Contains(word, "=") && !strings.Contains(word, "/") ||
-		slices.Contains([]string{"alias", "bg", "cd", "command", "fc", "fg", "getopts", "hash", "jobs", "read", "type", "ulimit", "umask", "unalias", "wait"}, word)
+	builtins := []string{
+		"alias", "bg", "cd", "command", "fc", "fg", "getopts", "hash", "jobs", "read", "type", "ulimit", "umask", "unalias", "wait",
+	}
+	isAssignment := strings.Contains(word, "=") && !strings.Contains(word, "/")
+	return isAssignment || slices.Contains(builtins, word)
 }

@@ -3,7 +3,6 @@ package exec
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -30,10 +29,14 @@ func (e *instance) runOnWindows(ctx context.Context, i invocation, c command.Com
 		return command.Result{}, err
 	}
 	script := filepath.Join(dir, "exec.ps1")
-	defer func() { _ = errors.Join(os.Remove(script), os.Remove(dir)) }()
+	defer func() {
+		_ = os.Remove(script)
+		_ = os.Remove(dir)
+	}()
 	// Without a byte order mark, Windows PowerShell reads the file in the machine's code page. The added line makes a
 	// script that does not exit by itself end with the status of the last program that it ran.
-	err := os.WriteFile(script, []byte("\uFEFF"+strings.TrimSpace(i.line)+"\r\n\r\nexit $LASTEXITCODE\r\n"), 0o600)
+	text := "\uFEFF" + strings.TrimSpace(i.line) + "\r\n\r\nexit $LASTEXITCODE\r\n"
+	err := os.WriteFile(script, []byte(text), 0o600)
 	if err == nil {
 		c.Args, err = command.PowerShell(ctx, e.implementation, script, e.path)
 	}

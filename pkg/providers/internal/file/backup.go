@@ -24,8 +24,9 @@ const (
 
 // backupPolicy says where old content goes: beside the file if suffix is set, or else to sink, if there is one.
 type backupPolicy struct {
-	suffix, dir       string
-	sink              resource.BackupSink
+	suffix, dir string
+	sink        resource.BackupSink
+	// requested is set if the manifest asked for the backup, and remote if it named a bucket on a server.
 	requested, remote bool
 }
 
@@ -132,6 +133,7 @@ func (f *instance) store(ctx context.Context, entry *safefs.Entry, budget *backu
 	if err != nil {
 		return err
 	}
+	shareable := f.backup.remote || f.backup.dir == "" && !secret && safefs.IsPublic(entry.Path(), info)
 	digest, err := f.backup.sink.Store(ctx, resource.Backup{
 		Path:      entry.Path(),
 		Size:      info.Size,
@@ -140,7 +142,7 @@ func (f *instance) store(ctx context.Context, entry *safefs.Entry, budget *backu
 		Dir:       f.backup.dir,
 		Requested: f.backup.requested,
 		Secret:    secret,
-		Shareable: f.backup.remote || f.backup.dir == "" && !secret && safefs.IsPublic(entry.Path(), info),
+		Shareable: shareable,
 	})
 	if err == nil && !secret {
 		f.Log.Log(resource.Info, "backed up "+entry.Path()+" as {sha256}"+digest)
@@ -226,5 +228,6 @@ func (f *instance) duplicate(ctx context.Context, from, to *safefs.Entry) error 
 			return f.duplicate(ctx, child, childCopy)
 		})
 	}
-	return nil // A FIFO or a socket holds nothing.
+	// A FIFO or a socket holds nothing to copy.
+	return nil
 }

@@ -142,11 +142,14 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 	return secure(entry, security, kind)
 }
 
-// write leaves the old file alone until the new one is complete and valid.
-func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs.Access, security *winacl.Wanted, label selinux.Label, makeRoom func() error) error {
+// write leaves the old file alone until the new one is complete and valid. Only then does it call makeRoom.
+func (f *instance) write(
+	ctx context.Context, entry *safefs.Entry, access safefs.Access, security *winacl.Wanted, label selinux.Label, makeRoom func() error,
+) error {
 	content := opener(f.openWanted)
 	validate := f.validateCommand != "" && f.hasContent()
 	if validate && f.stagingDir != "" {
+		// The content is validated in staging_location, and then copied from there.
 		staged, err := safefs.Locate(filepath.Join(f.stagingDir, "."+rand.Text()), false)
 		if err != nil {
 			return err
@@ -158,7 +161,8 @@ func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs
 			private.Mode = 0o600
 		}
 		approve := func(path string) error { return f.validate(ctx, path) }
-		if err := staged.Replace(safefs.Replacement{Access: private, Write: f.writer(ctx, content), Approve: approve}); err != nil {
+		replacement := safefs.Replacement{Access: private, Write: f.writer(ctx, content), Approve: approve}
+		if err := staged.Replace(replacement); err != nil {
 			return err
 		}
 		content = entryOpener(staged)
@@ -168,7 +172,7 @@ func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs
 	if f.plan.checksum == "sha256" {
 		sum = f.plan.digest
 	}
-	return recorded.Replace(f.Ledger, entry, safefs.Replacement{Access: access, Security: security, Write: f.writer(ctx, content), Approve: func(path string) error {
+	approve := func(path string) error {
 		if err := labelTemporary(path, label); err != nil {
 			return err
 		}
@@ -178,7 +182,9 @@ func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs
 			}
 		}
 		return makeRoom()
-	}}, sum)
+	}
+	replacement := safefs.Replacement{Access: access, Security: security, Write: f.writer(ctx, content), Approve: approve}
+	return recorded.Replace(f.Ledger, entry, replacement, sum)
 }
 
 // writer returns a function that copies the content, and fails if that does not have the expected digest.

@@ -79,14 +79,19 @@ func (f *instance) planChecksum() {
 	case byTime && p.origin.Modified.IsZero():
 		p.checksum = "sha256"
 	case !byTime && p.origin.web != nil && !p.origin.Modified.IsZero():
-		p.checksum = "mtime" // It saves a download on every run.
+		// Comparing by time saves a download on every run.
+		p.checksum = "mtime"
 	}
 }
 
 // appendContent adds the property content, or checksum_value, if the content is managed or audited.
-func (f *instance) appendContent(ctx context.Context, properties []resource.Property, entry *safefs.Entry, found safefs.Info) ([]resource.Property, error) {
+func (f *instance) appendContent(
+	ctx context.Context, properties []resource.Property, entry *safefs.Entry, found safefs.Info,
+) ([]resource.Property, error) {
 	ensure := f.plan.ensure
-	managed := f.hasContent() && (ensure == safefs.File || ensure == present) && (f.replace || found.Kind == absent)
+	wantsFile := ensure == safefs.File || ensure == present
+	mayWrite := f.replace || found.Kind == absent
+	managed := f.hasContent() && wantsFile && mayWrite
 	if managed && ensure == present && found.Kind != safefs.File && found.Kind != absent {
 		f.Log.Log(resource.Warning, "it is a "+string(found.Kind)+", so ensure => present leaves its content unmanaged")
 		managed = false
@@ -118,7 +123,10 @@ func (f *instance) checksumText(sum string) value.Value {
 	return value.String("{" + f.plan.checksum + "}" + sum)
 }
 
-func (f *instance) compareDigests(ctx context.Context, p *resource.Property, entry *safefs.Entry, found safefs.Info, managed bool) (err error) {
+// compareDigests gives p the digest of the file that is there and, if the content is managed, that of the wanted content.
+func (f *instance) compareDigests(
+	ctx context.Context, p *resource.Property, entry *safefs.Entry, found safefs.Info, managed bool,
+) (err error) {
 	if found.Kind == safefs.File {
 		current, err := f.currentDigest(ctx, entry)
 		if err != nil {
@@ -127,7 +135,9 @@ func (f *instance) compareDigests(ctx context.Context, p *resource.Property, ent
 		p.Current = f.checksumText(current)
 	}
 	// A download is not made twice for a file that has to be created anyway.
-	if !managed || f.plan.digest == "" && found.Kind != safefs.File && f.plan.origin != nil && f.plan.origin.web != nil {
+	isOnWeb := f.plan.origin != nil && f.plan.origin.web != nil
+	needsDownload := isOnWeb && f.plan.digest == ""
+	if !managed || needsDownload && found.Kind != safefs.File {
 		return nil
 	}
 	if f.plan.digest == "" {
@@ -152,13 +162,16 @@ func (f *instance) claim(ctx context.Context, entry *safefs.Entry, found safefs.
 		return
 	}
 	claim := resource.Claim{Secret: f.isSecret() || !f.showDiff}
-	switch wanted := f.plan.ensure; {
+	wanted := f.plan.ensure
+	isOtherKind := found.Kind != safefs.File && found.Kind != absent
+	switch {
 	case wanted == absent || wanted == safefs.Link || wanted == safefs.Directory:
 		claim.Extent = resource.NoFile
 		claim.Right = wanted == found.Kind
-	case !f.hasContent() || wanted == "" || wanted == present && found.Kind != safefs.File && found.Kind != absent:
+	case !f.hasContent() || wanted == "" || wanted == present && isOtherKind:
 		return
 	case !strings.HasSuffix(f.plan.checksum, "lite"):
+		// A lite checksum covers only the start of a file, so it cannot show that the whole is right.
 		claim.Right = slices.ContainsFunc(properties, func(p resource.Property) bool {
 			return p.Name != "ensure" && p.InSync == nil && p.Current == p.Desired
 		})

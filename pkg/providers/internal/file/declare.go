@@ -132,12 +132,13 @@ func (p *provider) readPolicy(a *attributes.Reader) *policy {
 		a.Choice("provider", "posix")
 	}
 	policy := &policy{
-		provider:          p,
-		owners:            a.Texts("owner"),
-		groupNames:        a.Texts("group"),
-		modes:             readModes(a),
-		backup:            p.readBackup(a),
-		checksum:          a.Choice("checksum", "sha256", "sha256lite", "sha224", "sha384", "sha512", "sha1", "sha1lite", "md5", "md5lite", "mtime", "ctime", "none", "etag"),
+		provider:   p,
+		owners:     a.Texts("owner"),
+		groupNames: a.Texts("group"),
+		modes:      readModes(a),
+		backup:     p.readBackup(a),
+		checksum: a.Choice("checksum",
+			"sha256", "sha256lite", "sha224", "sha384", "sha512", "sha1", "sha1lite", "md5", "md5lite", "mtime", "ctime", "none", "etag"),
 		follow:            a.Choice("links", "manage", "follow") == "follow",
 		force:             a.Bool("force", false),
 		replace:           a.Bool("replace", true),
@@ -148,7 +149,9 @@ func (p *provider) readPolicy(a *attributes.Reader) *policy {
 		validateToken:     a.Text("validate_replacement", "%"),
 		stagingDir:        a.Text("staging_location", ""),
 	}
-	if onWindows && policy.sourcePermissions != "ignore" && a.Has("source") && (policy.owners == nil || policy.groupNames == nil || policy.modes == nil) {
+	usesSourcePermissions := policy.sourcePermissions != "ignore" && a.Has("source")
+	givesAllPermissions := policy.owners != nil && policy.groupNames != nil && policy.modes != nil
+	if onWindows && usesSourcePermissions && !givesAllPermissions {
 		a.Fail("Windows cannot take an owner, group or mode from a source; leave source_permissions out")
 	}
 	if policy.validateToken == "" {
@@ -168,8 +171,10 @@ func (f *instance) readContent(a *attributes.Reader) {
 	case value.String:
 		f.content = new(string(content))
 		if strings.Contains(*f.content, value.Sensitive{}.String()) {
-			f.showDiff = false // The old content may have the secret itself.
-			f.Log.Log(resource.Warning, "a Sensitive value was interpolated into the content, which so has a placeholder where the secret belongs; unwrap it, and wrap the whole content")
+			// The old content may have the secret itself.
+			f.showDiff = false
+			f.Log.Log(resource.Warning, "a Sensitive value was interpolated into the content, "+
+				"which so has a placeholder where the secret belongs; unwrap it, and wrap the whole content")
 		}
 	case value.Array:
 		if texts := a.Texts("content"); len(texts) == 1 {
@@ -204,6 +209,7 @@ func (f *instance) readContent(a *attributes.Reader) {
 
 func (f *instance) readEnsure(a *attributes.Reader) {
 	f.target = a.Text("target", "")
+	// "notlink" is Puppet's value of target for a file that is not a link.
 	if f.target == "notlink" {
 		f.target = ""
 	}
@@ -226,7 +232,7 @@ func (f *instance) readEnsure(a *attributes.Reader) {
 		f.target = string(f.ensure)
 		f.ensure = safefs.Link
 	}
-	if f.content != nil && f.sources != nil || f.target != "" && (f.content != nil || f.sources != nil) {
+	if f.content != nil && f.sources != nil || f.target != "" && f.hasContent() {
 		a.Fail("only one of content, source and target can be given")
 	}
 }

@@ -24,6 +24,7 @@ type digester struct {
 	wanted int64
 }
 
+// newDigester returns false for a checksum that is not a digest, such as mtime.
 func newDigester(checksum string) (*digester, bool) {
 	d := &digester{wanted: math.MaxInt64}
 	algorithm, lite := strings.CutSuffix(checksum, "lite")
@@ -31,7 +32,8 @@ func newDigester(checksum string) (*digester, bool) {
 		d.wanted = liteLength
 	}
 	switch algorithm {
-	case "md5", "etag": // OpenVox takes etag to mean md5 unless the source is on the web.
+	// OpenVox takes etag to mean md5 unless the source is on the web.
+	case "md5", "etag":
 		d.hash = md5.New()
 	case "sha1":
 		d.hash = sha1.New()
@@ -80,7 +82,8 @@ func (p *provider) copy(ctx context.Context, to io.Writer, open opener, limit in
 	defer func() { _ = content.Close() }()
 	for err == nil && limit > 0 {
 		var length int
-		length, err = content.Read(p.buffer[:min(int64(len(p.buffer)), limit)])
+		size := min(int64(len(p.buffer)), limit)
+		length, err = content.Read(p.buffer[:size])
 		if length > 0 {
 			if _, err := to.Write(p.buffer[:length]); err != nil {
 				return err

@@ -28,8 +28,13 @@ func readModes(a *attributes.Reader) []mode {
 }
 
 // octal formats a mode as four octal digits.
-func octal(bits int) mode { return mode(strconv.FormatInt(int64(0o10000|bits), 8)[1:]) }
+func octal(bits int) mode {
+	// A fifth digit in front keeps the leading zeroes, and is then cut off.
+	digits := strconv.FormatInt(int64(0o10000|bits), 8)
+	return mode(digits[1:])
+}
 
+// modeOf turns Go's form of a mode into octal.
 func modeOf(m fs.FileMode) mode {
 	bits := int(m.Perm())
 	for i, flag := range specialFlags {
@@ -60,7 +65,8 @@ func (m mode) apply(current int, directory bool) (bits int, valid bool) {
 		bits = int(number)
 		if directory {
 			// As in Puppet, whoever may read a directory may also search it.
-			bits |= bits & 0o444 >> 2
+			readBits := bits & 0o444
+			bits |= readBits >> 2
 		}
 		return bits, len(m) <= 5
 	}
@@ -85,9 +91,10 @@ func (m mode) apply(current int, directory bool) (bits int, valid bool) {
 	return bits, true
 }
 
-// applyActions changes the bits of one class. It follows Puppet where chmod
+// applyActions changes the bits of one class: u, g or o. It follows Puppet where chmod
 // differs: = leaves the set-id and sticky bits, and s for others is the sticky bit.
 func applyActions(bits, before int, class rune, actions string, searchable bool) (int, bool) {
+	// Each class has three bits. Those of others are the lowest.
 	position := func(class rune) int { return strings.IndexRune("ogu", class) }
 	shift := 3 * position(class)
 	operator := '+'
@@ -106,7 +113,8 @@ func applyActions(bits, before int, class rune, actions string, searchable bool)
 				named = 1 << shift
 			}
 		case 'u', 'g', 'o':
-			named = before >> (3 * position(symbol)) & 0o7 << shift
+			copied := (before >> (3 * position(symbol))) & 0o7
+			named = copied << shift
 		case 's':
 			named = 0o1000 << position(class)
 		case 't':

@@ -187,7 +187,10 @@ func (f *instance) planAccess(found safefs.Info) {
 	p.owners = f.owners
 	p.groups = f.groupNames
 	p.modes = f.modes
-	if onWindows || p.origin == nil || p.origin.web != nil || f.sourcePermissions == "ignore" || f.sourcePermissions == "use_when_creating" && found.Kind != absent {
+	if onWindows || p.origin == nil || p.origin.web != nil {
+		return
+	}
+	if f.sourcePermissions == "ignore" || f.sourcePermissions == "use_when_creating" && found.Kind != absent {
 		return
 	}
 	if p.owners == nil && f.isRoot {
@@ -201,12 +204,16 @@ func (f *instance) planAccess(found safefs.Info) {
 	}
 }
 
+// appendAccess adds the properties owner, group and mode, where they are managed or audited.
 func (f *instance) appendAccess(ctx context.Context, properties []resource.Property, found safefs.Info) []resource.Property {
 	exists := found.Kind != absent
 	if f.plan.owners != nil || f.audits("owner") {
 		p := accountProperty(ctx, "owner", f.users, &f.plan.owners, found.UID, exists)
 		if !f.isRoot && p.Desired != nil && p.Desired != p.Current {
-			if uid, err := f.users.ID(ctx, f.plan.owners[0]); exists || err != nil || uid != os.Geteuid() {
+			uid, err := f.users.ID(ctx, f.plan.owners[0])
+			// A new file will belong to this process's user anyway.
+			getsOwnerAnyway := !exists && err == nil && uid == os.Geteuid()
+			if !getsOwnerAnyway {
 				f.Log.Log(resource.Warning, "only root can set the owner")
 			}
 			p.Desired = nil
@@ -229,7 +236,8 @@ func (f *instance) appendAccess(ctx context.Context, properties []resource.Prope
 		if !exists {
 			kind = f.plan.ensure
 		}
-		p.Desired = value.String(octal(f.modeFor(kind, found)))
+		bits := f.modeFor(kind, found)
+		p.Desired = value.String(octal(bits))
 	}
 	return append(properties, p)
 }
@@ -287,7 +295,8 @@ func (f *instance) access(ctx context.Context, kind safefs.Kind, found safefs.In
 	if onWindows {
 		access := safefs.KeepAccess()
 		if kind == safefs.Directory && f.plan.modes != nil {
-			access.Mode = 0o700 // It is private until it has its access list.
+			// The directory is private until it has its access list.
+			access.Mode = 0o700
 		}
 		return access, nil
 	}
@@ -307,6 +316,7 @@ func (f *instance) withMode(access safefs.Access, kind safefs.Kind, found safefs
 	return access
 }
 
+// firstID returns the ID of the first of the accounts, or Keep if there are none.
 func firstID(ctx context.Context, table *account.Table, names []string) (int, error) {
 	if len(names) == 0 {
 		return safefs.Keep, nil

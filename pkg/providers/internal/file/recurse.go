@@ -175,6 +175,7 @@ func (s *treeScan) list(ctx context.Context, dir string, origins []*origin) (map
 	for _, name := range names {
 		name = spelt.first(name)
 		if found[name] == nil {
+			// The name is listed, with no origins.
 			found[name] = nil
 		}
 	}

@@ -55,8 +55,10 @@ func (f *instance) appendSecurity(properties []resource.Property, entry *safefs.
 			wanted.Group = current.Group
 		}
 		p.Desired = value.String(octal(wanted.Mode))
+		isDir := kind == safefs.Directory
+		isRight := found.Kind != absent && current.SameAccess(wanted.Apply(current, isDir))
 		switch {
-		case found.Kind != absent && current.SameAccess(wanted.Apply(current, kind == safefs.Directory)):
+		case isRight:
 			p.Current = p.Desired
 		case p.Current == p.Desired:
 			p.Current = value.String(octal(found.Mode) + " with other entries")
@@ -140,6 +142,7 @@ func substituteQuoted(line, token, path string) string {
 	parts := strings.Split(line, token)
 	line = parts[0]
 	for _, part := range parts[1:] {
+		// After an even number of quotes, the token stands outside any and needs its own.
 		if strings.Count(line, `"`)%2 == 0 {
 			line += `"` + path + `"` + part
 		} else {

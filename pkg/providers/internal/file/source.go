@@ -52,6 +52,7 @@ func (p *policy) fileRequest(a *attributes.Reader) resource.FileRequest {
 	return request
 }
 
+// parseSource reads one address of the attribute source, and reports whether it is valid.
 func (p *policy) parseSource(a *attributes.Reader, address string) (source, bool) {
 	if filepath.IsAbs(address) {
 		return source{address: address, files: machineFiles{}, path: filepath.Clean(address)}, true
@@ -106,7 +107,8 @@ func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 && s.path != os.DevNull {
+	isSpecialFile := info.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
+	if isSpecialFile && s.path != os.DevNull {
 		return nil, errors.New("it is not a file, a directory or a link")
 	}
 	found := &origin{source: s, ContentInfo: info}
@@ -175,7 +177,8 @@ func (p *policy) opener(s source) opener {
 // ReadSource returns the content of the first of the sources that exists, and whether that is a file with a secret
 // in it. It is for types such as concat_file. files must be the provider of the file type.
 func ReadSource(ctx context.Context, files resource.Provider, addresses value.Value) (text string, isSecret bool, err error) {
-	a := attributes.Read(value.NewHash(2).Put("source", addresses).Put("links", value.String("follow")))
+	parameters := value.NewHash(2).Put("source", addresses).Put("links", value.String("follow"))
+	a := attributes.Read(parameters)
 	p := files.(*provider).readPolicy(a)
 	var sources []source
 	for _, address := range a.Texts("source") {

@@ -15,6 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/node/httpclient"
 )
 
+// request asks a web server for a source. Any status but 200 is an error.
 func (p *provider) request(ctx context.Context, method string, s source) (*http.Response, error) {
 	if p.web == nil {
 		p.web = httpclient.New(nil)
@@ -26,7 +27,8 @@ func (p *provider) request(ctx context.Context, method string, s source) (*http.
 	request.Header.Set("User-Agent", "Bunraku")
 	response, err := p.web.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failure.Err // The rest repeats the address, with any token in its query.
+		// The outer error repeats the address, with any token in its query.
+		return nil, failure.Err
 	}
 	if err != nil || response.StatusCode == http.StatusOK {
 		return response, err
@@ -36,13 +38,15 @@ func (p *provider) request(ctx context.Context, method string, s source) (*http.
 	case http.StatusNotFound, http.StatusGone:
 		return nil, fmt.Errorf("the server answered %s: %w", response.Status, fs.ErrNotExist)
 	case http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented:
-		if method == http.MethodHead { // A signed address is often good only for GET.
+		// A signed address is often good only for GET.
+		if method == http.MethodHead {
 			return p.request(ctx, http.MethodGet, s)
 		}
 	}
 	return nil, fmt.Errorf("the server answered %s", response.Status)
 }
 
+// inspectWeb learns the time and the digests of a source from the server's headers.
 func (p *provider) inspectWeb(ctx context.Context, s source) (*origin, error) {
 	response, err := p.request(ctx, http.MethodHead, s)
 	if err != nil {
@@ -51,8 +55,10 @@ func (p *provider) inspectWeb(ctx context.Context, s source) (*origin, error) {
 	_ = response.Body.Close()
 	found := &origin{source: s, digests: map[string]string{}}
 	found.Modified, _ = http.ParseTime(response.Header.Get("Last-Modified"))
-	if sum, err := base64.StdEncoding.DecodeString(response.Header.Get("Content-MD5")); err == nil && isValidDigest("md5", hex.EncodeToString(sum)) {
-		found.digests["md5"] = hex.EncodeToString(sum)
+	md5Bytes, err := base64.StdEncoding.DecodeString(response.Header.Get("Content-MD5"))
+	md5Sum := hex.EncodeToString(md5Bytes)
+	if err == nil && isValidDigest("md5", md5Sum) {
+		found.digests["md5"] = md5Sum
 	}
 	for _, checksum := range announcedChecksums {
 		if sum := strings.ToLower(response.Header.Get("X-Checksum-" + checksum)); isValidDigest(checksum, sum) {

@@ -66,6 +66,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 	})
 }
 
+// pattern compiles an attribute that is a string or a regular expression. It returns nil if the attribute is not given.
 func pattern(a *attributes.Reader, name string) *rubyregexp.Regexp {
 	if !a.Has(name) {
 		return nil
@@ -140,8 +141,12 @@ func (l *instance) decode(stored string) (string, error) {
 	return text, nil
 }
 
+// positions returns the indices of the lines that match a pattern. A nil pattern matches none.
 func positions(lines []string, pattern *rubyregexp.Regexp) (found []int, err error) {
-	for i := 0; i < len(lines) && pattern != nil && err == nil; i++ {
+	if pattern == nil {
+		return nil, nil
+	}
+	for i := 0; i < len(lines) && err == nil; i++ {
 		var matches bool
 		matches, err = pattern.MatchString(lines[i])
 		if matches {
@@ -159,8 +164,10 @@ func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	case l.absent:
 		exists = exists || l.removesMatches && len(s.matching) > 0
 	case len(s.matching) > 0:
+		// With replace => false, a matching line is good enough.
 		exists = !l.replacesAll && (exists || !l.replace)
 	case l.match != nil:
+		// With append_on_no_match => false, there is nothing to do when no line matches.
 		exists = exists || !l.appends
 	}
 	return []resource.Property{records.Ensure(exists, !l.absent)}, err
@@ -186,7 +193,8 @@ func (l *instance) Change(ctx context.Context, _ resource.Property) error {
 	}
 	text := strings.Join(s.lines, "")
 	if !l.absent {
-		text = textfile.Terminated(text) // As in Puppet, even if the last line is another one.
+		// As in Puppet, the file gets a final line break even if its last line is not ours.
+		text = textfile.Terminated(text)
 	}
 	if err == nil && l.encoding != nil {
 		text, err = l.encoding.NewEncoder().String(text)

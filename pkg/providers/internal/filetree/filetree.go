@@ -17,7 +17,8 @@ type Patterns []string
 // Match reports whether any pattern matches name. Unless hidden is set, only a dot matches a leading dot.
 func (p Patterns) Match(name string, hidden bool) bool {
 	for _, pattern := range p {
-		if !hidden && strings.HasPrefix(name, ".") && !strings.HasPrefix(strings.TrimPrefix(pattern, `\`), ".") {
+		namesDot := strings.HasPrefix(strings.TrimPrefix(pattern, `\`), ".")
+		if !hidden && strings.HasPrefix(name, ".") && !namesDot {
 			continue
 		}
 		if matched, _ := path.Match(inGoSyntax(pattern), name); matched {
@@ -40,7 +41,8 @@ func inGoSyntax(pattern string) string {
 		return pattern
 	}
 	var out []byte
-	first := -1 // Where the members of the open class start.
+	// first is the index at which the members of the open class start, or -1 outside a class.
+	first := -1
 	for i := 0; i < len(pattern); i++ {
 		c := pattern[i]
 		switch {

@@ -34,10 +34,12 @@ func FindManaged(ctx context.Context, c resource.Catalog) *Managed {
 			m.add(m.whole, attributes.Read(r.Parameters).Text("path", r.Title))
 		}
 	}
-	for _, t := range []struct{ name, attribute string }{
+	// Each of these types edits a part of the file that the attribute names.
+	editors := []struct{ name, attribute string }{
 		{"augeas", "incl"}, {"file_line", "path"}, {"ini_setting", "path"}, {"ini_subsetting", "path"}, {"host", "target"},
 		{"mailalias", "target"}, {"mount", "target"}, {"sshkey", "target"}, {"ssh_authorized_key", "target"}, {"yumrepo", "target"},
-	} {
+	}
+	for _, t := range editors {
 		for _, r := range c.OfType(t.name) {
 			a := attributes.Read(r.Parameters)
 			if a.Text("ensure", "") == "absent" {

@@ -27,7 +27,8 @@ func (g *instance) Relationships() []resource.Relationship {
 	var all []resource.Relationship
 	for _, user := range users {
 		if user.Field(primaryGroupField) == groups[at].ID() {
-			all = append(all, resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: "User", Title: user[0]}, Weak: true})
+			target := catalog.Ref{Type: "User", Title: user[0]}
+			all = append(all, resource.Relationship{Kind: resource.Require, Target: target, Weak: true})
 		}
 	}
 	return all

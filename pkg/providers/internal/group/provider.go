@@ -66,7 +66,8 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 		g.gids = append(g.gids, gid.String())
 	}
 	for _, names := range a.Texts("members") {
-		g.members = append(g.members, strings.FieldsFunc(names, func(r rune) bool { return r == ',' || r == ' ' })...)
+		isSeparator := func(r rune) bool { return r == ',' || r == ' ' }
+		g.members = append(g.members, strings.FieldsFunc(names, isSeparator)...)
 	}
 	return g, a.Err()
 }

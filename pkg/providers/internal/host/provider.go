@@ -22,7 +22,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 		hostsFile = filepath.Join(os.Getenv("SystemRoot"), `System32\drivers\etc\hosts`)
 	}
 	table := records.InFiles(textfile.New(host), records.ByLine(parse), render)
-	return &records.Provider{TypeName: "host", DefaultTarget: hostsFile, Table: table, Read: func(a *attributes.Reader, title string) resource.Instance {
+	read := func(a *attributes.Reader, title string) resource.Instance {
 		e := records.Declare(table, a, "parsed", a.Text("name", title), hostsFile)
 		if strings.ContainsAny(e.Key, " \t#") {
 			a.Refuse("name", "a host name")
@@ -39,9 +39,11 @@ func NewProvider(host *resource.Host) resource.Provider {
 		e.WantAll(a, "host_aliases", " \t#")
 		e.Want(a, "comment", "")
 		return e
-	}}
+	}
+	return &records.Provider{TypeName: "host", DefaultTarget: hostsFile, Table: table, Read: read}
 }
 
+// parse returns the host name and the fields of a line of the hosts file. The fields are nil if the line is not an entry.
 func parse(line string) (string, *value.Hash) {
 	line, comment, _ := strings.Cut(line, "#")
 	words := strings.Fields(line)

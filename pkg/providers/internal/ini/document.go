@@ -35,6 +35,7 @@ func Parse(text string, dialect Dialect) *Document {
 
 func (d *Document) String() string { return strings.Join(d.lines, "") }
 
+// header returns the name of the section that a line starts, if it starts one.
 func (d *Document) header(line string) (name string, ok bool) {
 	name, opens := strings.CutPrefix(strings.TrimSpace(line), d.SectionPrefix)
 	name, closes := strings.CutSuffix(name, d.SectionSuffix)
@@ -83,11 +84,13 @@ func (d *Document) split(line string) (key string, valueAt int, ok bool) {
 	if text == "" || text[0] == '#' || text[0] == ';' {
 		return "", 0, false
 	}
+	// A key has at least one character, so the search starts at the second.
 	length := strings.Index(text[1:], separator) + 1
 	if length == 0 {
 		return "", 0, false
 	}
-	return strings.TrimSpace(text[:length]), len(line) - len(strings.TrimLeft(text[length+len(separator):], " \t")), true
+	value := strings.TrimLeft(text[length+len(separator):], " \t")
+	return strings.TrimSpace(text[:length]), len(line) - len(value), true
 }
 
 // find returns the positions of the lines that set a key.
@@ -155,7 +158,9 @@ func (d *Document) Set(section, key string, values ...string) {
 func (d *Document) add(section, key string, values []string) {
 	d.AddSection(section)
 	s, _ := d.section(section)
-	lines := d.linesFor(strings.Repeat(d.IndentChar, d.indent(s))+key+d.Separator, values)
+	indent := strings.Repeat(d.IndentChar, d.indent(s))
+	lines := d.linesFor(indent+key+d.Separator, values)
+	// A setting that goes above the first header is set off from it by a blank line.
 	if s.to == 0 && len(d.lines) > 0 {
 		lines = append(lines, d.ending())
 	}
@@ -187,6 +192,7 @@ func (d *Document) placeFor(s span, key string) int {
 	return place
 }
 
+// indent returns how far a new setting of a section is indented.
 func (d *Document) indent(s span) int {
 	var widths []int
 	for _, line := range d.lines[s.from:s.to] {

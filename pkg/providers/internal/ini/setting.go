@@ -52,7 +52,8 @@ func Declare(files *textfile.Files, a *attributes.Reader, quirks resource.Quirks
 
 // Load claims and reads the file. One that is not there is empty.
 func (s Setting) Load(ctx context.Context) (*Document, error) {
-	s.files.Claim(ctx, s.Path, s.showDiff != "true" && s.showDiff != "yes")
+	isSecret := s.showDiff != "true" && s.showDiff != "yes"
+	s.files.Claim(ctx, s.Path, isSecret)
 	text, err := s.files.ReadOrEmpty(s.Path)
 	return Parse(text, s.Dialect), err
 }

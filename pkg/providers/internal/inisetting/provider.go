@@ -71,8 +71,10 @@ func (s *instance) Relationships() []resource.Relationship {
 func (s *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	document, err := s.Load(ctx)
 	hasSection := document.HasSection(s.Section)
+	mayNotAddSection := !hasSection && !s.addsSection
+	isAbsentSection := s.Key == "" && s.absent
 	switch {
-	case err != nil || s.refreshOnly || !hasSection && !s.addsSection || s.Key == "" && s.absent:
+	case err != nil || s.refreshOnly || mayNotAddSection || isAbsentSection:
 		return nil, err
 	case s.Key == "":
 		return []resource.Property{records.Ensure(hasSection, true)}, nil

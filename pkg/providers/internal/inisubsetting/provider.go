@@ -68,7 +68,9 @@ func (s *instance) parts(document *ini.Document) (parts []string, quote string) 
 		text = values[0]
 	}
 	quote = s.quote
-	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
+	last := len(text) - 1
+	isQuoted := last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'')
+	if isQuoted {
 		quote = text[:1]
 		text = text[1:last]
 	}
@@ -90,6 +92,7 @@ func (s *instance) named(name string) func(part string) bool {
 // includes the name with the wanted value, as an earlier run wrote it.
 func (s *instance) isOurs(part string) bool { return s.named(s.name)(part) || part == s.text() }
 
+// text returns this resource's part as it is written.
 func (s *instance) text() string {
 	if s.value == "" && s.valueIsSeparateWord() {
 		return s.name
@@ -132,14 +135,17 @@ func (s *instance) Change(ctx context.Context, _ resource.Property) error {
 	})
 }
 
+// position returns the index at which a new part goes. If the neighbour that it names is missing, that is the end.
 func (s *instance) position(parts []string) int {
-	switch neighbour := slices.IndexFunc(parts, s.named(s.neighbour)); {
+	neighbour := slices.IndexFunc(parts, s.named(s.neighbour))
+	switch {
 	case s.place == "start" || s.place == "index":
 		return min(s.index, len(parts))
 	case s.place == "before" && neighbour >= 0:
 		return neighbour
 	case s.place == "after" && neighbour >= 0 && s.valueIsSeparateWord():
-		return neighbour + 1 + len(valueOf(s.neighbour, parts[neighbour+1:], 1))
+		neighboursValue := valueOf(s.neighbour, parts[neighbour+1:], 1)
+		return neighbour + 1 + len(neighboursValue)
 	case s.place == "after" && neighbour >= 0:
 		return neighbour + 1
 	}

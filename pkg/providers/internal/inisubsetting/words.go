@@ -7,7 +7,8 @@ import (
 
 // split cuts a text into words, at each character of the separator.
 func (s *instance) split(text string) (words []string) {
-	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(s.separator, c) }) {
+	isSeparator := func(c rune) bool { return strings.ContainsRune(s.separator, c) }
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
 		words = append(words, strings.TrimSpace(word))
 	}
 	return words
@@ -35,7 +36,8 @@ func (s *instance) firstPart(words []string) (part string, length int) {
 	}
 	name := s.split(s.name + s.valueSeparator)
 	if s.valueIsSeparateWord() && startsWith(words, name) {
-		value := valueOf(s.name, words[len(name):], max(1, len(s.split(s.value))))
+		mostWords := max(1, len(s.split(s.value)))
+		value := valueOf(s.name, words[len(name):], mostWords)
 		if len(value) == 0 {
 			return s.name, len(name)
 		}

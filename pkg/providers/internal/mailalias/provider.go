@@ -17,7 +17,7 @@ const aliasesFile = "/etc/aliases"
 // NewProvider returns the provider of mail aliases.
 func NewProvider(host *resource.Host) resource.Provider {
 	table := records.InFiles(textfile.New(host), parse, render)
-	return &records.Provider{TypeName: "mailalias", DefaultTarget: aliasesFile, Table: table, Read: func(a *attributes.Reader, title string) resource.Instance {
+	read := func(a *attributes.Reader, title string) resource.Instance {
 		e := records.Declare(table, a, "aliases", a.Text("name", title), aliasesFile)
 		switch {
 		case strings.Contains(e.Key, ":"):
@@ -30,7 +30,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 		e.WantAll(a, "recipient", "")
 		e.Want(a, "file", "")
 		return e
-	}}
+	}
+	return &records.Provider{TypeName: "mailalias", DefaultTarget: aliasesFile, Table: table, Read: read}
 }
 
 // parse splits the aliases file into records. Indented lines continue the alias above them.
@@ -38,13 +39,15 @@ func parse(text string) []records.Record {
 	var all []records.Record
 	for _, line := range textfile.Lines(text) {
 		trimmed := strings.TrimSpace(line)
-		isText := trimmed == "" || trimmed[0] == '#'
-		if last := len(all) - 1; !isText && line[0] != trimmed[0] && last >= 0 && all[last].Fields != nil {
+		isBlankOrComment := trimmed == "" || trimmed[0] == '#'
+		isIndented := !isBlankOrComment && line[0] != trimmed[0]
+		last := len(all) - 1
+		if isIndented && last >= 0 && all[last].Fields != nil {
 			line = all[last].Text + line
 			all = all[:last]
 		}
 		r := records.Record{Text: line}
-		if name, recipients, found := strings.Cut(line, ":"); found && !isText {
+		if name, recipients, found := strings.Cut(line, ":"); found && !isBlankOrComment {
 			r.Key = strings.TrimSpace(name)
 			r.Fields = parseRecipients(strings.TrimSpace(recipients))
 		}
@@ -59,7 +62,9 @@ func parseRecipients(text string) *value.Hash {
 	}
 	recipients := records.SplitOutsideQuotes(text, ",")
 	for i, recipient := range recipients {
-		if last := len(recipient) - 1; last > 0 && recipient[0] == recipient[last] && (recipient[0] == '"' || recipient[0] == '\'') {
+		last := len(recipient) - 1
+		isQuoted := last > 0 && recipient[0] == recipient[last] && (recipient[0] == '"' || recipient[0] == '\'')
+		if isQuoted {
 			recipients[i] = recipient[1:last]
 		}
 	}
@@ -76,7 +81,8 @@ func render(r records.Record) (string, error) {
 		return "", errors.New("an alias needs a recipient or a file")
 	}
 	for i, recipient := range recipients {
-		if strings.Trim(strings.ToLower(recipient), "abcdefghijklmnopqrstuvwxyz0123456789_-+@.") != "" {
+		needsQuotes := strings.Trim(strings.ToLower(recipient), "abcdefghijklmnopqrstuvwxyz0123456789_-+@.") != ""
+		if needsQuotes {
 			recipients[i] = `"` + recipient + `"`
 		}
 	}

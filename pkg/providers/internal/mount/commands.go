@@ -33,7 +33,8 @@ func (m *instance) mount(ctx context.Context, options ...string) error {
 		options = append(options, "--fstab", m.Target)
 	}
 	fstype, _ := m.Found().Fields.Merge(m.Wanted).Lookup("fstype")
-	return m.run(ctx, timeoutFor(fstype.String()), slices.Concat([]string{"mount"}, options, []string{m.Key})...)
+	args := slices.Concat([]string{"mount"}, options, []string{m.Key})
+	return m.run(ctx, timeoutFor(fstype.String()), args...)
 }
 
 func (m *instance) remount(ctx context.Context, active activeMount) error {

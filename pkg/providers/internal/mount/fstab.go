@@ -16,7 +16,9 @@ func parse(line string) (string, *value.Hash) {
 		return "", nil
 	}
 	// The last three fields are optional, and get their defaults.
-	words = append(words, []string{"defaults", "0", "0"}[min(len(words)-3, 3):]...)
+	defaults := []string{"defaults", "0", "0"}
+	given := min(len(words)-3, len(defaults))
+	words = append(words, defaults[given:]...)
 	fields := value.NewHash(5).Put("device", value.String(unescape(words[0])))
 	for i, name := range []string{"fstype", "options", "dump", "pass"} {
 		fields.Put(name, value.String(words[2+i]))
@@ -29,6 +31,7 @@ func mountPoint(name string) string {
 	return cmp.Or(strings.TrimRight(name, "/"), name[:min(len(name), 1)])
 }
 
+// unescape undoes the octal escapes with which fstab writes white space and backslashes.
 func unescape(word string) string {
 	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(word)
 }
@@ -39,8 +42,13 @@ func render(r records.Record) (string, error) {
 	if r.Words("device") == nil || r.Words("fstype") == nil {
 		return "", errors.New("a new mount needs a device and an fstype")
 	}
-	return strings.Join([]string{
-		escape(r.Join("device", "")), escape(r.Key), r.Join("fstype", ""), cmp.Or(r.Join("options", ""), "defaults"),
-		r.Join("dump", ""), r.Join("pass", ""),
-	}, "\t") + "\n", nil
+	fields := []string{
+		escape(r.Join("device", "")),
+		escape(r.Key),
+		r.Join("fstype", ""),
+		cmp.Or(r.Join("options", ""), "defaults"),
+		r.Join("dump", ""),
+		r.Join("pass", ""),
+	}
+	return strings.Join(fields, "\t") + "\n", nil
 }

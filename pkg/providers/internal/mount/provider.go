@@ -48,7 +48,10 @@ type instance struct {
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
 	m := &instance{host: p.Host, remounts: a.Bool("remounts", true)}
-	m.ensure = value.String(strings.Replace(a.Choice("ensure", "", "mounted", "unmounted", "absent", "defined", "present"), "present", "defined", 1))
+	m.ensure = value.String(a.Choice("ensure", "", "mounted", "unmounted", "absent", "defined", "present"))
+	if m.ensure == "present" {
+		m.ensure = defined
+	}
 	// records.Declare accepts only present and absent, so it is given a copy with ensure => present.
 	shared := attributes.Read(r.Parameters.Clone().Put("ensure", records.Present))
 	m.Entry = records.Declare(p.table, shared, "parsed", mountPoint(a.Text("name", r.Title)), fstabFile)
@@ -63,7 +66,8 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	m.Want(a, "fstype", " \t")
 	m.Want(a, "options", " \t")
 	for _, name := range []string{"dump", "pass"} {
-		m.Wanted.Put(name, value.String(value.Integer(a.Int(name, 0, 0)).String()))
+		number := value.Integer(a.Int(name, 0, 0))
+		m.Wanted.Put(name, value.String(number.String()))
 	}
 	for name, v := range m.Wanted.All() {
 		if v.String() == "" {
@@ -100,7 +104,8 @@ func (m *instance) Relationships() []resource.Relationship {
 		all = append(all, outer)
 	}
 	for _, file := range m.host.Catalog.OfType("File") {
-		if strings.HasPrefix(filepath.Clean(attributes.Read(file.Parameters).Text("path", file.Title)), m.Key+"/") {
+		path := attributes.Read(file.Parameters).Text("path", file.Title)
+		if strings.HasPrefix(filepath.Clean(path), m.Key+"/") {
 			all = append(all, resource.Relationship{Kind: resource.Before, Target: file.Ref})
 		}
 	}
@@ -128,9 +133,11 @@ func (m *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	}
 	active, err := findMounted(ctx, m.Key)
 	current := state(m.Found().Fields != nil, active != nil)
-	properties[0] = resource.Property{Name: "ensure", Current: current, InSync: func(_, _ value.Value) bool {
+	inSync := func(_, _ value.Value) bool {
 		return current == m.ensure || m.ensure == defined && m.Found().Fields != nil
-	}}
+	}
+	// The entry's ensure knows only of fstab, so it is replaced.
+	properties[0] = resource.Property{Name: "ensure", Current: current, InSync: inSync}
 	if m.ensure != "" {
 		properties[0].Desired = m.ensure
 	} else if current == ghost {
@@ -148,7 +155,7 @@ func (m *instance) Flush(ctx context.Context) error {
 	if err == nil && active != nil && m.isToBeUnmounted() {
 		err = m.unmount(ctx, *active)
 	}
-	if err == nil && (m.Absent || m.Found().Fields == nil || !m.IsRight(m.Found()) || len(m.Elsewhere) > 0) {
+	if err == nil && m.fstabMustChange() {
 		err = m.Entry.Flush(ctx)
 	}
 	if err == nil && active == nil && m.ensure == mounted {
@@ -156,6 +163,11 @@ func (m *instance) Flush(ctx context.Context) error {
 		m.justMounted = true
 	}
 	return err
+}
+
+// fstabMustChange reports whether the entry has to be removed, added, corrected or moved.
+func (m *instance) fstabMustChange() bool {
+	return m.Absent || m.Found().Fields == nil || !m.IsRight(m.Found()) || len(m.Elsewhere) > 0
 }
 
 // Refresh remounts what is mounted.

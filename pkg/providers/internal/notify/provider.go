@@ -15,6 +15,7 @@ import (
 func NewProvider(*resource.Host) resource.Provider {
 	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
 		a := attributes.Read(r.Parameters)
+		// withpath has no effect, and is read only so that a wrong value is refused.
 		a.Bool("withpath", false)
 		for _, name := range []string{"message", "name"} {
 			if given, found := r.Parameters.Lookup(name); found {

@@ -43,11 +43,14 @@ func (a *apt) query(ctx context.Context, p *instance) (state, error) {
 	if err != nil || !isProvided {
 		return found, err
 	}
-	answer, err := p.run.Ask(ctx, slices.Concat([]string{"apt-get"}, p.installOptions, []string{"--simulate", "-o", "quiet=0", "install", "--", p.name})...)
+	args := slices.Concat([]string{"apt-get"}, p.installOptions, []string{"--simulate", "-o", "quiet=0", "install", "--", p.name})
+	answer, err := p.run.Ask(ctx, args...)
+	// The line of interest is "Note, selecting 'REAL' instead of 'NAME'".
 	for line := range strings.Lines(answer.Stdout) {
 		note, isAboutName := strings.CutSuffix(line, "' instead of '"+p.name+"'\n")
 		if isAboutName {
-			standIn := findDeb(debs, note[strings.LastIndexByte(note, '\'')+1:], false)
+			realName := note[strings.LastIndexByte(note, '\'')+1:]
+			standIn := findDeb(debs, realName, false)
 			if len(standIn.versions) > 0 {
 				return standIn, nil
 			}
@@ -73,7 +76,9 @@ func parsePolicy(output string) map[string]string {
 // parseMadison returns the versions of binary packages in the output of apt-cache madison.
 func parseMadison(output string) (versions []string) {
 	for line := range strings.Lines(output) {
-		if columns := strings.Split(line, "|"); len(columns) >= 3 && !strings.HasSuffix(strings.TrimSpace(line), " Sources") {
+		columns := strings.Split(line, "|")
+		isSource := strings.HasSuffix(strings.TrimSpace(line), " Sources")
+		if len(columns) >= 3 && !isSource {
 			versions = append(versions, strings.TrimSpace(columns[1]))
 		}
 	}
@@ -92,7 +97,7 @@ func (a *apt) latest(ctx context.Context, p *instance) (string, error) {
 	if candidate, found := candidates[p.found.name]; found && err == nil {
 		return candidate, nil
 	}
-	// It is virtual, or apt spells its architecture otherwise.
+	// The name is missing from that answer if it is virtual, or if apt spells its architecture otherwise.
 	if candidates, err = policy(p.found.name); err != nil {
 		return "", err
 	}
@@ -174,7 +179,13 @@ func (a *apt) ignoreUnrelatedFailure(ctx context.Context, p *instance, before []
 	isOwn := func(name string) bool {
 		return !slices.Contains(before, name) || p.share != nil && slices.Contains(p.share.adds, name)
 	}
-	if err != nil || len(p.found.versions) > 0 || len(after) == 0 || slices.ContainsFunc(after, isOwn) || p.confirm(ctx, p.ensure[0]) != nil {
+	if err != nil || len(p.found.versions) > 0 {
+		return failure
+	}
+	if len(after) == 0 || slices.ContainsFunc(after, isOwn) {
+		return failure
+	}
+	if p.confirm(ctx, p.ensure[0]) != nil {
 		return failure
 	}
 	p.run.Log.Log(resource.Warning, "it is installed, but apt-get still cannot configure "+strings.Join(after, ", "))

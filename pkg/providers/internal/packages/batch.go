@@ -78,6 +78,7 @@ func (p *instance) isPlain() bool {
 	return p.takesAnyVersion() && p.source == "" && p.responseFile == "" && !p.run.Secret && p.checkArguments() == nil
 }
 
+// isNew reports whether the package is neither installed nor held, and has a plain name.
 func (p *instance) isNew() bool {
 	return len(p.found.versions) == 0 && !p.found.held && !strings.ContainsFunc(p.name, endsName)
 }
@@ -105,7 +106,10 @@ func (p *instance) gather(ctx context.Context, next []resource.Instance) (member
 	members = []*instance{p}
 	for i, offered := range next {
 		other, ok := offered.(*instance)
-		if !ok || other.manager != p.manager || !other.isPlain() || members[len(members)-1].mayAddRepository() {
+		if !ok || other.manager != p.manager || !other.isPlain() {
+			break
+		}
+		if previous := members[len(members)-1]; previous.mayAddRepository() {
 			break
 		}
 		var err error
@@ -151,7 +155,8 @@ func divide(ctx context.Context, manager batcher, members []*instance) (_ []batc
 		first.run.Log.Log(resource.Debug, "what the packages need is not known: "+err.Error())
 		return nil, 0
 	}
-	if slices.ContainsFunc(plan, func(p plannedPackage) bool { return related[p.name] == nil }) {
+	hasUndescribed := slices.ContainsFunc(plan, func(p plannedPackage) bool { return related[p.name] == nil })
+	if hasUndescribed {
 		return nil, 0
 	}
 	shares := related.divide(names)
@@ -161,7 +166,8 @@ func divide(ctx context.Context, manager batcher, members []*instance) (_ []batc
 // countBeforeCulprit returns how many names come before the last one that a failed
 // simulation mentions. If it mentions none, the result is half of them.
 func countBeforeCulprit(names []string, failure error) int {
-	_, said, _ := strings.Cut(failure.Error(), " ended with status ") // What comes before quotes the command.
+	// The first part of the message quotes the command, and so has all the names.
+	_, said, _ := strings.Cut(failure.Error(), " ended with status ")
 	words := strings.FieldsFunc(said, endsName)
 	for i, name := range slices.Backward(names) {
 		if slices.Contains(words, name) {
@@ -197,7 +203,8 @@ func (p *instance) install(ctx context.Context) error {
 	}
 	// The package was already installed, so its own call proves nothing about its dependencies. They are checked here.
 	for _, name := range s.brings {
-		if found, err := p.manager.query(ctx, &instance{name: name, run: p.run}); err != nil || len(found.versions) == 0 && !found.remains {
+		found, err := p.manager.query(ctx, &instance{name: name, run: p.run})
+		if err != nil || len(found.versions) == 0 && !found.remains {
 			return s.err
 		}
 	}

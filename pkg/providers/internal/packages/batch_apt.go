@@ -13,7 +13,8 @@ func (*apt) simulate(ctx context.Context, p *instance, names []string) ([]planne
 	if err != nil {
 		return nil, err
 	}
-	answer, err := noninteractive(p).Ask(ctx, slices.Concat(args, []string{"--simulate", "install", "--"}, names)...)
+	args = slices.Concat(args, []string{"--simulate", "install", "--"}, names)
+	answer, err := noninteractive(p).Ask(ctx, args...)
 	if err != nil {
 		return nil, err
 	} else if answer.Status != 0 {
@@ -54,14 +55,18 @@ func (*apt) describe(ctx context.Context, p *instance, plan []plannedPackage) (r
 		return nil, err
 	}
 	setting, err := p.run.Read(ctx, "apt-config", "shell", "suggests", "APT::Install-Suggests/b")
-	suggests := strings.Contains(setting, "true") || strings.Contains(strings.ToLower(strings.Join(p.installOptions, " ")), "suggests")
+	options := strings.ToLower(strings.Join(p.installOptions, " "))
+	suggests := strings.Contains(setting, "true") || strings.Contains(options, "suggests")
 	return parseDebRelations(records, suggests), err
 }
 
+// parseDebRelations reads the output of apt-cache show. If suggests is set, suggested packages count as needed.
 func parseDebRelations(records string, suggests bool) relations {
 	all := relations{}
 	current := &packageRelations{}
-	for line := range strings.Lines(strings.NewReplacer("\n ", " ", "\n\t", " ").Replace(records)) {
+	// An indented line continues the field above it.
+	unfolded := strings.NewReplacer("\n ", " ", "\n\t", " ").Replace(records)
+	for line := range strings.Lines(unfolded) {
 		switch field, text, _ := strings.Cut(line, ":"); {
 		case field == "Package":
 			current = all.entry(strings.TrimSpace(text))
@@ -95,7 +100,8 @@ func (a *apt) installAll(ctx context.Context, p *instance, names []string) ([]st
 	if err != nil {
 		return nil, err
 	}
-	err = noninteractive(p).Run(ctx, slices.Concat(args, []string{"install", "--"}, names)...)
+	args = slices.Concat(args, []string{"install", "--"}, names)
+	err = noninteractive(p).Run(ctx, args...)
 	a.database.Forget()
 	if err != nil && a.brokeOtherPackage(ctx, p, before) {
 		// It is not known which member set off the failed trigger, and later calls would ignore
@@ -110,8 +116,10 @@ func (a *apt) installAll(ctx context.Context, p *instance, names []string) ([]st
 func (a *apt) brokeOtherPackage(ctx context.Context, p *instance, before []string) bool {
 	// If the database cannot be read, each package's own call fails too, and reports that.
 	debs, _ := a.read(ctx, p)
+	isInBatch := func(name string) bool {
+		return slices.ContainsFunc(p.share.members, func(member *instance) bool { return slices.Contains(member.share.adds, name) })
+	}
 	return slices.ContainsFunc(debs, func(d deb) bool {
-		return d.status == "half-configured" && !slices.Contains(before, d.name) &&
-			!slices.ContainsFunc(p.share.members, func(member *instance) bool { return slices.Contains(member.share.adds, d.name) })
+		return d.status == "half-configured" && !slices.Contains(before, d.name) && !isInBatch(d.name)
 	})
 }

@@ -15,7 +15,9 @@ func rpmNames(relation string) (names []string) {
 	words := strings.Fields(relation)
 	for i, word := range words {
 		isVersion := i > 0 && strings.Trim(words[i-1], "<=>") == ""
-		if isVersion || strings.Trim(word, "<=>") == "" || slices.Contains([]string{"and", "or", "if", "else", "unless", "with", "without"}, word) {
+		isOperator := strings.Trim(word, "<=>") == ""
+		isKeyword := slices.Contains([]string{"and", "or", "if", "else", "unless", "with", "without"}, word)
+		if isVersion || isOperator || isKeyword {
 			continue
 		}
 		word = strings.TrimLeft(word, "(")
@@ -38,21 +40,25 @@ func (r *packageRelations) addRPM(kind, relation string) {
 	case "Requires", "Recommends":
 		r.needs = append(r.needs, names)
 		// A package's files are not listed among what it provides, so there is no telling which package supplies a missing file.
-		r.needsUnknown = r.needsUnknown || slices.ContainsFunc(names, func(name string) bool {
-			if !strings.HasPrefix(name, "/") {
-				return false
-			}
-			_, err := os.Lstat(name)
-			return err != nil
-		})
+		r.needsUnknown = r.needsUnknown || slices.ContainsFunc(names, isMissingFile)
 	}
+}
+
+// isMissingFile reports whether a name in a relation is the path of a file that this machine lacks.
+func isMissingFile(name string) bool {
+	if !strings.HasPrefix(name, "/") {
+		return false
+	}
+	_, err := os.Lstat(name)
+	return err != nil
 }
 
 func (y *yum) simulate(ctx context.Context, p *instance, names []string) ([]plannedPackage, error) {
 	if y.cannotDescribe {
 		return nil, errors.New(y.program + " repoquery does not work")
 	}
-	answer, err := p.run.Ask(ctx, slices.Concat([]string{y.program, "-y"}, p.installOptions, []string{"--assumeno", "install"}, names)...)
+	args := slices.Concat([]string{y.program, "-y"}, p.installOptions, []string{"--assumeno", "install"}, names)
+	answer, err := p.run.Ask(ctx, args...)
 	// With --assumeno the status is 1 even on success, so the output has to tell.
 	table, _, resolved := strings.Cut(answer.Stdout, "\nTransaction Summary")
 	if err != nil || !resolved {
@@ -84,6 +90,7 @@ func parseYumPlan(table string) (plan []plannedPackage, _ error) {
 			}
 			had := len(row)
 			row = append(row, words...)
+			// A row starts with the name, the architecture and the version.
 			if had < 3 && len(row) >= 3 {
 				plan = append(plan, plannedPackage{name: row[0], version: row[2]})
 			}
@@ -120,11 +127,14 @@ func (y *yum) describe(ctx context.Context, p *instance, plan []plannedPackage) 
 
 func (y *yum) installAll(ctx context.Context, p *instance, names []string) ([]string, error) {
 	defer y.database.Forget()
-	return nil, p.run.Run(ctx, slices.Concat([]string{y.program, "-y"}, p.installOptions, []string{"install"}, names)...)
+	args := slices.Concat([]string{y.program, "-y"}, p.installOptions, []string{"install"}, names)
+	return nil, p.run.Run(ctx, args...)
 }
 
 func (*zypper) simulate(ctx context.Context, p *instance, names []string) (plan []plannedPackage, _ error) {
-	answer, err := p.run.Ask(ctx, slices.Concat(slices.Insert(zypperInstall(p), 1, "--xmlout"), []string{"--dry-run", "--"}, names)...)
+	args := slices.Insert(zypperInstall(p), 1, "--xmlout")
+	args = slices.Concat(args, []string{"--dry-run", "--"}, names)
+	answer, err := p.run.Ask(ctx, args...)
 	if err := zypperError(answer, err); err != nil {
 		return nil, err
 	}
@@ -188,12 +198,16 @@ func (*zypper) describe(ctx context.Context, p *instance, plan []plannedPackage)
 
 func (z *zypper) installAll(ctx context.Context, p *instance, names []string) (broken []string, _ error) {
 	defer z.database.Forget()
-	result, err := p.run.Try(ctx, slices.Concat(zypperInstall(p), []string{"--"}, names)...)
-	// A line such as "warning: %post(name-1-1.noarch) scriptlet failed, exit status 1".
+	args := slices.Concat(zypperInstall(p), []string{"--"}, names)
+	result, err := p.run.Try(ctx, args...)
+	// A failed script shows in a line such as "warning: %post(name-1-1.noarch) scriptlet failed, exit status 1".
 	for line := range strings.Lines(result.Stderr) {
 		if script, _, failed := strings.Cut(line, ") scriptlet failed"); failed {
-			parts := strings.Split(script[strings.LastIndexByte(script, '(')+1:], "-")
-			broken = append(broken, strings.Join(parts[:max(len(parts)-2, 0)], "-"))
+			fullName := script[strings.LastIndexByte(script, '(')+1:]
+			parts := strings.Split(fullName, "-")
+			// The last two parts are the version and the release.
+			nameParts := parts[:max(len(parts)-2, 0)]
+			broken = append(broken, strings.Join(nameParts, "-"))
 		}
 	}
 	return broken, zypperError(result, err)

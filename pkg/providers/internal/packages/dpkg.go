@@ -17,6 +17,7 @@ type dpkg struct{ database *tool.Memo[[]deb] }
 
 func newDpkg(host *resource.Host) *dpkg { return &dpkg{database: tool.NewMemo[[]deb](host)} }
 
+// debFormat is the line that dpkg-query is to print for each package.
 const debFormat = `${Status}\t${Package}\t${Architecture}\t${Version}\t${Provides}\n`
 
 // deb is a line of debFormat.
@@ -29,7 +30,14 @@ func parseDebs(listing string) (debs []deb) {
 	for line := range strings.Lines(listing) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 		if status := strings.Fields(fields[0]); len(fields) == 5 && len(status) == 3 {
-			debs = append(debs, deb{selection: status[0], status: status[2], name: fields[1], architecture: fields[2], version: fields[3], provides: fields[4]})
+			debs = append(debs, deb{
+				selection:    status[0],
+				status:       status[2],
+				name:         fields[1],
+				architecture: fields[2],
+				version:      fields[3],
+				provides:     fields[4],
+			})
 		}
 	}
 	return debs
@@ -79,7 +87,8 @@ func findDeb(debs []deb, name string, allowVirtual bool) state {
 	if !allowVirtual || found.remains {
 		return found
 	}
-	if i := slices.IndexFunc(debs, func(d deb) bool { return d.isInstalled() && d.providesName(name) }); i >= 0 {
+	i := slices.IndexFunc(debs, func(d deb) bool { return d.isInstalled() && d.providesName(name) })
+	if i >= 0 {
 		return findDeb(debs, debs[i].name, false)
 	}
 	return found
@@ -90,6 +99,7 @@ func noninteractive(p *instance) tool.Runner {
 	return p.run.With("DEBIAN_FRONTEND=noninteractive", "APT_LISTBUGS_FRONTEND=none", "APT_LISTCHANGES_FRONTEND=none")
 }
 
+// configOption returns the option that has dpkg keep or replace an edited configuration file.
 func configOption(p *instance) string {
 	if p.keepConfig {
 		return "--force-confold"

@@ -14,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
+// gem is the back end for Ruby's gems.
 type gem struct {
 	installed *tool.Memo[map[string][]string]
 }
@@ -92,7 +93,9 @@ func (*gem) latest(ctx context.Context, p *instance) (string, error) {
 	if slices.Contains(p.installOptions, "--clear-sources") {
 		options = append([]string{"--clear-sources"}, options...)
 	}
-	output, err := gemRunner(ctx, p).Read(ctx, slices.Concat([]string{gemProgram(p), "list", "--remote"}, options, []string{`\A` + regexp.QuoteMeta(p.name) + `\z`})...)
+	exactName := `\A` + regexp.QuoteMeta(p.name) + `\z`
+	args := slices.Concat([]string{gemProgram(p), "list", "--remote"}, options, []string{exactName})
+	output, err := gemRunner(ctx, p).Read(ctx, args...)
 	if versions := parseGemList(output)[p.name]; len(versions) > 0 {
 		return versions[0], nil
 	}
@@ -105,7 +108,8 @@ func (*gem) install(ctx context.Context, p *instance, wanted string) error {
 		return err
 	}
 	if isVersion(wanted) {
-		options = append(options, "--version", cmp.Or(version.ParseRange(wanted).Join(), wanted))
+		requirement := cmp.Or(version.ParseRange(wanted).Join(), wanted)
+		options = append(options, "--version", requirement)
 	}
 	// What follows a "--" among the options is for the build, and so comes last.
 	own := p.installOptions
@@ -114,14 +118,17 @@ func (*gem) install(ctx context.Context, p *instance, wanted string) error {
 		build = own[i:]
 		own = own[:i]
 	}
-	return runGem(ctx, p, slices.Concat([]string{"install", "--no-document"}, own, options, []string{cmp.Or(file, p.name)}, build))
+	target := cmp.Or(file, p.name)
+	args := slices.Concat([]string{"install", "--no-document"}, own, options, []string{target}, build)
+	return runGem(ctx, p, args)
 }
 
 func (g *gem) remove(ctx context.Context, p *instance, _ bool) error {
-	if err := runGem(ctx, p, append([]string{"uninstall", "--executables", "--all", p.name}, p.uninstallOptions...)); err != nil {
+	args := append([]string{"uninstall", "--executables", "--all", p.name}, p.uninstallOptions...)
+	if err := runGem(ctx, p, args); err != nil {
 		return err
 	}
-	// It succeeds without removing a gem that is part of Ruby.
+	// The result is checked, because gem succeeds without removing a gem that is part of Ruby.
 	g.installed.Forget()
 	return p.confirm(ctx, absent)
 }

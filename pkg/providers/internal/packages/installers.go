@@ -44,7 +44,11 @@ type installers struct {
 }
 
 func newInstallers(host *resource.Host) *installers {
-	return &installers{system: localInstallerSystem(), installed: tool.NewMemo[[]program](host), unlisted: &unlistedInstalls{dir: host.StateDir}}
+	return &installers{
+		system:    localInstallerSystem(),
+		installed: tool.NewMemo[[]program](host),
+		unlisted:  &unlistedInstalls{dir: host.StateDir},
+	}
 }
 
 func (*installers) features() features { return features{versions: true, sourceOnly: true} }
@@ -79,7 +83,8 @@ func (w *installers) programs() ([]program, error) {
 
 func (w *installers) named(name string) ([]program, error) {
 	all, err := w.programs()
-	return slices.DeleteFunc(slices.Clone(all), func(entry program) bool { return !entry.answersTo(name) }), err
+	isOther := func(entry program) bool { return !entry.answersTo(name) }
+	return slices.DeleteFunc(slices.Clone(all), isOther), err
 }
 
 func (w *installers) list(context.Context, *instance) (map[string][]string, error) {
@@ -113,11 +118,14 @@ func (w *installers) install(ctx context.Context, p *instance, wanted string) er
 	if err != nil {
 		return err
 	}
-	if earlier, err := w.unlisted.find(p.name); err != nil {
+	earlier, err := w.unlisted.find(p.name)
+	if err != nil {
 		return err
-	} else if earlier.Attempt == attempt {
-		return fmt.Errorf("the installer succeeded in an earlier run, but %w; it is not run again until the name, version, source or options change",
-			w.mismatchError(p.name, wanted, earlier.Added))
+	}
+	if earlier.Attempt == attempt {
+		mismatch := w.mismatchError(p.name, wanted, earlier.Added)
+		return fmt.Errorf("the installer succeeded in an earlier run, but %w; "+
+			"it is not run again until the name, version, source or options change", mismatch)
 	}
 	before, err := w.programs()
 	if err != nil {
@@ -136,7 +144,9 @@ func (w *installers) install(ctx context.Context, p *instance, wanted string) er
 			record.Added = append(record.Added, entry.name)
 		}
 	}
-	return errors.Join(fmt.Errorf("the installer succeeded, but %w", w.mismatchError(p.name, wanted, record.Added)), err, w.unlisted.remember(p.name, record))
+	mismatch := fmt.Errorf("the installer succeeded, but %w", w.mismatchError(p.name, wanted, record.Added))
+	rememberErr := w.unlisted.remember(p.name, record)
+	return errors.Join(mismatch, err, rememberErr)
 }
 
 // installerSource returns the source as an address, or as a path with the system's own separators.
@@ -191,7 +201,10 @@ func (w *installers) runInstaller(ctx context.Context, p *instance, source strin
 			return err
 		}
 		path := filepath.Join(private, "download.exe")
-		defer func() { _ = errors.Join(os.Remove(path), os.RemoveAll(private)) }()
+		defer func() {
+			_ = os.Remove(path)
+			_ = os.RemoveAll(private)
+		}()
 		if err := download(ctx, source, path); err != nil {
 			return fmt.Errorf("the source cannot be downloaded: %w", err)
 		}
@@ -212,7 +225,8 @@ func download(ctx context.Context, address, path string) error {
 		response, err = httpclient.New(nil).Do(request)
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err // The rest repeats the address, with any token in its query.
+		// The outer error repeats the address, with any token in its query.
+		return failure.Err
 	} else if err != nil {
 		return err
 	}
@@ -250,7 +264,8 @@ func (w *installers) remove(ctx context.Context, p *instance, _ bool) error {
 func (w *installers) execute(ctx context.Context, p *instance, line, dir string) error {
 	defer w.installed.Forget()
 	run := p.run
-	run.Service = p.name // An installer stops the service that it replaces.
+	// An installer stops the service that it replaces.
+	run.Service = p.name
 	result, err := w.system.run(ctx, run, line, dir)
 	switch why := explainStatus(result.Status); {
 	case err != nil:

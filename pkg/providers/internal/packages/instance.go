@@ -154,6 +154,7 @@ func (p *instance) Read(ctx context.Context) (_ []resource.Property, err error) 
 	return []resource.Property{ensure, mark}, nil
 }
 
+// satisfies reports whether what was found meets one value of ensure.
 func (p *instance) satisfies(found state, wanted string) bool {
 	switch wanted {
 	case present, latest:
@@ -191,7 +192,8 @@ func (p *instance) Change(ctx context.Context, property resource.Property) error
 	err := p.install(ctx)
 	// A package that was held is held again even if the installation failed or was interrupted.
 	if err == nil && p.mark == "hold" || err != nil && p.found.held {
-		err = errors.Join(err, holds.hold(context.WithoutCancel(ctx), p, true))
+		holdErr := holds.hold(context.WithoutCancel(ctx), p, true)
+		err = errors.Join(err, holdErr)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
+// pip is the back end for Python's packages.
 type pip struct {
 	// programs are the names that it may have, the likeliest first.
 	programs  []string
@@ -46,7 +47,8 @@ func pipRunner(p *instance) tool.Runner {
 // projectName returns the normalised form of a Python project's name, without extras such as "[security]".
 func projectName(name string) string {
 	name, _, _ = strings.Cut(strings.ToLower(name), "[")
-	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-_. ", r) }), "-")
+	words := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-_. ", r) })
+	return strings.Join(words, "-")
 }
 
 func parsePipList(output string) map[string][]string {
@@ -93,7 +95,9 @@ func (*pip) matches(installed, wanted string) bool {
 // latest asks pip to install a version that cannot exist, and reads the available versions from the
 // error. Unlike pip index, that works in every pip, and with any install_options.
 func (m *pip) latest(ctx context.Context, p *instance) (string, error) {
-	answer, err := pipRunner(p).Ask(ctx, slices.Concat([]string{m.program(ctx, p), "install"}, p.installOptions, []string{"--", p.name + "==99999!0"})...)
+	impossible := p.name + "==99999!0"
+	args := slices.Concat([]string{m.program(ctx, p), "install"}, p.installOptions, []string{"--", impossible})
+	answer, err := pipRunner(p).Ask(ctx, args...)
 	versions, listed := parsePipVersions(answer.Stderr + answer.Stdout)
 	if err != nil || !listed {
 		return "", cmp.Or(err, answer.Err())
@@ -104,7 +108,8 @@ func (m *pip) latest(ctx context.Context, p *instance) (string, error) {
 	if !slices.Contains(p.installOptions, "--pre") {
 		versions = slices.DeleteFunc(versions, version.IsPythonPreview)
 	}
-	return version.Range{{Operator: ">", Version: p.found.versions[0]}}.Newest(version.Python, versions), nil
+	newer := version.Range{{Operator: ">", Version: p.found.versions[0]}}
+	return newer.Newest(version.Python, versions), nil
 }
 
 // requirement returns the argument of pip install for a name, a source and a wanted version.
@@ -112,7 +117,8 @@ func requirement(name, source, wanted string) string {
 	bounds := version.ParseRange(wanted)
 	scheme, _, isAddress := strings.Cut(source, "://")
 	switch {
-	case isAddress && strings.Contains(scheme, "+") && isVersion(wanted): // A revision in version control.
+	case isAddress && strings.Contains(scheme, "+") && isVersion(wanted):
+		// With a scheme such as git+https, the version is a revision in version control.
 		return source + "@" + wanted + "#egg=" + name
 	case isAddress && !strings.Contains(source, "#"):
 		return source + "#egg=" + name
@@ -141,7 +147,8 @@ func (m *pip) install(ctx context.Context, p *instance, wanted string) error {
 
 // remove checks its work, since pip succeeds when it leaves alone a package that the system installed.
 func (m *pip) remove(ctx context.Context, p *instance, _ bool) error {
-	if err := pipRunner(p).Run(ctx, slices.Concat([]string{m.program(ctx, p), "uninstall", "--yes"}, p.uninstallOptions, []string{"--", p.name})...); err != nil {
+	args := slices.Concat([]string{m.program(ctx, p), "uninstall", "--yes"}, p.uninstallOptions, []string{"--", p.name})
+	if err := pipRunner(p).Run(ctx, args...); err != nil {
 		return err
 	}
 	m.installed.Forget()

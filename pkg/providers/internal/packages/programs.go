@@ -22,18 +22,20 @@ func (p program) manageable() bool {
 	if p.msi {
 		return p.name != "" && isGUID(p.key)
 	}
+	// The key of a hotfix starts with KB and six digits.
 	number, hotfix := strings.CutPrefix(p.key, "KB")
 	hotfix = hotfix && len(number) >= 6 && strings.Trim(number[:6], "0123456789") == ""
 	return p.name != "" && p.uninstallString != "" && !p.update && !hotfix
 }
 
 func isGUID(text string) bool {
-	return strings.Map(func(r rune) rune {
+	hexToZero := func(r rune) rune {
 		if strings.ContainsRune("0123456789abcdefABCDEF", r) {
 			return '0'
 		}
 		return r
-	}, text) == "{00000000-0000-0000-0000-000000000000}"
+	}
+	return strings.Map(hexToZero, text) == "{00000000-0000-0000-0000-000000000000}"
 }
 
 // answersTo reports whether a name is the program's exact DisplayName or, in any case, the product or package code of an MSI.

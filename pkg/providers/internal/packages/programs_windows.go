@@ -94,16 +94,17 @@ func readProgram(key registry.Key, name string) program {
 		}
 		return found
 	}
+	hasValue := func(name string) bool {
+		_, _, err := key.GetValue(name, nil)
+		return err == nil
+	}
 	return program{
 		key:             name,
 		name:            cmp.Or(text("DisplayName"), text("QuietDisplayName")),
 		version:         text("DisplayVersion"),
 		uninstallString: text("UninstallString"),
 		msi:             text("WindowsInstaller") == "1",
-		update: slices.ContainsFunc([]string{"ParentKeyName", "Security Update", "Update Rollup", "Hotfix"}, func(name string) bool {
-			_, _, err := key.GetValue(name, nil)
-			return err == nil
-		}),
+		update:          slices.ContainsFunc([]string{"ParentKeyName", "Security Update", "Update Rollup", "Hotfix"}, hasValue),
 	}
 }
 
@@ -119,7 +120,13 @@ func (w windowsInstaller) product(code string) (packageCode string, installed bo
 	}
 	var buffer [64]uint16
 	size := uint32(len(buffer))
-	_, _, _ = w.productInfo.Call(uintptr(unsafe.Pointer(product)), uintptr(unsafe.Pointer(windows.StringToUTF16Ptr("PackageCode"))),
-		uintptr(unsafe.Pointer(&buffer[0])), uintptr(unsafe.Pointer(&size)))
+	property := windows.StringToUTF16Ptr("PackageCode")
+	// If the call fails, the package code stays empty.
+	_, _, _ = w.productInfo.Call(
+		uintptr(unsafe.Pointer(product)),
+		uintptr(unsafe.Pointer(property)),
+		uintptr(unsafe.Pointer(&buffer[0])),
+		uintptr(unsafe.Pointer(&size)),
+	)
 	return windows.UTF16ToString(buffer[:]), true, nil
 }

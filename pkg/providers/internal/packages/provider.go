@@ -72,7 +72,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 	debs := newDpkg(host)
 	rpms := newRPM(host)
 	modules := tool.NewMemo[map[string]moduleState](host)
-	return &provider{host: host, defaultBackEnd: DefaultProvider(host.Facts), modules: modules, managers: map[string]manager{
+	managers := map[string]manager{
 		"dpkg":    debs,
 		"apt":     newApt(host, debs),
 		"rpm":     rpms,
@@ -84,7 +84,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 		"pip3":    newPip(host, "pip3"),
 		"gem":     newGem(host),
 		"windows": newInstallers(host),
-	}}
+	}
+	return &provider{host: host, defaultBackEnd: DefaultProvider(host.Facts), modules: modules, managers: managers}
 }
 
 // DefaultProvider names the provider that Puppet would choose, whether or not it is implemented here.
@@ -98,7 +99,15 @@ func DefaultProvider(facts *value.Hash) string {
 		}
 		return "yum"
 	}
-	byFamily := map[string]string{"debian": "apt", "suse": "zypper", "archlinux": "pacman", "gentoo": "portage", "darwin": "pkgdmg", "freebsd": "pkgng", "windows": "windows"}
+	byFamily := map[string]string{
+		"debian":    "apt",
+		"suse":      "zypper",
+		"archlinux": "pacman",
+		"gentoo":    "portage",
+		"darwin":    "pkgdmg",
+		"freebsd":   "pkgng",
+		"windows":   "windows",
+	}
 	if backEnd, known := byFamily[family]; known {
 		return backEnd
 	}
@@ -138,6 +147,7 @@ func (p *provider) declare(r *catalog.Resource) (*instance, error) {
 	}
 	pkg.installOptions = readOptions(a, "install_options", quote)
 	pkg.uninstallOptions = readOptions(a, "uninstall_options", quote)
+	// These two are read only so that a wrong value is refused.
 	a.Choice("reinstall_on_refresh", "false", "true")
 	a.Bool("enable_only", false)
 	if _, isText := a.Value("name").(value.String); a.Has("name") && !isText {
@@ -160,8 +170,9 @@ func (p *provider) declare(r *catalog.Resource) (*instance, error) {
 			a.Fail("a package that is %s cannot have a mark", pkg.ensure[0])
 		}
 	}
-	if batch, ok := pkg.manager.(*apt); ok && slices.Contains(pkg.ensure, latest) && pkg.checkArguments() == nil {
-		batch.tracked = append(batch.tracked, pkg.name)
+	aptManager, isApt := pkg.manager.(*apt)
+	if isApt && slices.Contains(pkg.ensure, latest) && pkg.checkArguments() == nil {
+		aptManager.tracked = append(aptManager.tracked, pkg.name)
 	}
 	return pkg, a.Err()
 }
@@ -226,7 +237,9 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	installed, err := probe.manager.list(ctx, probe)
 	var found []*catalog.Resource
 	for _, name := range slices.Sorted(maps.Keys(installed)) {
-		parameters := value.NewHash(2).Put("ensure", versionsValue(installed[name])).Put("provider", value.String(p.defaultBackEnd))
+		parameters := value.NewHash(2)
+		parameters.Put("ensure", versionsValue(installed[name]))
+		parameters.Put("provider", value.String(p.defaultBackEnd))
 		found = append(found, &catalog.Resource{Ref: catalog.Ref{Type: "Package", Title: name}, Parameters: parameters})
 	}
 	return found, err

@@ -50,7 +50,8 @@ func (r relations) dependencies() (dependencies map[string][]dependency, provide
 			for _, needed := range alternatives {
 				for _, other := range providersOf[needed] {
 					if other != name {
-						dependencies[name] = append(dependencies[name], dependency{to: other, isChoice: len(alternatives) > 1 || other != needed && !isGenerated(needed)})
+						isChoice := len(alternatives) > 1 || other != needed && !isGenerated(needed)
+						dependencies[name] = append(dependencies[name], dependency{to: other, isChoice: isChoice})
 					}
 				}
 			}
@@ -77,7 +78,8 @@ func (r relations) divide(names []string) (shares []batchShare) {
 	brought := map[string]bool{}
 	chosen := map[string]bool{}
 	for _, name := range names {
-		if r[name] == nil || slices.ContainsFunc(providersOf[name], func(other string) bool { return brought[other] }) {
+		isProvidedAlready := slices.ContainsFunc(providersOf[name], func(other string) bool { return brought[other] })
+		if r[name] == nil || isProvidedAlready {
 			break
 		}
 		s := batchShare{brings: []string{name}}
@@ -85,7 +87,8 @@ func (r relations) divide(names []string) (shares []batchShare) {
 		for i := 0; i < len(s.brings); i++ {
 			from := s.brings[i]
 			if brought[from] {
-				continue // An earlier call would have settled all that it needs.
+				// An earlier call would have settled all that it needs.
+				continue
 			}
 			s.adds = append(s.adds, from)
 			needsUnknown = needsUnknown || r[from].needsUnknown

@@ -32,8 +32,10 @@ func interruptedDatabase() resource.Property {
 // dpkgWasInterrupted reports whether dpkg's journal has entries, though no dpkg is at work on them.
 func dpkgWasInterrupted(ctx context.Context) bool {
 	dir := cmp.Or(command.Getenv(ctx, "DPKG_ADMINDIR"), "/var/lib/dpkg")
-	entries, _ := os.ReadDir(filepath.Join(dir, "updates")) // If this fails, dpkg itself says why.
-	hasJournal := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.Trim(entry.Name(), "0123456789") == "" })
+	// If the journal cannot be read, dpkg itself says why when it is run.
+	entries, _ := os.ReadDir(filepath.Join(dir, "updates"))
+	isNumbered := func(entry os.DirEntry) bool { return strings.Trim(entry.Name(), "0123456789") == "" }
+	hasJournal := slices.ContainsFunc(entries, isNumbered)
 	return hasJournal && !isLocked(filepath.Join(dir, "lock")) && !isLocked(filepath.Join(dir, "lock-frontend"))
 }
 

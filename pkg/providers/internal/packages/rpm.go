@@ -16,6 +16,7 @@ type rpm struct{ database *tool.Memo[[]rpmPackage] }
 
 func newRPM(host *resource.Host) *rpm { return &rpm{database: tool.NewMemo[[]rpmPackage](host)} }
 
+// rpmFormat is the line that rpm is to print for each package. A missing epoch is printed as 0.
 const rpmFormat = `%{NAME}\t%|EPOCH?{%{EPOCH}}:{0}|\t%{VERSION}\t%{RELEASE}\t%{ARCH}\n`
 
 // rpmPackage is a line of rpmFormat.
@@ -42,13 +43,17 @@ func (r *rpmPackage) isNamed(label string) bool {
 	if !found {
 		return false
 	}
-	rest = strings.Replace(strings.TrimSuffix(rest, "."+r.architecture), "-"+r.epoch+":", "-", 1)
+	rest = strings.TrimSuffix(rest, "."+r.architecture)
+	rest = strings.Replace(rest, "-"+r.epoch+":", "-", 1)
 	return rest == "" || rest == "-"+r.version || rest == "-"+r.version+"-"+r.release
 }
 
 // cutArchitecture splits off a suffix such as ".x86_64".
 func cutArchitecture(text string) (rest, suffix string) {
-	for _, architecture := range []string{".noarch", ".x86_64", ".i386", ".i586", ".i686", ".aarch64", ".armv7hl", ".ppc64", ".ppc64le", ".s390x", ".riscv64"} {
+	architectures := []string{
+		".noarch", ".x86_64", ".i386", ".i586", ".i686", ".aarch64", ".armv7hl", ".ppc64", ".ppc64le", ".s390x", ".riscv64",
+	}
+	for _, architecture := range architectures {
 		if rest, found := strings.CutSuffix(text, architecture); found {
 			return rest, architecture
 		}
@@ -95,7 +100,8 @@ func (r *rpm) list(ctx context.Context, p *instance) (map[string][]string, error
 // find returns the installed packages that a resource stands for.
 func (r *rpm) find(ctx context.Context, p *instance) (found []rpmPackage, err error) {
 	// rpm expands macros in its arguments, and a macro can run a command.
-	if strings.Contains(p.name, "%") || strings.Contains(p.source, "%(") || strings.Contains(p.source, "%{") || strings.Contains(p.source, "%[") {
+	sourceHasMacro := strings.Contains(p.source, "%(") || strings.Contains(p.source, "%{") || strings.Contains(p.source, "%[")
+	if strings.Contains(p.name, "%") || sourceHasMacro {
 		return nil, fmt.Errorf("the name or source of %s holds what rpm would take for a macro", p.name)
 	}
 	packages, err := r.read(ctx, p)
@@ -109,7 +115,8 @@ func (r *rpm) find(ctx context.Context, p *instance) (found []rpmPackage, err er
 	}
 	answer, err := p.run.Ask(ctx, rpmQuery("--whatprovides", "--", p.name)...)
 	found = parseRPMs(answer.Stdout)
-	if len(found) > 1 { // Of several that provide it, one stands for the resource.
+	// If several packages provide the name, the first stands for the resource.
+	if len(found) > 1 {
 		first := found[0].name
 		found = slices.DeleteFunc(found, func(other rpmPackage) bool { return other.name != first })
 	}
@@ -150,7 +157,8 @@ func (r *rpm) install(ctx context.Context, p *instance, wanted string) error {
 	case len(p.found.versions) > 0:
 		args = []string{"rpm", "--upgrade", "--oldpackage"}
 	}
-	if err := p.run.Run(ctx, slices.Concat(args, p.installOptions, []string{"--", p.source})...); err != nil {
+	args = slices.Concat(args, p.installOptions, []string{"--", p.source})
+	if err := p.run.Run(ctx, args...); err != nil {
 		return err
 	}
 	return r.confirmVersion(ctx, p, wanted)
@@ -172,5 +180,6 @@ func (*rpm) remove(ctx context.Context, p *instance, _ bool) error {
 	if p.installOnly || len(p.found.versions) == 1 {
 		args = append(args, "--allmatches")
 	}
-	return p.run.Run(ctx, slices.Concat(args, p.uninstallOptions, []string{"--", p.found.name})...)
+	args = slices.Concat(args, p.uninstallOptions, []string{"--", p.found.name})
+	return p.run.Run(ctx, args...)
 }

@@ -40,10 +40,12 @@ func parseYumTable(output string) map[string][]string {
 		if strings.HasPrefix(line, "Obsoleting ") {
 			break
 		}
-		if line[0] != ' ' { // A row that is too long goes on, indented, in the next line.
+		// A row that is too long goes on, indented, in the next line.
+		if line[0] != ' ' {
 			row = nil
 		}
 		row = append(row, strings.Fields(line)...)
+		// A whole row is "name.architecture", "version-release" and the repository.
 		if len(row) != 3 || !strings.Contains(row[1], "-") {
 			continue
 		}
@@ -73,10 +75,12 @@ func repositoryOptions(options []string) (picked []string) {
 }
 
 func (y *yum) latest(ctx context.Context, p *instance) (string, error) {
+	// This is the status with which check-update says that there are updates.
 	const updatesAvailable = 100
 	options := repositoryOptions(p.installOptions)
 	updates, err := y.updates.Get(strings.Join(options, "\x00"), func() (map[string][]string, error) {
-		answer, err := p.run.Ask(ctx, slices.Concat([]string{y.program, "-y"}, options, []string{"check-update"})...)
+		args := slices.Concat([]string{y.program, "-y"}, options, []string{"check-update"})
+		answer, err := p.run.Ask(ctx, args...)
 		if answer.Status != 0 && answer.Status != updatesAvailable {
 			// As in Puppet, a repository that is down does not hold up all that needs an installed package.
 			p.run.Log.Log(resource.Warning, "updates cannot be checked for: "+answer.Err().Error())
@@ -87,7 +91,9 @@ func (y *yum) latest(ctx context.Context, p *instance) (string, error) {
 }
 
 func (y *yum) available(ctx context.Context, p *instance) ([]string, error) {
-	output, err := p.run.Read(ctx, slices.Concat([]string{y.program, "-y"}, repositoryOptions(p.installOptions), []string{"list", "--showduplicates", p.found.name})...)
+	options := repositoryOptions(p.installOptions)
+	args := slices.Concat([]string{y.program, "-y"}, options, []string{"list", "--showduplicates", p.found.name})
+	output, err := p.run.Read(ctx, args...)
 	return parseYumTable(output)[p.found.name], err
 }
 
@@ -102,11 +108,13 @@ func (y *yum) install(ctx context.Context, p *instance, wanted string) error {
 	if err != nil {
 		return err
 	}
-	result, err := p.run.Try(ctx, slices.Concat([]string{y.program, "-y"}, p.installOptions, []string{action, target})...)
+	args := slices.Concat([]string{y.program, "-y"}, p.installOptions, []string{action, target})
+	result, err := p.run.Try(ctx, args...)
 	if err = cmp.Or(err, result.Err()); err != nil {
 		return err
 	}
-	if strings.Contains(result.Stderr, "No package "+target+" available.") { // Old versions of yum succeed all the same.
+	// Old versions of yum succeed even if there is no such package.
+	if strings.Contains(result.Stderr, "No package "+target+" available.") {
 		return fmt.Errorf("%s has no package %s", y.program, p.name)
 	}
 	return y.confirmVersion(ctx, p, wanted)
@@ -121,7 +129,8 @@ func (y *yum) plan(ctx context.Context, p *instance, wanted string) (action, tar
 	case !isVersion(wanted):
 		return "install", cmp.Or(p.source, p.name), nil
 	case p.source == "":
-		if wanted, err = choose(wanted, version.RPM, func() ([]string, error) { return y.available(ctx, p) }); err != nil {
+		available := func() ([]string, error) { return y.available(ctx, p) }
+		if wanted, err = choose(wanted, version.RPM, available); err != nil {
 			return "", "", err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
+// zypper is the back end for SUSE's package manager. It reads rpm's database for what is installed.
 type zypper struct {
 	*rpm
 	updates *tool.Memo[map[string][]string]
@@ -103,7 +104,8 @@ func (z *zypper) install(ctx context.Context, p *instance, wanted string) error 
 		}
 		target += "=" + chosen
 	}
-	if err := zypperError(p.run.Try(ctx, append(zypperInstall(p), "--", cmp.Or(p.source, target))...)); err != nil {
+	args := append(zypperInstall(p), "--", cmp.Or(p.source, target))
+	if err := zypperError(p.run.Try(ctx, args...)); err != nil {
 		return err
 	}
 	z.database.Forget()
@@ -111,12 +113,14 @@ func (z *zypper) install(ctx context.Context, p *instance, wanted string) error 
 }
 
 func (z *zypper) query(ctx context.Context, p *instance) (state, error) {
-	if strings.ContainsAny(p.name[:1], "!~+") { // To zypper, these turn an installation into a removal, or the reverse.
+	// To zypper, these signs turn an installation into a removal, or the reverse.
+	if strings.ContainsAny(p.name[:1], "!~+") {
 		return state{}, fmt.Errorf("'%s' cannot be the name of a package", p.name)
 	}
 	return z.rpm.query(ctx, p)
 }
 
 func (*zypper) remove(ctx context.Context, p *instance, _ bool) error {
-	return zypperError(p.run.Try(ctx, slices.Concat([]string{"zypper", "--non-interactive", "remove"}, p.uninstallOptions, []string{"--", p.found.name})...))
+	args := slices.Concat([]string{"zypper", "--non-interactive", "remove"}, p.uninstallOptions, []string{"--", p.found.name})
+	return zypperError(p.run.Try(ctx, args...))
 }

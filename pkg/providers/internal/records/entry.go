@@ -69,7 +69,8 @@ func Declare(table *Table, a *attributes.Reader, provider, key, defaultTarget st
 // Want manages a field, if its attribute is given. Its text cannot hold a line break, or any of the forbidden characters.
 func (e *Entry) Want(a *attributes.Reader, name, forbidden string) {
 	if a.Has(name) {
-		e.Wanted.Put(name, value.String(checked(a, name, a.Text(name, ""), forbidden)))
+		text := checked(a, name, a.Text(name, ""), forbidden)
+		e.Wanted.Put(name, value.String(text))
 	}
 }
 
@@ -78,7 +79,12 @@ func (e *Entry) WantAll(a *attributes.Reader, name, forbidden string) {
 	if !a.Has(name) {
 		return
 	}
-	words := slices.DeleteFunc(a.Texts(name), func(word string) bool { return checked(a, name, word, forbidden) == "" })
+	var words []string
+	for _, word := range a.Texts(name) {
+		if checked(a, name, word, forbidden) != "" {
+			words = append(words, word)
+		}
+	}
 	if slices.Equal(words, []string{"absent"}) {
 		words = nil
 	}
@@ -104,7 +110,8 @@ func (e *Entry) same(name string, current, desired value.Value) bool {
 func (e *Entry) matching(p *parsedFile) []int {
 	positions := slices.Clone(p.byKey[e.Key])
 	if positions == nil && e.Adopts != nil {
-		return slices.DeleteFunc(slices.Clone(p.byKey[""]), func(i int) bool { return !e.Adopts(p.records[i]) })
+		nameless := slices.Clone(p.byKey[""])
+		return slices.DeleteFunc(nameless, func(i int) bool { return !e.Adopts(p.records[i]) })
 	}
 	if e.Excludes != nil {
 		namesakes := len(positions)
@@ -144,7 +151,7 @@ func (e *Entry) IsRight(r Record) bool {
 // Found returns what Read found.
 func (e *Entry) Found() Record { return e.found }
 
-// Read gives ensure first.
+// Read implements [resource.Instance]. The first property that it returns is always ensure.
 func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
 	e.found = Record{}
 	e.foundIn = e.Target

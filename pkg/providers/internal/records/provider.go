@@ -18,7 +18,8 @@ type Provider struct {
 // Declare implements [resource.Provider].
 func (p *Provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
-	return p.Read(a, r.Title), a.Err()
+	instance := p.Read(a, r.Title)
+	return instance, a.Err()
 }
 
 // EditedFile implements filetree.Editor.

@@ -95,6 +95,7 @@ func ByLine(parse func(line string) (key string, fields *value.Hash)) func(strin
 	}
 }
 
+// load returns the records of a target, and parses it again only if its text has changed. fresh is passed on to Load.
 func (t *Table) load(ctx context.Context, target string, fresh bool) (*parsedFile, error) {
 	text, err := t.Load(ctx, target, fresh)
 	if err != nil {
@@ -134,6 +135,7 @@ func (t *Table) Entries(ctx context.Context, target string) ([]Record, error) {
 // List describes the named entries of some targets as resources, each name once.
 func (t *Table) List(ctx context.Context, typeName string, targets ...string) ([]*catalog.Resource, error) {
 	var found []*catalog.Resource
+	// The empty key counts as seen, so that entries without a name are left out.
 	seen := map[string]bool{"": true}
 	for _, target := range targets {
 		entries, err := t.Entries(ctx, target)
@@ -152,7 +154,9 @@ func (t *Table) List(ctx context.Context, typeName string, targets ...string) ([
 
 // Resource describes an entry as a resource.
 func (r Record) Resource(typeName, title, target string) *catalog.Resource {
-	parameters := value.NewHash(0).Put("ensure", Present).Merge(r.Fields).Put("target", value.String(target))
+	parameters := value.NewHash(0).Put("ensure", Present)
+	parameters = parameters.Merge(r.Fields)
+	parameters.Put("target", value.String(target))
 	return &catalog.Resource{Ref: catalog.NewRef(typeName, title), Kind: catalog.KindNative, Parameters: parameters}
 }
 

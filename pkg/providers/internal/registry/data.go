@@ -27,7 +27,14 @@ const (
 	kindQWord  kind = 11
 )
 
-var kindNames = [...]string{kindString: "string", kindExpand: "expand", kindBinary: "binary", kindDWord: "dword", kindArray: "array", kindQWord: "qword"}
+var kindNames = [...]string{
+	kindString: "string",
+	kindExpand: "expand",
+	kindBinary: "binary",
+	kindDWord:  "dword",
+	kindArray:  "array",
+	kindQWord:  "qword",
+}
 
 func kindNamed(name string) kind { return kind(slices.Index(kindNames[:], name)) }
 
@@ -96,7 +103,8 @@ func encodeNumber(text string, bits int) ([]byte, error) {
 	if !ok || n.BitLen() > bits {
 		return nil, fmt.Errorf("data must be a whole number of at most %d bits", bits)
 	}
-	n.Mod(n, new(big.Int).Lsh(big.NewInt(1), 64))
+	modulus := new(big.Int).Lsh(big.NewInt(1), 64)
+	n.Mod(n, modulus)
 	return binary.LittleEndian.AppendUint64(nil, n.Uint64())[:bits/8], nil
 }
 

@@ -72,7 +72,10 @@ func (k *key) Expand(context.Context) (unwanted []resource.Generated, _ error) {
 			continue
 		}
 		unwanted = append(unwanted, resource.Generated{
-			Resource: &catalog.Resource{Ref: catalog.Ref{Type: "Registry_value", Title: path.String()}, Parameters: value.NewHash(1).Put("ensure", resource.Absent)},
+			Resource: &catalog.Resource{
+				Ref:        catalog.Ref{Type: "Registry_value", Title: path.String()},
+				Parameters: value.NewHash(1).Put("ensure", resource.Absent),
+			},
 			Instance: &entry{common: k.common, path: path, ensure: "absent"},
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf16"
 )
 
+// longestKeyName is the registry's limit on one name in a key's path, in UTF-16 units.
 const longestKeyName = 255
 
 // keyPath names a key.
@@ -31,9 +32,11 @@ func parseKey(text string) (keyPath, error) {
 	default:
 		return k, fmt.Errorf("a path must start with HKLM, HKCR or HKU, and not '%s'", k.root)
 	}
-	if slices.ContainsFunc(strings.Split(text, `\`), func(name string) bool {
-		return name == "" || len(utf16.Encode([]rune(name))) > longestKeyName || strings.Contains(name, "\x00")
-	}) {
+	isInvalid := func(name string) bool {
+		units := utf16.Encode([]rune(name))
+		return name == "" || len(units) > longestKeyName || strings.Contains(name, "\x00")
+	}
+	if slices.ContainsFunc(strings.Split(text, `\`), isInvalid) {
 		return k, fmt.Errorf("the name of a key must have 1 to %d characters, and no NUL", longestKeyName)
 	}
 	return k, nil

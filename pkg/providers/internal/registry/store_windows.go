@@ -34,6 +34,7 @@ func (k keyPath) view() uint32 {
 	return registry.WOW64_64KEY
 }
 
+// with opens the key with some rights, calls use, and closes it again.
 func (k keyPath) with(access uint32, use func(registry.Key) error) error {
 	opened, err := registry.OpenKey(k.handle(), k.subkey, access|k.view())
 	if err != nil {
@@ -43,6 +44,7 @@ func (k keyPath) with(access uint32, use func(registry.Key) error) error {
 	return use(opened)
 }
 
+// statusError takes the results of calling a registry function, which returns its error code as its status.
 func statusError(status, _ uintptr, _ error) error {
 	if code := windows.Errno(uint32(status)); code != 0 {
 		return code
@@ -79,7 +81,8 @@ func (s windowsStore) deleteKey(k keyPath) error {
 
 func (windowsStore) read(v valuePath) (c content, err error) {
 	err = v.key.with(registry.QUERY_VALUE, func(opened registry.Key) error {
-		for buffer := make([]byte, 256); ; {
+		buffer := make([]byte, 256)
+		for {
 			size, number, err := opened.GetValue(v.name, buffer)
 			if errors.Is(err, registry.ErrShortBuffer) {
 				buffer = make([]byte, max(size, 2*len(buffer)))

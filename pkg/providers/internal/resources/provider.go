@@ -88,7 +88,8 @@ func (r *rule) declaredOtherwise(provider resource.Provider) (titles []string, _
 		return nil, nil
 	}
 	for _, declared := range r.catalog.OfType(r.typeName) {
-		listed, err := resolver.ListedNames(attributes.Read(declared.Parameters).Text("name", declared.Title))
+		name := attributes.Read(declared.Parameters).Text("name", declared.Title)
+		listed, err := resolver.ListedNames(name)
 		if err != nil {
 			return nil, err
 		}
@@ -171,6 +172,7 @@ func (r *rule) ClaimPurged(ctx context.Context) error {
 	return err
 }
 
+// sparesUser reports whether unless_uid or unless_system_user keeps a user from being purged.
 func (r *rule) sparesUser(user *catalog.Resource) bool {
 	uid := attributes.Read(user.Parameters).Int("uid", 0, 0)
 	wellKnown := slices.Contains([]string{"root", "nobody", "bin", "noaccess", "daemon", "sys"}, user.Title)

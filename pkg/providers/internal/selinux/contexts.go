@@ -146,7 +146,8 @@ func (c *fileContexts) lookUp(path string, kind safefs.Kind) (Label, error) {
 			continue
 		}
 		for _, r := range slices.Backward(c.byDirectory[path[:end]]) {
-			if r.kind != "" && r.kind != kind || !r.outranks(best) {
+			isForOtherKind := r.kind != "" && r.kind != kind
+			if isForOtherKind || !r.outranks(best) {
 				continue
 			}
 			matches, err := r.matches(path)

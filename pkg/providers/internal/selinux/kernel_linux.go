@@ -38,5 +38,6 @@ func canonical(label Label) Label {
 	if err != nil || length == 0 {
 		return label
 	}
-	return ParseLabel(strings.TrimSuffix(string(answer[:length]), "\x00"))
+	text := strings.TrimSuffix(string(answer[:length]), "\x00")
+	return ParseLabel(text)
 }

@@ -25,9 +25,11 @@ func parseMounts(text string) mounts {
 		if len(fields) < 4 {
 			continue
 		}
-		point, fileSystem, options := fields[1], fields[2], fields[3]
+		point := unescape.Replace(fields[1])
+		fileSystem := fields[2]
+		options := fields[3]
 		// The option "context" gives all files one label, which cannot be changed.
-		all[unescape.Replace(point)] = slices.Contains(labelled, fileSystem) && !strings.Contains(options, ",context=")
+		all[point] = slices.Contains(labelled, fileSystem) && !strings.Contains(options, ",context=")
 	}
 	return all
 }

@@ -83,6 +83,7 @@ func (l *Labeler) Default(path string, kind safefs.Kind) (Label, error) {
 	return contexts.lookUp(path, kind)
 }
 
+// loadIfChanged returns the policy's table of default labels. It reads the files again only if one of them has changed.
 func (l *Labeler) loadIfChanged() (*fileContexts, error) {
 	policy, err := PolicyName()
 	if err != nil {
@@ -109,7 +110,8 @@ func (l *Labeler) loadIfChanged() (*fileContexts, error) {
 	return contexts, nil
 }
 
-// RawRange turns a name from the policy's setrans.conf, such as SystemHigh, into the range that it stands for. Any other text is returned as it is.
+// RawRange turns a name from the policy's setrans.conf, such as SystemHigh, into the range
+// that it stands for. Any other text is returned as it is.
 func (l *Labeler) RawRange(name string) (string, error) {
 	if name == "" {
 		return "", nil

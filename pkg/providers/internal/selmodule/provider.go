@@ -45,7 +45,8 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 		ensure:      value.String(a.Choice("ensure", "", "present", "absent")),
 		syncVersion: a.Bool("syncversion", false),
 	}
-	m.path = a.Text("selmodulepath", a.Text("selmoduledir", "/usr/share/selinux/targeted")+"/"+m.name+".pp")
+	dir := a.Text("selmoduledir", "/usr/share/selinux/targeted")
+	m.path = a.Text("selmodulepath", dir+"/"+m.name+".pp")
 	// As in Puppet, ensure has a default only if another property is managed.
 	if m.ensure == "" && a.Has("syncversion") {
 		m.ensure = present

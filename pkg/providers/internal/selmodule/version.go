@@ -48,9 +48,11 @@ func readVersion(path string) (string, error) {
 	}
 	defer func() { _ = file.Close() }()
 	header, err := io.ReadAll(io.LimitReader(file, headerBytes))
+	// A file that bzip2 has compressed starts with these letters.
 	if err == nil && bytes.HasPrefix(header, []byte("BZh")) {
 		whole := io.MultiReader(bytes.NewReader(header), file)
-		header, err = io.ReadAll(io.LimitReader(bzip2.NewReader(whole), headerBytes))
+		uncompressed := bzip2.NewReader(whole)
+		header, err = io.ReadAll(io.LimitReader(uncompressed, headerBytes))
 	}
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
@@ -71,17 +73,23 @@ func parseVersion(data []byte) string {
 		notBase = 2
 	)
 	r := &fieldReader{rest: data}
-	if r.number() != packageMagic {
+	if magic := r.number(); magic != packageMagic {
 		return ""
 	}
-	r.number() // This is the version of the format.
+	// Skip the version of the format.
+	r.number()
+	// Skip the offsets of the sections. The first section follows, and is the module.
 	sections := r.number()
-	r.take(4 * sections) // These are the offsets of the sections. The first section follows, and is the module.
-	if r.number() != moduleMagic || r.text() != "SE Linux Module" || r.number() != notBase {
+	r.take(4 * sections)
+	magic := r.number()
+	signature := r.text()
+	moduleType := r.number()
+	if magic != moduleMagic || signature != "SE Linux Module" || moduleType != notBase {
 		return ""
 	}
-	r.take(4 * 4) // These are the version of the policy language, its flags and two counts.
-	r.text()      // This is the module's name.
+	// Skip the version of the policy language, its flags and two counts, and then the module's name.
+	r.take(4 * 4)
+	r.text()
 	return r.text()
 }
 

@@ -44,7 +44,8 @@ func (s *instance) terminate(ctx context.Context) error {
 	}
 	found, err := os.FindProcess(pid)
 	if err == nil {
-		err = errors.Join(found.Signal(syscall.SIGTERM), found.Release())
+		signalErr := found.Signal(syscall.SIGTERM)
+		err = errors.Join(signalErr, found.Release())
 	}
 	if err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return fmt.Errorf("process %d cannot be ended: %w", pid, err)
@@ -72,6 +73,7 @@ func (s *instance) findProcess(ctx context.Context) (int, error) {
 		if runtime.GOOS != "linux" {
 			args[1] = "auxwww"
 		}
+		// A wide screen keeps ps from cutting lines short.
 		table, err := s.run.With("COLUMNS=65535").Read(ctx, args...)
 		return parseProcesses(table, os.Getpid(), strings.Join(args, " ")), err
 	})
@@ -89,7 +91,9 @@ func parseProcesses(table string, self int, ps string) (processes []process) {
 	column := 1
 	for line := range strings.Lines(strings.ToValidUTF8(table, "\uFFFD")) {
 		fields := strings.Fields(line)
-		if len(fields) < 2 || strings.HasSuffix(line, " "+ps+"\n") || strings.HasSuffix(line, " <defunct>\n") {
+		isPs := strings.HasSuffix(line, " "+ps+"\n")
+		isZombie := strings.HasSuffix(line, " <defunct>\n")
+		if len(fields) < 2 || isPs || isZombie {
 			continue
 		}
 		// BusyBox's ps has the process ID in the first column.

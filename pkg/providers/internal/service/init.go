@@ -20,14 +20,20 @@ type initScripts struct{ base }
 
 // names leaves out the scripts that are no services, some of which would halt the machine if asked for their status.
 func (initScripts) names(ctx context.Context) (names []string, err error) {
-	dangerous := []string{"boot", "functions", "halt", "killall", "rc", "rcS", "reboot", "sendsigs", "shutdown", "single", "umountfs", "umountnfs", "umountroot"}
+	dangerous := []string{
+		"boot", "functions", "halt", "killall", "rc", "rcS", "reboot", "sendsigs", "shutdown", "single", "umountfs", "umountnfs", "umountroot",
+	}
 	entries, err := os.ReadDir(scriptDir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if name[0] != '.' && checkScriptName(name) == nil && !slices.Contains(dangerous, strings.TrimSuffix(name, ".sh")) && tool.Has(ctx, filepath.Join(scriptDir, name)) {
+		isDangerous := slices.Contains(dangerous, strings.TrimSuffix(name, ".sh"))
+		if name[0] == '.' || checkScriptName(name) != nil || isDangerous {
+			continue
+		}
+		if tool.Has(ctx, filepath.Join(scriptDir, name)) {
 			names = append(names, name)
 		}
 	}
@@ -100,7 +106,7 @@ func (initScripts) control(ctx context.Context, s *instance, verb string) error 
 	return s.tellScript(ctx, s.script, verb)
 }
 
-// debian adds update-rc.d.
+// debian is the back end that adds update-rc.d to the init scripts, to say what starts at boot.
 type debian struct{ initScripts }
 
 func (debian) suitable(ctx context.Context) error {
@@ -119,8 +125,14 @@ func (debian) enablement(ctx context.Context, s *instance) (enablement, error) {
 	if err := checkScriptName(s.name); err != nil {
 		return "", err
 	}
-	// The statuses of invoke-rc.d(8).
-	const forbidden, allowed, uncertain, fallback = 101, 104, 105, 106
+	// These are the statuses of invoke-rc.d(8).
+	const (
+		forbidden = 101
+		allowed   = 104
+		uncertain = 105
+		fallback  = 106
+	)
+	// An enabled service has a link in each of the runlevels 2 to 5.
 	const multiUserRunlevels = 4
 	answer, err := s.run.Ask(ctx, "invoke-rc.d", "--quiet", "--query", s.name, "start")
 	switch answer.Status {
@@ -144,7 +156,7 @@ func (debian) enable(ctx context.Context, s *instance, wanted enablement) error 
 	return s.run.RunEach(ctx, []string{"update-rc.d", "-f", s.name, "remove"}, []string{"update-rc.d", s.name, "defaults"})
 }
 
-// redhat adds chkconfig, and calls every script through service(8).
+// redhat is the back end that adds chkconfig to the init scripts, and calls every script through service(8).
 type redhat struct{ initScripts }
 
 func (redhat) suitable(ctx context.Context) error { return tool.Require(ctx, "chkconfig", "service") }
@@ -162,8 +174,10 @@ func (redhat) enablement(ctx context.Context, s *instance) (enablement, error) {
 		return "", err
 	}
 	answer, err := s.run.Ask(ctx, "chkconfig", s.name)
-	// Red Hat's answers with its status alone. SUSE's succeeds either way, and prints the name and a word.
-	if words := strings.Fields(answer.Stdout); answer.Status != 0 || len(words) == 2 && words[1] != "on" && words[1] != "B" {
+	// Red Hat's chkconfig answers with its status alone. SUSE's succeeds either way, and prints the name and a word.
+	words := strings.Fields(answer.Stdout)
+	saysOff := len(words) == 2 && words[1] != "on" && words[1] != "B"
+	if answer.Status != 0 || saysOff {
 		return disabled, err
 	}
 	return enabled, err

@@ -52,7 +52,8 @@ func (s *instance) Read(ctx context.Context) (properties []resource.Property, er
 		}
 		properties = append(properties, p)
 	}
-	if boot, enables := s.manager.(enabler); enables && (s.enable != "" || s.audits("enable")) {
+	boot, enables := s.manager.(enabler)
+	if enables && (s.enable != "" || s.audits("enable")) {
 		found, err := boot.enablement(ctx, s)
 		if err != nil {
 			return nil, err

@@ -146,6 +146,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 		s.enable = enablement(a.Choice("enable", choices...))
 	}
 	for _, verb := range []string{"start", "stop", "restart", "status"} {
+		// A command that is given as false counts as not given.
 		if a.Has(verb) && !value.Identical(a.Value(verb), value.Boolean(false)) {
 			s.commands[verb] = a.Text(verb, "")
 		}
@@ -169,7 +170,8 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	found := make([]*catalog.Resource, len(names))
 	instances := make([]resource.Instance, len(names))
 	for i, name := range names {
-		found[i] = &catalog.Resource{Ref: catalog.Ref{Type: "Service", Title: name}, Parameters: value.NewHash(1).Put("audit", value.String("all"))}
+		auditAll := value.NewHash(1).Put("audit", value.String("all"))
+		found[i] = &catalog.Resource{Ref: catalog.Ref{Type: "Service", Title: name}, Parameters: auditAll}
 		if instances[i], err = p.Declare(ctx, found[i]); err != nil {
 			return nil, err
 		}

@@ -36,7 +36,10 @@ func unitName(name string) string {
 
 // expect adds a unit to those that are read together, unless it is a pattern or a template, which would spoil the answer.
 func (d *systemd) expect(name string) {
-	if unit := unitName(name); name != "" && !strings.ContainsAny(unit, "*?[/") && !strings.Contains(unit, "@.") {
+	unit := unitName(name)
+	isPattern := strings.ContainsAny(unit, "*?[/")
+	isTemplate := strings.Contains(unit, "@.")
+	if name != "" && !isPattern && !isTemplate {
 		d.units = append(d.units, unit)
 	}
 }
@@ -96,7 +99,8 @@ func (d *systemd) running(ctx context.Context, s *instance) (bool, error) {
 // enablement does not use systemctl show, which misses links that were changed since the last reload.
 func (d *systemd) enablement(ctx context.Context, s *instance) (enablement, error) {
 	states, err := d.states.Get("list-unit-files", func() (map[string]string, error) {
-		answer, err := d.run.Ask(ctx, append([]string{"systemctl", "list-unit-files", "--full", "--no-legend", "--no-pager", "--"}, d.units...)...)
+		args := append([]string{"systemctl", "list-unit-files", "--full", "--no-legend", "--no-pager", "--"}, d.units...)
+		answer, err := d.run.Ask(ctx, args...)
 		return parseUnitFiles(answer.Stdout), err
 	})
 	if found := enablementOf(states[unitName(s.name)]); err != nil || found != "" {
@@ -183,7 +187,8 @@ func (d *systemd) prepare(ctx context.Context, s *instance, verb string) error {
 		}
 	}
 	shown, err := d.run.Ask(ctx, "systemctl", "show", "--property=NeedDaemonReload", "--property=LoadState", "--", s.name)
-	if err != nil || !strings.Contains(shown.Stdout, "NeedDaemonReload=yes") && !strings.Contains(shown.Stdout, "LoadState=not-found") {
+	needsReload := strings.Contains(shown.Stdout, "NeedDaemonReload=yes") || strings.Contains(shown.Stdout, "LoadState=not-found")
+	if err != nil || !needsReload {
 		return err
 	}
 	return s.run.Run(ctx, "systemctl", "daemon-reload")

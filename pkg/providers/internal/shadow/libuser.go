@@ -32,7 +32,8 @@ func (t *Table) AddLocally(ctx context.Context, args []string, name, idOption st
 	}
 	// libuser's programs do not take -o (allow a duplicate ID) or -m (create the home directory).
 	libuserArgs := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "-o" || arg == "-m" })
-	libuserArgs[0] = "l" + libuserArgs[0] // luseradd or lgroupadd
+	// libuser's programs are called luseradd and lgroupadd.
+	libuserArgs[0] = "l" + libuserArgs[0]
 	if err := tool.Require(ctx, libuserArgs[0]); err != nil {
 		return nil, fmt.Errorf("a directory service has this name or number, so forcelocal needs libuser: %w", err)
 	}

@@ -35,7 +35,8 @@ func Number(text string) value.Value {
 // Membership returns a property whose value is a set of names. Unless exactly is set, wanted only adds to it.
 func Membership(name string, current, wanted []string, managed, exactly bool) resource.Property {
 	set := func(names []string) value.Array {
-		return value.Strings(slices.Compact(slices.Sorted(slices.Values(names)))...)
+		sorted := slices.Sorted(slices.Values(names))
+		return value.Strings(slices.Compact(sorted)...)
 	}
 	p := resource.Property{Name: name, Current: set(current)}
 	switch {

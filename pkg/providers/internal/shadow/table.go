@@ -55,7 +55,9 @@ func (t *Table) Local() ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if old := t.loaded; old != nil && os.SameFile(old, info) && old.Size() == info.Size() && old.ModTime().Equal(info.ModTime()) {
+	old := t.loaded
+	isUnchanged := old != nil && os.SameFile(old, info) && old.Size() == info.Size() && old.ModTime().Equal(info.ModTime())
+	if isUnchanged {
 		return t.entries, nil
 	}
 	data, err := os.ReadFile(path)
@@ -65,7 +67,8 @@ func (t *Table) Local() ([]Entry, error) {
 	t.loaded = info
 	t.entries = parse(string(data))
 	t.byName = map[string]Entry{}
-	for _, entry := range slices.Backward(t.entries) { // The first of a name wins.
+	// The entries are taken backwards, so that the first of a name wins.
+	for _, entry := range slices.Backward(t.entries) {
 		t.byName[entry[0]] = entry
 	}
 	return t.entries, nil
@@ -95,11 +98,12 @@ func (t *Table) All(ctx context.Context) ([]Entry, error) {
 	}
 	listed, err := t.getent(ctx)
 	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Concat(local, listed), func(entry Entry) bool {
+	all := slices.DeleteFunc(slices.Concat(local, listed), func(entry Entry) bool {
 		repeated := seen[entry[0]]
 		seen[entry[0]] = true
 		return repeated
-	}), err
+	})
+	return all, err
 }
 
 func (t *Table) getent(ctx context.Context, args ...string) ([]Entry, error) {
@@ -113,7 +117,8 @@ func (t *Table) getent(ctx context.Context, args ...string) ([]Entry, error) {
 // parse leaves out comments, and the lines with + or - that stand for NIS.
 func parse(text string) (entries []Entry) {
 	for line := range strings.Lines(text) {
-		if fields := strings.Split(strings.TrimSuffix(line, "\n"), ":"); len(fields) >= 3 && !strings.ContainsAny(line[:1], "#+-:") {
+		fields := strings.Split(strings.TrimSuffix(line, "\n"), ":")
+		if len(fields) >= 3 && !strings.ContainsAny(line[:1], "#+-:") {
 			entries = append(entries, fields)
 		}
 	}

@@ -39,7 +39,8 @@ func NewProvider(host *resource.Host) resource.Provider { return newProvider(hos
 
 func newProvider(host *resource.Host) *provider {
 	files := textfile.New(host)
-	return &provider{catalog: host.Catalog, files: files, table: records.InFiles(files, records.ByLine(parse), render), users: account.Users()}
+	table := records.InFiles(files, records.ByLine(parse), render)
+	return &provider{catalog: host.Catalog, files: files, table: table, users: account.Users()}
 }
 
 type instance struct {
@@ -82,6 +83,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	return k, a.Err()
 }
 
+// isOption reports whether a text has the form name or name="value".
 func isOption(option string) bool {
 	name, argument, hasArgument := strings.Cut(option, "=")
 	if name == "" || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
@@ -118,7 +120,8 @@ func (p *provider) EditedFile(ctx context.Context, r *catalog.Resource) string {
 	}
 	user, err := p.users.Find(ctx, a.Text("user", ""))
 	if err != nil {
-		return "" // A user who is not there yet has no file to spare.
+		// A user who is not there yet has no file to spare.
+		return ""
 	}
 	return keysIn(user.Home)
 }
@@ -175,6 +178,7 @@ func Unmanaged(path, user string) ([]*catalog.Resource, error) {
 	return keys, err
 }
 
+// parse returns the comment and the fields of a line of authorized_keys. The fields are nil if the line holds no key.
 func parse(line string) (string, *value.Hash) {
 	words := records.SplitOutsideQuotes(line, " \t")
 	at := slices.IndexFunc(words, sshkey.IsAlgorithm)
@@ -188,15 +192,18 @@ func parse(line string) (string, *value.Hash) {
 		rest = strings.TrimSpace(rest[len(word):])
 	}
 	key := strings.Fields(rest)[0]
-	return strings.TrimSpace(rest[len(key):]), value.NewHash(3).
+	comment := strings.TrimSpace(rest[len(key):])
+	optionList := records.SplitOutsideQuotes(options, ",")
+	return comment, value.NewHash(3).
 		Put("type", value.String(words[at])).
 		Put("key", value.String(key)).
-		Put("options", value.Strings(records.SplitOutsideQuotes(options, ",")...))
+		Put("options", value.Strings(optionList...))
 }
 
 func render(r records.Record) (string, error) {
 	if r.Words("type") == nil || r.Words("key") == nil {
 		return "", errors.New("a new key needs a type and a key")
 	}
-	return strings.TrimSpace(strings.Join([]string{r.Join("options", ","), r.Join("type", ""), r.Join("key", ""), r.Key}, " ")) + "\n", nil
+	words := []string{r.Join("options", ","), r.Join("type", ""), r.Join("key", ""), r.Key}
+	return strings.TrimSpace(strings.Join(words, " ")) + "\n", nil
 }

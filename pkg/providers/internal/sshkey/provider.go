@@ -16,7 +16,7 @@ const knownHostsFile = "/etc/ssh/ssh_known_hosts"
 // NewProvider returns the provider of known hosts.
 func NewProvider(host *resource.Host) resource.Provider {
 	table := records.InFiles(textfile.New(host), records.ByLine(parse), render)
-	return &records.Provider{TypeName: "sshkey", DefaultTarget: knownHostsFile, Table: table, Read: func(a *attributes.Reader, title string) resource.Instance {
+	read := func(a *attributes.Reader, title string) resource.Instance {
 		name, algorithm, _ := strings.Cut(title, "@")
 		name = a.Text("name", name)
 		algorithm = a.Text("type", algorithm)
@@ -31,7 +31,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 		e.Want(a, "key", "")
 		e.WantAll(a, "host_aliases", " \t,")
 		return e
-	}}
+	}
+	return &records.Provider{TypeName: "sshkey", DefaultTarget: knownHostsFile, Table: table, Read: read}
 }
 
 type entry struct{ *records.Entry }
@@ -57,7 +58,8 @@ func Algorithm(name string) string {
 // IsAlgorithm reports whether a word has the form of OpenSSH's names for keys.
 func IsAlgorithm(word string) bool {
 	family := strings.TrimPrefix(word, "sk-")
-	return (strings.HasPrefix(family, "ssh-") || strings.HasPrefix(family, "ecdsa-sha2-")) && !strings.ContainsAny(word, " \t\r\n,=\"")
+	hasKnownFamily := strings.HasPrefix(family, "ssh-") || strings.HasPrefix(family, "ecdsa-sha2-")
+	return hasKnownFamily && !strings.ContainsAny(word, " \t\r\n,=\"")
 }
 
 // parse leaves alone a line with a marker, such as @revoked.
@@ -77,5 +79,6 @@ func render(r records.Record) (string, error) {
 		return "", errors.New("a new host key needs a key")
 	}
 	name, algorithm, _ := strings.Cut(r.Key, "@")
-	return strings.Join(append([]string{name}, r.Words("host_aliases")...), ",") + " " + algorithm + " " + r.Join("key", "") + "\n", nil
+	names := append([]string{name}, r.Words("host_aliases")...)
+	return strings.Join(names, ",") + " " + algorithm + " " + r.Join("key", "") + "\n", nil
 }

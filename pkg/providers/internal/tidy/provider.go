@@ -40,7 +40,10 @@ type rule struct {
 func NewProvider(host *resource.Host) resource.Provider {
 	return inert.Provider(func(declared *catalog.Resource) (resource.Instance, error) {
 		a := attributes.Read(declared.Parameters)
-		const hour, kibi = 60 * 60, 1024
+		const (
+			hour = 60 * 60
+			kibi = 1024
+		)
 		r := &rule{
 			host:        host,
 			ref:         declared.Ref,
@@ -84,7 +87,8 @@ func readQuantity(a *attributes.Reader, name string, unit byte, units string, fa
 	}
 	n, err := strconv.ParseInt(strings.TrimSuffix(text, word), 10, 64)
 	i := strings.IndexByte(units, unit)
-	if err != nil || i < 0 || n > math.MaxInt64/factors[i] || strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") != "" {
+	isWord := strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == ""
+	if err != nil || i < 0 || n > math.MaxInt64/factors[i] || !isWord {
 		a.Refuse(name, "a whole number, and a unit that starts with one of the letters "+units)
 		return unset
 	}
@@ -143,13 +147,18 @@ func (s *sweep) visit(ctx context.Context, path string, depth int) (gone bool, e
 	if !empty || s.managed.Spares(path) || !s.selects(filepath.Base(path), info) {
 		return false, ctx.Err()
 	}
-	file := &catalog.Resource{Ref: catalog.Ref{Type: "File", Title: filepath.ToSlash(path)}, Kind: catalog.KindNative, Parameters: s.parameters}
+	ref := catalog.Ref{Type: "File", Title: filepath.ToSlash(path)}
+	file := &catalog.Resource{Ref: ref, Kind: catalog.KindNative, Parameters: s.parameters}
 	s.removals = append(s.removals, resource.Generated{Resource: file, Instance: removal(path)})
 	return true, nil
 }
 
+// selects reports whether the rule's rmdirs, matches, age and size choose a file for removal.
 func (s *sweep) selects(name string, info safefs.Info) bool {
-	if info.Kind == safefs.Directory && !s.directories || s.patterns != nil && !s.patterns.Match(name, true) {
+	if info.Kind == safefs.Directory && !s.directories {
+		return false
+	}
+	if s.patterns != nil && !s.patterns.Match(name, true) {
 		return false
 	}
 	last := info.Accessed
@@ -159,9 +168,10 @@ func (s *sweep) selects(name string, info safefs.Info) bool {
 	case "ctime":
 		last = info.Changed
 	}
-	return s.age == unset && s.size == unset ||
-		s.age != unset && s.now.Unix()-last.Unix() >= s.age ||
-		s.size != unset && info.Size >= s.size
+	hasNoLimits := s.age == unset && s.size == unset
+	isOldEnough := s.age != unset && s.now.Unix()-last.Unix() >= s.age
+	isLargeEnough := s.size != unset && info.Size >= s.size
+	return hasNoLimits || isOldEnough || isLargeEnough
 }
 
 // removal is the path of a file to remove. Unlike a file resource with force, it never takes a directory's contents along.
@@ -172,7 +182,8 @@ func (path removal) Read(context.Context) ([]resource.Property, error) {
 	if safefs.IsMissing(err) {
 		return nil, nil
 	}
-	return []resource.Property{{Name: "ensure", Current: value.String(info.Kind), Desired: resource.Absent, Message: "removed", Action: true}}, err
+	ensure := resource.Property{Name: "ensure", Current: value.String(info.Kind), Desired: resource.Absent, Message: "removed", Action: true}
+	return []resource.Property{ensure}, err
 }
 
 func (path removal) Change(context.Context, resource.Property) error {

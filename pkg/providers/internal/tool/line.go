@@ -27,7 +27,11 @@ func splitLine(line string) (program, rest string) {
 	first, _, _ := strings.Cut(line, " ")
 	if strings.ContainsAny(first, `\/`) {
 		for end, r := range line + " " {
-			if r == ' ' && slices.Contains([]string{".exe", ".com", ".bat", ".cmd"}, strings.ToLower(path.Ext(line[:end]))) {
+			if r != ' ' {
+				continue
+			}
+			extension := strings.ToLower(path.Ext(line[:end]))
+			if slices.Contains([]string{".exe", ".com", ".bat", ".cmd"}, extension) {
 				return line[:end], line[end:]
 			}
 		}

@@ -1,5 +1,5 @@
 // Package tool runs the programs that manage a system's packages, services and accounts. [Runner] runs one and logs it, [Require]
-// checks that one is installed, and [Memo] caches what one printed. It also has the HTTP client for downloads.
+// checks that one is installed, and [Memo] caches what one printed.
 package tool
 
 import (
@@ -71,8 +71,9 @@ func (r Runner) With(settings ...string) Runner {
 type Result struct {
 	Status         int
 	Stdout, Stderr string
-	what           string
-	secret         bool
+	// what names the command in messages. If secret is set, they leave its output out.
+	what   string
+	secret bool
 }
 
 // Err returns an error, with the end of the output, unless the status is 0.
@@ -81,7 +82,9 @@ func (r Result) Err() error {
 		return nil
 	}
 	lines := strings.Split(strings.TrimSpace(r.Stdout+r.Stderr), "\n")
-	if said := strings.Join(lines[max(len(lines)-quotedLines, 0):], "\n"); said != "" && !r.secret {
+	lastLines := lines[max(len(lines)-quotedLines, 0):]
+	said := strings.Join(lastLines, "\n")
+	if said != "" && !r.secret {
 		return fmt.Errorf("%s ended with status %d: %s", r.what, r.Status, hideCredentials(said))
 	}
 	return fmt.Errorf("%s ended with status %d", r.what, r.Status)
@@ -143,6 +146,7 @@ func (r Runner) Read(ctx context.Context, args ...string) (string, error) {
 	if err != nil || result.Status == 0 {
 		return result.Stdout, err
 	}
+	// The error quotes standard output only if there is nothing on standard error.
 	if result.Stderr != "" {
 		result.Stdout = ""
 	}
@@ -158,7 +162,8 @@ func (r Runner) Succeeds(ctx context.Context, args ...string) (bool, error) {
 func (r Runner) run(ctx context.Context, c command.Command) (Result, error) {
 	what := filepath.Base(c.Args[0])
 	if !r.Secret {
-		what = "'" + hideCredentials(cmp.Or(c.Line, strings.Join(c.Args, " "))) + "'"
+		line := cmp.Or(c.Line, strings.Join(c.Args, " "))
+		what = "'" + hideCredentials(line) + "'"
 	}
 	r.Log.Log(resource.Debug, "running "+what)
 	path := "PATH=" + strings.Join(searchPath(ctx), string(filepath.ListSeparator))

@@ -23,7 +23,8 @@ func (u *instance) Change(ctx context.Context, property resource.Property) error
 	case property.Name == "groups":
 		return u.setGroups(ctx)
 	case property.Name != "ensure":
-		return u.set(ctx, fields[slices.IndexFunc(fields, func(f field) bool { return f.name == property.Name })])
+		i := slices.IndexFunc(fields, func(f field) bool { return f.name == property.Name })
+		return u.set(ctx, fields[i])
 	case u.ensure == "present":
 		return u.create(ctx)
 	case u.manageHome:
@@ -105,6 +106,7 @@ func (u *instance) create(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		// useradd takes the same options as usermod. With forcelocal, the expiry is set afterwards.
 		if f.program == "usermod" && (f.name != "expiry" || !u.forceLocal) {
 			args = append(args, options...)
 		} else {

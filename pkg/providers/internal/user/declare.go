@@ -55,6 +55,7 @@ type field struct {
 	numeric  bool
 }
 
+// homeField is the index of the home directory in a line of /etc/passwd.
 const homeField = 5
 
 // fields are in the order in which Puppet changes them. The order matters: when usermod changes
@@ -102,6 +103,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 		manageHome:    a.Bool("managehome", false),
 		forceLocal:    a.Bool("forcelocal", false),
 	}
+	// These have no effect with useradd, and are read only so that a wrong value is refused.
 	for _, name := range []string{"role_membership", "auth_membership", "profile_membership", "key_membership", "attribute_membership"} {
 		a.Choice(name, "minimum", "inclusive")
 	}
@@ -109,7 +111,8 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 		u.readField(a, f)
 	}
 	for _, group := range u.memberOf {
-		if _, numeric := shadow.Number(group).(value.Integer); numeric || group == "" || strings.Contains(group, ",") {
+		_, numeric := shadow.Number(group).(value.Integer)
+		if numeric || group == "" || strings.Contains(group, ",") {
 			a.Refuse("groups", "the name of a group, or an array of names")
 		}
 	}
@@ -125,8 +128,11 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 func (u *instance) readField(a *attributes.Reader, f field) {
 	if f.name == "password" {
 		// The hash is a secret even if it is not marked as one, so no complaint may quote it.
-		hidden := attributes.Read(value.NewHash(1).Put(f.name, value.NewSensitive(a.Value(f.name))))
-		if hashes := hidden.Texts(f.name); hidden.Err() != nil || strings.Contains(strings.Join(hashes, ""), ":") {
+		secret := value.NewSensitive(a.Value(f.name))
+		hidden := attributes.Read(value.NewHash(1).Put(f.name, secret))
+		hashes := hidden.Texts(f.name)
+		hasColon := strings.Contains(strings.Join(hashes, ""), ":")
+		if hidden.Err() != nil || hasColon {
 			a.Fail("password must be a string with no colon")
 		} else if len(hashes) > 0 {
 			u.wanted[f.name] = hashes
@@ -179,7 +185,8 @@ func (p *provider) declaredGroup(gid string) string {
 	if p.groupsByGID == nil {
 		p.groupsByGID = map[string]string{}
 		for _, group := range slices.Backward(p.catalog.OfType("group")) {
-			p.groupsByGID[attributes.Read(group.Parameters).Text("gid", "")] = group.Title
+			declaredGID := attributes.Read(group.Parameters).Text("gid", "")
+			p.groupsByGID[declaredGID] = group.Title
 		}
 	}
 	return p.groupsByGID[gid]

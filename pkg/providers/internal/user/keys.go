@@ -51,7 +51,8 @@ func (k *keyPurger) paths(ctx context.Context) (paths []string, err error) {
 	for _, file := range k.files {
 		if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
 			if !path.IsAbs(home) {
-				continue // There is no such user yet.
+				// There is no such user yet.
+				continue
 			}
 			file = path.Join(home, rest)
 		}
@@ -84,7 +85,8 @@ func (k *keyPurger) Generate(ctx context.Context) (removals []resource.Generated
 			return nil, err
 		}
 		for _, key := range keys {
-			if k.ensure == "absent" { // The file is written as the user, who must still be there.
+			// The file is written as the user, who must still be there.
+			if k.ensure == "absent" {
 				key.Parameters.Put("before", value.String(k.ref.String()))
 			}
 			removals = append(removals, resource.Generated{Resource: key})

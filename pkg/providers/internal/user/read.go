@@ -22,7 +22,8 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	}
 	found := make([]*catalog.Resource, len(entries))
 	for i, entry := range entries {
-		properties, err := (&instance{provider: p, name: entry[0], forceLocal: true}).properties(ctx, entry)
+		u := &instance{provider: p, name: entry[0], forceLocal: true}
+		properties, err := u.properties(ctx, entry)
 		if err != nil {
 			return nil, err
 		}
@@ -77,10 +78,12 @@ func (u *instance) shadowEntry(ctx context.Context, account shadow.Entry) (shado
 		return nil, nil
 	}
 	managed := slices.ContainsFunc(fields, func(f field) bool { return f.inShadow && u.wanted[f.name] != nil })
-	entry, err := u.shadows.Find(ctx, u.name, u.forceLocal || !managed)
+	localOnly := u.forceLocal || !managed
+	entry, err := u.shadows.Find(ctx, u.name, localOnly)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return account[:2], nil // The hash is then in the account's own entry.
+		// Without /etc/shadow, the hash is the second field of the account's own entry.
+		return account[:2], nil
 	case errors.Is(err, fs.ErrPermission) && !managed:
 		return nil, nil
 	case err != nil:
@@ -103,10 +106,12 @@ func (f field) read(entry shadow.Entry) value.Value {
 		return resource.Absent
 	case f.name == "expiry":
 		if days, numeric := shadow.Number(text).(value.Integer); numeric && days >= 0 {
-			return value.String(time.Unix(0, 0).UTC().AddDate(0, 0, int(days)).Format(time.DateOnly))
+			date := time.Unix(0, 0).UTC().AddDate(0, 0, int(days))
+			return value.String(date.Format(time.DateOnly))
 		}
 		return resource.Absent
 	case f.program == "chage" && text == "":
+		// To chage, -1 stands for an empty field.
 		return value.Integer(-1)
 	}
 	return f.value(text)

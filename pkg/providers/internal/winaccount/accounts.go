@@ -90,7 +90,8 @@ func localName(db database, name string) (string, error) {
 	}
 	// The domain of the built-in groups has another name in each language.
 	builtIn, _, _ := strings.Cut(db.nameOf(winacl.Administrators), `\`)
-	if slices.Contains([]string{".", "builtin", strings.ToLower(builtIn), strings.ToLower(db.computer())}, strings.ToLower(domain)) {
+	localDomains := []string{".", "builtin", strings.ToLower(builtIn), strings.ToLower(db.computer())}
+	if slices.Contains(localDomains, strings.ToLower(domain)) {
 		return bare, nil
 	}
 	return "", fmt.Errorf("'%s' is not a local account; it can be named in the members of a local group", name)
@@ -107,7 +108,8 @@ func listedNames(db database, name string) []string {
 // sidOf returns the SID of a local account, and never of a domain's that has the same name.
 func sidOf(db database, local string) (winacl.SID, error) {
 	sid, err := db.lookUp(`.\` + local)
-	if errors.Is(err, winacl.ErrNoAccount) { // The built-in groups are in a domain of their own.
+	// The built-in groups are in a domain of their own, whose SIDs start with S-1-5-32.
+	if errors.Is(err, winacl.ErrNoAccount) {
 		if sid, other := db.lookUp(local); other == nil && strings.HasPrefix(string(sid), "S-1-5-32-") {
 			return sid, nil
 		}
@@ -149,22 +151,27 @@ func reconcile[T comparable](r nameList, current, wanted []T, set func(item T, i
 func respell(wanted, current []string) []string {
 	wanted = slices.Clone(wanted)
 	for i, name := range wanted {
-		if at := slices.IndexFunc(current, func(have string) bool { return strings.EqualFold(have, name) }); at >= 0 {
+		at := slices.IndexFunc(current, func(have string) bool { return strings.EqualFold(have, name) })
+		if at >= 0 {
 			wanted[i] = current[at]
 		}
 	}
 	return wanted
 }
 
-// list describes the accounts of one type.
-func list(ctx context.Context, db database, typeName string, names func(database) ([]string, error), of func(account) resource.Instance) ([]*catalog.Resource, error) {
-	if err := (&account{db: db, provider: backEnd}).Suitable(ctx); err != nil {
+// list describes the accounts of one type. names lists them, and newInstance makes the resource that reads one.
+func list(
+	ctx context.Context, db database, typeName string, names func(database) ([]string, error), newInstance func(account) resource.Instance,
+) ([]*catalog.Resource, error) {
+	unnamed := &account{db: db, provider: backEnd}
+	if err := unnamed.Suitable(ctx); err != nil {
 		return nil, err
 	}
 	all, err := names(db)
 	var found []*catalog.Resource
 	for _, name := range slices.Sorted(slices.Values(all)) {
-		properties, err := of(account{db: db, name: name, provider: backEnd}).Read(ctx)
+		instance := newInstance(account{db: db, name: name, provider: backEnd})
+		properties, err := instance.Read(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

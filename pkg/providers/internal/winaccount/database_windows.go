@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
-// From lmerr.h and lmaccess.h.
+// These constants are from lmerr.h and lmaccess.h.
 const (
 	groupNotFound = windows.Errno(2220)
 	userNotFound  = windows.Errno(2221)
@@ -39,7 +39,11 @@ type userInfo struct {
 type localAccounts struct{ netapi, advapi, userenv *windows.LazyDLL }
 
 func localDatabase() database {
-	return localAccounts{netapi: windows.NewLazySystemDLL("netapi32.dll"), advapi: windows.NewLazySystemDLL("advapi32.dll"), userenv: windows.NewLazySystemDLL("userenv.dll")}
+	return localAccounts{
+		netapi:  windows.NewLazySystemDLL("netapi32.dll"),
+		advapi:  windows.NewLazySystemDLL("advapi32.dll"),
+		userenv: windows.NewLazySystemDLL("userenv.dll"),
+	}
 }
 
 // call calls a function of a DLL, with arguments that are ints, uintptrs, strings or unsafe pointers. It returns the
@@ -95,6 +99,7 @@ func (l localAccounts) net(function string, args ...any) error {
 }
 
 // entries calls a function that lists structures which are each one pointer. The arguments are those before its buffer.
+// resumes is set if the function takes a resume handle last, which is then given as NULL.
 func entries[T any](l localAccounts, read func(*T) string, function string, resumes bool, args ...any) (texts []string, _ error) {
 	var buffer **T
 	var count, total uint32
@@ -166,8 +171,8 @@ func (l localAccounts) setUser(name, property, text string) error {
 		return errHasNUL
 	}
 	// Each field has an information level of its own, as in USER_INFO_1003.
-	level := map[string]int{"password": 1003, "home": 1006, "comment": 1007}[property]
-	if err := l.net("NetUserSetInfo", name, level, unsafe.Pointer(&wide), 0); err != nil || property != "password" {
+	levels := map[string]int{"password": 1003, "home": 1006, "comment": 1007}
+	if err := l.net("NetUserSetInfo", name, levels[property], unsafe.Pointer(&wide), 0); err != nil || property != "password" {
 		return err
 	}
 	_, flags, err := l.readUser(name)
@@ -210,16 +215,16 @@ func (l localAccounts) deleteGroup(name string) error { return l.net("NetLocalGr
 
 func (l localAccounts) setMember(group string, member winacl.SID, in bool) error {
 	function := "NetLocalGroupDelMembers"
-	done := windows.ERROR_MEMBER_NOT_IN_ALIAS
+	alreadyDone := windows.ERROR_MEMBER_NOT_IN_ALIAS
 	if in {
 		function = "NetLocalGroupAddMembers"
-		done = windows.ERROR_MEMBER_IN_ALIAS
+		alreadyDone = windows.ERROR_MEMBER_IN_ALIAS
 	}
 	sid, err := windows.StringToSid(string(member))
 	if err == nil {
 		err = l.net(function, group, 0, unsafe.Pointer(&sid), 1)
 	}
-	if err != nil && !errors.Is(err, done) {
+	if err != nil && !errors.Is(err, alreadyDone) {
 		return fmt.Errorf("%s, in the group %s: %w", member.Name(), group, err)
 	}
 	return nil

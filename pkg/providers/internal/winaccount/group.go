@@ -72,9 +72,12 @@ func (g *group) Read(ctx context.Context) ([]resource.Property, error) {
 		return nil, err
 	}
 	wanted, err := g.wantedMembers()
-	return append(properties, text("gid", string(sid), g.gid, g.gid != ""), g.members.property("members", g.namesOf(current), g.namesOf(wanted))), err
+	gid := text("gid", string(sid), g.gid, g.gid != "")
+	members := g.members.property("members", g.namesOf(current), g.namesOf(wanted))
+	return append(properties, gid, members), err
 }
 
+// text returns a property whose value is a string.
 func text(name, current, wanted string, managed bool) resource.Property {
 	p := resource.Property{Name: name, Current: value.String(current)}
 	if managed {
@@ -126,5 +129,6 @@ func (g *group) Change(_ context.Context, property resource.Property) error {
 	if err != nil {
 		return err
 	}
-	return reconcile(g.members, current, wanted, func(member winacl.SID, in bool) error { return g.db.setMember(g.local, member, in) })
+	setMember := func(member winacl.SID, in bool) error { return g.db.setMember(g.local, member, in) }
+	return reconcile(g.members, current, wanted, setMember)
 }

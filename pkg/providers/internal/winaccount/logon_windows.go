@@ -3,7 +3,6 @@ package winaccount
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
-// From winbase.h, ntsecapi.h and winerror.h.
+// These constants are from winbase.h, ntsecapi.h and winerror.h.
 const (
 	logonNetwork        = 3
 	logonService        = 5
@@ -36,7 +35,8 @@ func logOn(advapi *windows.LazyDLL, domain, name, password string, kind int) err
 // CheckServiceLogon says why a service could not log on as DOMAIN\NAME with a password.
 func CheckServiceLogon(account, password string) error {
 	domain, name, _ := strings.Cut(account, `\`)
-	switch err := logOn(windows.NewLazySystemDLL("advapi32.dll"), domain, name, password, logonService); {
+	err := logOn(windows.NewLazySystemDLL("advapi32.dll"), domain, name, password, logonService)
+	switch {
 	case errors.Is(err, windows.ERROR_LOGON_TYPE_NOT_GRANTED):
 		return fmt.Errorf("%s may not log on as a service; a user's roles can grant SeServiceLogonRight", account)
 	case err != nil:
@@ -50,20 +50,17 @@ func CheckServiceLogon(account, password string) error {
 func (l localAccounts) hasPassword(name, password string) (bool, error) {
 	err := logOn(l.advapi, ".", name, password, logonNetwork)
 	code, _ := errors.AsType[windows.Errno](err)
-	switch {
-	case slices.Contains([]windows.Errno{
-		windows.ERROR_ACCOUNT_RESTRICTION, windows.ERROR_INVALID_LOGON_HOURS, windows.ERROR_INVALID_WORKSTATION,
-		windows.ERROR_ACCOUNT_DISABLED, windows.ERROR_ACCOUNT_EXPIRED, windows.ERROR_LOGON_TYPE_NOT_GRANTED,
-	}, code):
+	switch code {
+	case windows.ERROR_ACCOUNT_RESTRICTION, windows.ERROR_INVALID_LOGON_HOURS, windows.ERROR_INVALID_WORKSTATION,
+		windows.ERROR_ACCOUNT_DISABLED, windows.ERROR_ACCOUNT_EXPIRED, windows.ERROR_LOGON_TYPE_NOT_GRANTED:
 		return true, nil
-	case slices.Contains([]windows.Errno{
-		windows.ERROR_LOGON_FAILURE, windows.ERROR_PASSWORD_EXPIRED, windows.ERROR_PASSWORD_MUST_CHANGE, windows.ERROR_ACCOUNT_LOCKED_OUT,
-	}, code):
+	case windows.ERROR_LOGON_FAILURE, windows.ERROR_PASSWORD_EXPIRED, windows.ERROR_PASSWORD_MUST_CHANGE, windows.ERROR_ACCOUNT_LOCKED_OUT:
 		return false, nil
 	}
 	return err == nil, err
 }
 
+// lsa calls a function of the local security authority, whose result is an NTSTATUS.
 func (l localAccounts) lsa(function string, args ...any) error {
 	status, _, err := call(l.advapi, function, args...)
 	if err == nil && status != 0 {
@@ -90,14 +87,17 @@ func (l localAccounts) rights(sid winacl.SID) (names []string, _ error) {
 	var buffer *windows.NTUnicodeString
 	var count uint32
 	err := l.policy(policyLookupNames, "LsaEnumerateAccountRights", sid, unsafe.Pointer(&buffer), unsafe.Pointer(&count))
-	if errors.Is(err, windows.ERROR_FILE_NOT_FOUND) { // It has none.
+	// This error means that the account has no rights.
+	if errors.Is(err, windows.ERROR_FILE_NOT_FOUND) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	defer func() { _ = l.lsa("LsaFreeMemory", unsafe.Pointer(buffer)) }()
 	for _, right := range unsafe.Slice(buffer, count) {
-		names = append(names, windows.UTF16ToString(unsafe.Slice(right.Buffer, right.Length/2)))
+		// Length counts bytes, of which a UTF-16 unit has two.
+		units := unsafe.Slice(right.Buffer, right.Length/2)
+		names = append(names, windows.UTF16ToString(units))
 	}
 	return names, nil
 }

@@ -56,7 +56,8 @@ func (p userProvider) Declare(_ context.Context, r *catalog.Resource) (resource.
 	} else if a.Has("password") {
 		a.Fail("password must be a string")
 	}
-	if slices.ContainsFunc(u.groups.names, func(name string) bool { return name == "" || strings.Contains(name, ",") }) {
+	isInvalid := func(name string) bool { return name == "" || strings.Contains(name, ",") }
+	if slices.ContainsFunc(u.groups.names, isInvalid) {
 		a.Refuse("groups", "the name of a group, or an array of names")
 	}
 	if u.ensure == "" && (len(u.wanted) > 0 || u.groups.managed || u.roles.managed) {
@@ -76,7 +77,8 @@ func (p userProvider) ListedNames(name string) ([]string, error) { return listed
 // Relationships requires the user's groups.
 func (u *user) Relationships() (required []resource.Relationship) {
 	for _, name := range u.groups.names {
-		required = append(required, resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: "Group", Title: identity(name)}})
+		target := catalog.Ref{Type: "Group", Title: identity(name)}
+		required = append(required, resource.Relationship{Kind: resource.Require, Target: target})
 	}
 	return required
 }
@@ -226,7 +228,8 @@ func (u *user) set(property string) error {
 		if err != nil {
 			return err
 		}
-		return reconcile(u.roles, current, respell(u.roles.names, current), func(right string, held bool) error { return u.db.setRight(sid, right, held) })
+		setRight := func(right string, held bool) error { return u.db.setRight(sid, right, held) }
+		return reconcile(u.roles, current, respell(u.roles.names, current), setRight)
 	}
 	return u.db.setUser(u.local, property, u.wanted[property])
 }

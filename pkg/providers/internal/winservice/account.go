@@ -67,7 +67,8 @@ func (s *service) setAccount() error {
 		return err
 	case builtIn(sid) != "":
 		return s.manager.setAccount(s.name, name, new(""))
-	case strings.HasPrefix(string(sid), "S-1-5-80-"), strings.HasSuffix(name, "$"): // Virtual and managed accounts.
+	case strings.HasPrefix(string(sid), "S-1-5-80-"), strings.HasSuffix(name, "$"):
+		// These are virtual and managed accounts, whose passwords Windows keeps.
 		return s.manager.setAccount(s.name, name, nil)
 	}
 	if err := s.manager.checkLogon(name, s.password); err != nil {

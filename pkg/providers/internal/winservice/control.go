@@ -26,7 +26,7 @@ type manager interface {
 	setAccount(name, account string, password *string) error
 	// lookUp returns an account's SID and its full name.
 	lookUp(account string) (winacl.SID, string, error)
-	// checkLogon says why a service could not log on so.
+	// checkLogon says why a service could not log on with an account and a password.
 	checkLogon(account, password string) error
 }
 

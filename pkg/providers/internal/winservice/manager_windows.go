@@ -21,6 +21,7 @@ type controlManager struct{}
 
 func localManager() manager { return controlManager{} }
 
+// connect opens the service control manager with some rights, calls use, and closes it again.
 func connect(access uint32, use func(windows.Handle) error) error {
 	handle, err := windows.OpenSCManager(nil, nil, access)
 	if err != nil {
@@ -30,6 +31,7 @@ func connect(access uint32, use func(windows.Handle) error) error {
 	return use(handle)
 }
 
+// open opens a service with some rights, calls use, and closes it again.
 func open(name string, access uint32, use func(windows.Handle) error) error {
 	wide, err := windows.UTF16PtrFromString(name)
 	if err != nil {
@@ -58,7 +60,9 @@ func (controlManager) names() (names []string, err error) {
 func (controlManager) status(name string) (status, error) {
 	var raw windows.SERVICE_STATUS_PROCESS
 	err := open(name, windows.SERVICE_QUERY_STATUS, func(handle windows.Handle) error {
-		return windows.QueryServiceStatusEx(handle, windows.SC_STATUS_PROCESS_INFO, (*byte)(unsafe.Pointer(&raw)), uint32(unsafe.Sizeof(raw)), new(uint32))
+		buffer := (*byte)(unsafe.Pointer(&raw))
+		size := uint32(unsafe.Sizeof(raw))
+		return windows.QueryServiceStatusEx(handle, windows.SC_STATUS_PROCESS_INFO, buffer, size, new(uint32))
 	})
 	now := status{
 		state:      state(raw.CurrentState),
@@ -78,7 +82,8 @@ func (controlManager) config(name string) (c config, err error) {
 	err = open(name, windows.SERVICE_QUERY_CONFIG, func(handle windows.Handle) error {
 		var buffer struct {
 			windows.QUERY_SERVICE_CONFIG
-			_ [8 << 10]byte // The most that its strings can take.
+			// The structure's strings follow it, and take no more room than this.
+			_ [8 << 10]byte
 		}
 		if err := windows.QueryServiceConfig(handle, &buffer.QUERY_SERVICE_CONFIG, 8<<10, new(uint32)); err != nil {
 			return err
@@ -100,18 +105,20 @@ func (controlManager) config(name string) (c config, err error) {
 // isDelayed is false for what has no such setting, as a driver has not.
 func isDelayed(handle windows.Handle) bool {
 	var info windows.SERVICE_DELAYED_AUTO_START_INFO
-	err := windows.QueryServiceConfig2(handle, windows.SERVICE_CONFIG_DELAYED_AUTO_START_INFO, (*byte)(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)), new(uint32))
+	buffer := (*byte)(unsafe.Pointer(&info))
+	size := uint32(unsafe.Sizeof(info))
+	err := windows.QueryServiceConfig2(handle, windows.SERVICE_CONFIG_DELAYED_AUTO_START_INFO, buffer, size, new(uint32))
 	return err == nil && info.IsDelayedAutoStartUp != 0
 }
 
 func (controlManager) request(name string, from, to state) error {
 	access := uint32(windows.SERVICE_STOP)
 	control := uint32(windows.SERVICE_CONTROL_STOP)
-	done := windows.ERROR_SERVICE_NOT_ACTIVE
+	alreadyDone := windows.ERROR_SERVICE_NOT_ACTIVE
 	if to == running {
 		access = windows.SERVICE_PAUSE_CONTINUE
 		control = windows.SERVICE_CONTROL_CONTINUE
-		done = windows.ERROR_SERVICE_ALREADY_RUNNING
+		alreadyDone = windows.ERROR_SERVICE_ALREADY_RUNNING
 	}
 	send := func(handle windows.Handle) error {
 		return windows.ControlService(handle, control, &windows.SERVICE_STATUS{})
@@ -120,7 +127,7 @@ func (controlManager) request(name string, from, to state) error {
 		access = windows.SERVICE_START
 		send = func(handle windows.Handle) error { return windows.StartService(handle, 0, nil) }
 	}
-	if err := open(name, access, send); !errors.Is(err, done) {
+	if err := open(name, access, send); !errors.Is(err, alreadyDone) {
 		return err
 	}
 	return nil
@@ -150,7 +157,8 @@ func (controlManager) setEnable(name, enable string) error {
 		if err != nil || isDelayed(handle) == (enable == delayed) {
 			return err
 		}
-		if err := windows.ChangeServiceConfig2(handle, windows.SERVICE_CONFIG_DELAYED_AUTO_START_INFO, (*byte)(unsafe.Pointer(&info))); err != nil {
+		buffer := (*byte)(unsafe.Pointer(&info))
+		if err := windows.ChangeServiceConfig2(handle, windows.SERVICE_CONFIG_DELAYED_AUTO_START_INFO, buffer); err != nil {
 			return fmt.Errorf("the delay of its start cannot be set: %w", err)
 		}
 		return nil

@@ -24,7 +24,8 @@ const (
 	disabled  = "false"
 )
 
-const defaultTimeout = 30 // seconds
+// defaultTimeout is the default of the attribute timeout, in seconds.
+const defaultTimeout = 30
 
 // service is one service resource.
 type service struct {
@@ -117,15 +118,18 @@ func (s *service) Read(ctx context.Context) (properties []resource.Property, _ e
 			properties = append(properties, p)
 		}
 	}
-	ensure := resource.Property{Name: "ensure", Current: value.String(now.state.destination().String()), Message: "stopped"}
+	destination := now.state.destination()
+	ensure := resource.Property{Name: "ensure", Current: value.String(destination.String()), Message: "stopped"}
 	if s.ensure == "running" {
 		ensure.Message = "started"
-		ensure.AbsorbsRefresh = now.state.destination() == stopped
+		ensure.AbsorbsRefresh = destination == stopped
 	}
 	add(ensure, s.ensure)
 	add(resource.Property{Name: "enable", Current: value.String(settings.enable)}, s.enable)
 	sameAccount := missing && s.ensure == "stopped" || s.account != "" && s.isAccount(settings.account)
-	add(resource.Property{Name: "logonaccount", Current: value.String(settings.account), InSync: func(_, _ value.Value) bool { return sameAccount }}, s.account)
+	account := resource.Property{Name: "logonaccount", Current: value.String(settings.account)}
+	account.InSync = func(_, _ value.Value) bool { return sameAccount }
+	add(account, s.account)
 	return properties, nil
 }
 
@@ -150,10 +154,14 @@ func (s *service) Change(ctx context.Context, property resource.Property) error 
 		if err := s.setAccount(); err != nil {
 			return err
 		}
-		return errors.Join(s.startEvenIfDisabled(ctx), s.setEnable(s.enable))
+		startErr := s.startEvenIfDisabled(ctx)
+		enableErr := s.setEnable(s.enable)
+		return errors.Join(startErr, enableErr)
 	}
-	_, err := s.stopWithDependents(ctx)
-	return errors.Join(err, s.setEnable(s.enable), s.setAccount())
+	_, stopErr := s.stopWithDependents(ctx)
+	enableErr := s.setEnable(s.enable)
+	accountErr := s.setAccount()
+	return errors.Join(stopErr, enableErr, accountErr)
 }
 
 // isPausedAsAnother reports whether the service is paused under the wrong account. It
@@ -239,7 +247,9 @@ func (s *service) restart(ctx context.Context) error {
 	dependents, err := s.stopWithDependents(ctx)
 	// The services are started again even if the run is interrupted, since they were running before.
 	ctx = context.WithoutCancel(ctx)
-	if failure := errors.Join(s.startEvenIfDisabled(ctx), s.setEnable(s.enable)); failure != nil {
+	startErr := s.startEvenIfDisabled(ctx)
+	enableErr := s.setEnable(s.enable)
+	if failure := errors.Join(startErr, enableErr); failure != nil {
 		if len(dependents) > 0 {
 			failure = fmt.Errorf("%w; these depend on it and stay stopped: %s", failure, strings.Join(dependents, ", "))
 		}

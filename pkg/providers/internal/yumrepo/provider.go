@@ -30,8 +30,10 @@ func newProvider(host *resource.Host, etc string) *provider {
 	p := &provider{host: host, files: textfile.New(host), etc: etc}
 	p.table = records.InFiles(p.files, parse, render)
 	p.table.Claim = func(ctx context.Context, path string) {
-		text, _ := p.files.ReadOrEmpty(path) // Reading the entry tells of a failure.
-		p.files.Claim(ctx, path, strings.Contains(text, "password"))
+		// If the file cannot be read, reading the entry reports that.
+		text, _ := p.files.ReadOrEmpty(path)
+		isSecret := strings.Contains(text, "password")
+		p.files.Claim(ctx, path, isSecret)
 	}
 	p.table.Save = func(ctx context.Context, path, text string) error {
 		if text == "" {
@@ -52,18 +54,23 @@ type instance struct {
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
 	file := a.Text("target", "absent")
-	repo := &instance{Entry: records.Declare(p.table, a, "inifile", a.Text("name", r.Title), file), provider: p, file: file}
+	entry := records.Declare(p.table, a, "inifile", a.Text("name", r.Title), file)
+	repo := &instance{Entry: entry, provider: p, file: file}
 	if strings.ContainsAny(repo.Key, "[]/") || repo.Key == "main" {
 		a.Refuse("name", "a repository's id")
 	}
 	for _, attribute := range Schema.Attributes {
-		if name := attribute.Name; attribute.Property && name != "ensure" && a.Has(name) && !repo.Absent {
-			repo.Wanted.Put(name, value.String(p.readSetting(a, name)))
+		name := attribute.Name
+		isSetting := attribute.Property && name != "ensure"
+		if isSetting && a.Has(name) && !repo.Absent {
+			setting := p.readSetting(a, name)
+			repo.Wanted.Put(name, value.String(setting))
 		}
 	}
 	return repo, a.Err()
 }
 
+// readSetting checks one setting of a repository, and returns it as it is written in the file.
 func (p *provider) readSetting(a *attributes.Reader, name string) string {
 	const switches = "enabled gpgcheck payload_gpgcheck repo_gpgcheck enablegroups module_hotfixes keepalive protect s3_enabled " +
 		"sslverify skip_if_unavailable assumeyes countme"
@@ -101,10 +108,11 @@ func (p *provider) dirs() ([]string, error) {
 			dirs = strings.Fields(strings.ReplaceAll(s.value, ",", " "))
 		}
 	}
-	return slices.DeleteFunc(dirs, func(dir string) bool {
+	existing := slices.DeleteFunc(dirs, func(dir string) bool {
 		_, err := os.Stat(dir)
 		return err != nil
-	}), err
+	})
+	return existing, err
 }
 
 // repoFiles lists yum.conf and the .repo files, without those whose whole content a File resource manages.
@@ -117,7 +125,11 @@ func (p *provider) repoFiles(dirs []string) []string {
 	}
 	return slices.DeleteFunc(files, func(path string) bool {
 		file, managed := p.host.Catalog.Find(catalog.Ref{Type: "File", Title: path})
-		return managed && slices.ContainsFunc([]string{"content", "source"}, attributes.Read(file.Parameters).Has)
+		if !managed {
+			return false
+		}
+		a := attributes.Read(file.Parameters)
+		return a.Has("content") || a.Has("source")
 	})
 }
 
@@ -148,6 +160,7 @@ func (r *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The entry's last property is target.
 	last := len(properties) - 1
 	if r.file == "absent" {
 		// Without a target, a repository stays where it is.

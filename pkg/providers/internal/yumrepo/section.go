@@ -30,11 +30,13 @@ func parse(text string) []records.Record {
 // setting is a line of a section, with the indented lines that continue it. Its key is empty if it sets nothing.
 type setting struct{ key, value, text string }
 
+// settings splits the text of a section into its settings.
 func settings(section string) []setting {
 	var all []setting
 	for _, line := range textfile.Lines(section) {
 		last := len(all) - 1
-		if (line[0] == ' ' || line[0] == '\t') && strings.TrimSpace(line) != "" && last >= 0 && all[last].key != "" {
+		isIndented := (line[0] == ' ' || line[0] == '\t') && strings.TrimSpace(line) != ""
+		if isIndented && last >= 0 && all[last].key != "" {
 			all[last].value += "\n" + strings.TrimRight(line, "\r\n")
 			all[last].text += line
 			continue
@@ -49,6 +51,7 @@ func settings(section string) []setting {
 	return all
 }
 
+// keyOf returns the key in the file for a property. Only descr differs, since name is the repository's id in a manifest.
 func keyOf(property string) string {
 	if property == "descr" {
 		return "name"
@@ -56,6 +59,7 @@ func keyOf(property string) string {
 	return property
 }
 
+// properties returns the settings that the type has a property for, by the names of those properties.
 func properties(all []setting) *value.Hash {
 	fields := value.NewHash(len(all))
 	for _, s := range all {
@@ -76,6 +80,7 @@ func render(r records.Record) (string, error) {
 		all = []setting{{text: "[" + r.Key + "]\n"}}
 	}
 	current := records.Record{Fields: properties(all)}
+	// end is the index after the last setting, or else after the header.
 	end := 1
 	for name, v := range r.Fields.All() {
 		if value.Identical(current.Field(name.String()), v) {

@@ -37,7 +37,8 @@ func release(all []string) (numbers, rest []string) {
 // compareSegments puts words before numbers, and pads the shorter list with zeros.
 func compareSegments(a, b []string) int {
 	for i := range max(len(a), len(b)) {
-		x, y := at(a, i), at(b, i)
+		x := at(a, i)
+		y := at(b, i)
 		sign := compareNumbers(x, y)
 		switch {
 		case isWord(x) && isWord(y):
@@ -56,17 +57,22 @@ func compareSegments(a, b []string) int {
 
 // Gem is the order of RubyGems, in which a version with a letter comes before its release.
 func Gem(a, b string) int {
-	numbersA, restA := release(segments(strings.ReplaceAll(a, "-", ".pre.")))
-	numbersB, restB := release(segments(strings.ReplaceAll(b, "-", ".pre.")))
+	numbersA, restA := release(gemSegments(a))
+	numbersB, restB := release(gemSegments(b))
 	return cmp.Or(compareSegments(numbersA, numbersB), compareSegments(restA, restB))
 }
+
+// gemSegments splits the version of a gem, in which a dash marks a pre-release.
+func gemSegments(text string) []string { return segments(strings.ReplaceAll(text, "-", ".pre.")) }
 
 // sharesSeries reports whether a version starts with all but the last number of the bound of a "~>".
 func sharesSeries(version, bound string) bool {
 	numbers, _ := release(segments(version))
 	series, _ := release(segments(bound))
 	fixed := max(len(series)-1, 1)
-	return compareSegments(numbers[:min(fixed, len(numbers))], series[:min(fixed, len(series))]) == 0
+	numbers = numbers[:min(fixed, len(numbers))]
+	series = series[:min(fixed, len(series))]
+	return compareSegments(numbers, series) == 0
 }
 
 // python is a version as PEP 440 has it.
@@ -80,6 +86,7 @@ type python struct {
 	local          []string
 }
 
+// These are the phases of a Python release, oldest first.
 const (
 	pythonDevelopment = iota
 	pythonAlpha
@@ -90,16 +97,19 @@ const (
 
 func parsePython(text string) python {
 	v := python{phase: pythonFinal}
-	text, local, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "v"), "+")
+	text = strings.ToLower(strings.TrimSpace(text))
+	text, local, _ := strings.Cut(strings.TrimPrefix(text, "v"), "+")
 	if epoch, rest, found := strings.Cut(text, "!"); found {
 		v.epoch = epoch
 		text = rest
 	}
 	numbers, rest := span(text, func(c byte) bool { return isDigit(c) || c == '.' })
-	v.numbers, v.local = segments(numbers), segments(local)
+	v.numbers = segments(numbers)
+	v.local = segments(local)
 	for parts := segments(rest); len(parts) > 0; {
+		// A number by itself, as in 1.0-1, is a post-release.
 		word := "post"
-		number := "0" // A number by itself, as in 1.0-1, is a post-release.
+		number := "0"
 		if isWord(parts[0]) {
 			word = parts[0]
 			parts = parts[1:]
@@ -122,7 +132,8 @@ func parsePython(text string) python {
 			v.post = number
 		case "dev":
 			v.dev = number
-		default: // Not PEP 440, but still not the same as the version without it.
+		default:
+			// PEP 440 has no such word, but the version must still differ from the one without it.
 			v.local = append(v.local, word, number)
 		}
 	}
@@ -134,15 +145,23 @@ func parsePython(text string) python {
 
 // Python is the order of PEP 440.
 func Python(a, b string) int {
-	x, y := parsePython(a), parsePython(b)
+	x := parsePython(a)
+	y := parsePython(b)
+	// has gives 1 for a part that is there, and 0 for one that is not.
 	has := func(part string) int { return min(len(part), 1) }
 	shared := min(len(x.local), len(y.local))
 	return cmp.Or(
-		compareNumbers(x.epoch, y.epoch), compareSegments(x.numbers, y.numbers),
-		cmp.Compare(x.phase, y.phase), compareNumbers(x.pre, y.pre),
-		cmp.Compare(has(x.post), has(y.post)), compareNumbers(x.post, y.post),
-		cmp.Compare(has(y.dev), has(x.dev)), compareNumbers(x.dev, y.dev),
-		compareSegments(x.local[:shared], y.local[:shared]), cmp.Compare(len(x.local), len(y.local)),
+		compareNumbers(x.epoch, y.epoch),
+		compareSegments(x.numbers, y.numbers),
+		cmp.Compare(x.phase, y.phase),
+		compareNumbers(x.pre, y.pre),
+		cmp.Compare(has(x.post), has(y.post)),
+		compareNumbers(x.post, y.post),
+		// The sides are swapped here, because a development release comes before the one without that part.
+		cmp.Compare(has(y.dev), has(x.dev)),
+		compareNumbers(x.dev, y.dev),
+		compareSegments(x.local[:shared], y.local[:shared]),
+		cmp.Compare(len(x.local), len(y.local)),
 	)
 }
 

@@ -67,7 +67,9 @@ func RPM(a, b string) int { return compareParts(a, b, rpmPart) }
 func RPMWanted(installed, wanted string) int {
 	epoch, version, release := split(installed)
 	wantedEpoch, wantedVersion, wantedRelease := split(wanted)
-	return cmp.Or(compareNumbers(epoch, cmp.Or(wantedEpoch, epoch)), rpmPart(version, wantedVersion), rpmPart(release, cmp.Or(wantedRelease, release)))
+	wantedEpoch = cmp.Or(wantedEpoch, epoch)
+	wantedRelease = cmp.Or(wantedRelease, release)
+	return cmp.Or(compareNumbers(epoch, wantedEpoch), rpmPart(version, wantedVersion), rpmPart(release, wantedRelease))
 }
 
 // The kinds of segment in an RPM version, oldest first.
@@ -96,6 +98,7 @@ func rpmPart(a, b string) int {
 	}
 }
 
+// rpmSegment splits off the first segment of a version, after any separators.
 func rpmSegment(text string) (kind int, segment, rest string) {
 	_, text = span(text, func(c byte) bool { return !isDigit(c) && !isLetter(c) && c != '~' && c != '^' })
 	switch {
