@@ -112,7 +112,8 @@ func (r *run) handleDrift(ctx context.Context, c *catalog.Catalog) error {
 		edit.Record, _ = r.files.ledger.Record(edit.Path)
 		file := EditedFile(edit.Summary())
 		if drift.Halted {
-			sum, err := r.files.ledger.BackUp(ctx, edit, r.host.Backups, true)
+			const once = true
+			sum, err := r.files.ledger.BackUp(ctx, edit, r.host.Backups, once)
 			r.warnIf(err, "the edit of "+edit.Path+" was not backed up")
 			file.BackedUp = sum != "" && err == nil
 		}
@@ -143,7 +144,7 @@ func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []led
 	return slices.DeleteFunc(edits, func(edit ledger.Edit) bool {
 		claims := p.claims[edit.Path]
 		// The edit may have put a link in the file's place. A resource that follows links then claims the link's target.
-		if target := safefs.Resolve(edit.Path, true); claims == nil && p.claims[target] != nil {
+		if target := safefs.Resolve(edit.Path, safefs.Follow); claims == nil && p.claims[target] != nil {
 			r.files.edited[target] = true
 			if r.files.protects(target) {
 				r.files.owners[edit.Path] = slices.Clone(edit.Owners)

@@ -194,7 +194,8 @@ func (t *turn) converge(ctx context.Context) {
 		}
 	}
 	if flusher, ok := t.instance.(resource.Flusher); ok && t.sent&changed != 0 {
-		if err := t.act(func() error { return flusher.Flush(ctx) }, false); err != nil {
+		flush := func() error { return flusher.Flush(ctx) }
+		if err := t.act(flush, asChange); err != nil {
 			t.retract(err)
 		}
 	}
@@ -223,8 +224,14 @@ func (t *turn) holdBack(properties []resource.Property, readErr error) bool {
 	return true
 }
 
+// These are the values of the argument refresh of [turn.act].
+const (
+	asChange  = false
+	asRefresh = true
+)
+
 // act calls a provider to change the machine. It raises the host's count of changes before
-// and after, so that all providers drop what they have cached. refresh is set if the change is a refresh.
+// and after, so that all providers drop what they have cached.
 func (t *turn) act(change func() error, refresh bool) error {
 	t.host.Changes++
 	defer func() { t.host.Changes++ }()
@@ -332,7 +339,8 @@ func (t *turn) change(ctx context.Context, p *resource.Property) Event {
 	if p.NeedsRefresh {
 		t.checkJournal(t.owed.Promise(t.name))
 	}
-	if err := t.act(func() error { return t.instance.Change(ctx, *p) }, false); err != nil {
+	change := func() error { return t.instance.Change(ctx, *p) }
+	if err := t.act(change, asChange); err != nil {
 		event.Status = EventFailure
 		event.Message = err.Error()
 		return event

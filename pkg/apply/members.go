@@ -45,7 +45,7 @@ func (r *run) Preview(ctx context.Context, ref catalog.Ref) (*value.Hash, error)
 	}
 	// The resource itself stays as it is, since what comes before it may yet change the results.
 	preview := *n
-	err := r.resolveDeferred(ctx, &preview, false)
+	err := r.resolveDeferred(ctx, &preview, resolveAll)
 	return preview.Parameters, err
 }
 

@@ -31,6 +31,12 @@ type link struct {
 	refresh        bool
 }
 
+// These say whether refreshes travel along an edge of the graph.
+const (
+	withRefresh    = true
+	withoutRefresh = false
+)
+
 // buildGraph builds the graph from containment, and from explicit and then implied relationships.
 func (r *run) buildGraph() (*order, error) {
 	o := &order{nodes: r.nodes, linked: map[[2]*node]bool{}}
@@ -46,11 +52,11 @@ func (r *run) buildGraph() (*order, error) {
 	err := r.forEach(func(n *node) error {
 		if n.isContainer() {
 			// An empty container keeps order, but passes on no refresh.
-			o.Add(n.entry, n.exit, false)
+			o.Add(n.entry, n.exit, withoutRefresh)
 		}
 		for _, container := range n.containers {
-			o.Add(container.entry, n.entry, true)
-			o.Add(n.exit, container.exit, true)
+			o.Add(container.entry, n.entry, withRefresh)
+			o.Add(n.exit, container.exit, withRefresh)
 		}
 		for _, relationship := range n.meta.relationships {
 			target := r.find(relationship.Target)
@@ -173,7 +179,7 @@ func (o *order) draw(dir string) error {
 		resources.vertex(n.name)
 		relationships.vertex(n.name)
 		for _, container := range n.containers {
-			resources.edge(container.name, n.name, false)
+			resources.edge(container.name, n.name, withoutRefresh)
 		}
 	}
 	for _, l := range o.links {

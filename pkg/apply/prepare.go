@@ -140,7 +140,7 @@ func (r *run) declare(ctx context.Context, n *node) error {
 		if _, generates := n.instance.(resource.Generator); !generates {
 			return nil
 		}
-		if err := r.resolveDeferred(ctx, n, false); err != nil {
+		if err := r.resolveDeferred(ctx, n, resolveAll); err != nil {
 			return err
 		}
 	}
@@ -177,7 +177,8 @@ func (r *run) generate(ctx context.Context, n *node, depth int) {
 	})
 	for _, child := range children {
 		if errors.Join(r.registerName(child, child.Title), r.registerOtherNames(child)) != nil {
-			continue // An earlier sibling is the same resource.
+			// An earlier sibling is the same resource.
+			continue
 		}
 		child.meta.relationships = append(child.meta.relationships, n.meta.relationships...)
 		r.add(child)

@@ -100,7 +100,8 @@ func (t *turn) deliver(ctx context.Context, refresher resource.Refresher, late b
 	if late {
 		event.Message = "refreshed, as an earlier run owed it"
 	}
-	if err := t.act(func() error { return refresher.Refresh(ctx) }, true); err != nil {
+	refresh := func() error { return refresher.Refresh(ctx) }
+	if err := t.act(refresh, asRefresh); err != nil {
 		event.Status = EventFailure
 		event.Message = "could not refresh: " + err.Error()
 	}

@@ -102,7 +102,7 @@ func (t *turn) claimsOnlyPublicFiles() bool {
 		return false
 	}
 	for _, c := range t.files.claims {
-		info, err := safefs.Stat(c.Path, true)
+		info, err := safefs.Stat(c.Path, safefs.Follow)
 		if err != nil || !safefs.IsPublic(c.Path, info) {
 			return false
 		}

@@ -155,7 +155,7 @@ func (r *run) lastChecked(n *node) time.Time {
 // declareLate resolves the Deferred values of a resource at its turn, and declares it again with them.
 func (r *run) declareLate(ctx context.Context, n *node) error {
 	n.instance = nil
-	if err := r.resolveDeferred(ctx, n, false); err != nil {
+	if err := r.resolveDeferred(ctx, n, resolveAll); err != nil {
 		return err
 	}
 	if err := r.declare(ctx, n); err != nil {

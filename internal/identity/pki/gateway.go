@@ -42,7 +42,8 @@ func (a *Authority) Trust(holders []Holder) (trust api.Trust, err error) {
 		own := a.adopted.certificate
 		// An agent would put half a chain in place of its whole one, and then trust nothing.
 		if !bytes.Equal(own.RawIssuer, own.RawSubject) && a.adoptedParents.Authorities == "" {
-			return trust, rpc.Refuse("the root above %q is not on record: run `bunraku ca adopt` again, and restart the server", own.Subject.CommonName)
+			return trust, rpc.Refuse("the root above %q is not on record: run `bunraku ca adopt` again, and restart the server",
+				own.Subject.CommonName)
 		}
 		list, err := a.revocationList(*a.adopted, holders, a.adoptedRevoked)
 		if err != nil {

@@ -33,7 +33,8 @@ func Parse(path string, data []byte) (node string, facts *value.Hash, err error)
 	}
 	facts, ok := document.(*value.Hash)
 	if !ok && !value.IsUndef(document) {
-		return "", nil, diag.ErrorAt(diag.Location{File: path}, "facts come in a hash, and this file holds a value of type %s", document.TypeName())
+		where := diag.Location{File: path}
+		return "", nil, diag.ErrorAt(where, "facts come in a hash, and this file holds a value of type %s", document.TypeName())
 	}
 	node, facts = unwrap(facts.Clone())
 	return node, facts, nil

@@ -21,7 +21,7 @@ func AccessOf(info safefs.Info) *resource.FileAccess {
 
 // InPlace reports whether an entry's path is as the entry describes it. It fails if the entry could not be restored there.
 func InPlace(e backupindex.Entry) (bool, error) {
-	place, err := safefs.Locate(e.File(), false)
+	place, err := safefs.Locate(e.File(), safefs.NoFollow)
 	var info safefs.Info
 	if err == nil {
 		defer place.Close()
@@ -132,7 +132,7 @@ func OmissionOf(place *safefs.Entry, found safefs.Info) resource.Omission {
 
 // locateMakingParents makes any missing directory private, since who could enter it is not known.
 func locateMakingParents(path string) (*safefs.Entry, error) {
-	place, err := safefs.Locate(path, false)
+	place, err := safefs.Locate(path, safefs.NoFollow)
 	if !safefs.IsMissing(err) || filepath.Dir(path) == path {
 		return place, err
 	}
@@ -144,5 +144,5 @@ func locateMakingParents(path string) (*safefs.Entry, error) {
 	if err := parent.Mkdir(safefs.Access{UID: safefs.Keep, GID: safefs.Keep, Mode: 0o700}); err != nil {
 		return nil, err
 	}
-	return safefs.Locate(path, false)
+	return safefs.Locate(path, safefs.NoFollow)
 }

@@ -97,7 +97,8 @@ func (r *Run) Keep(ctx context.Context, old resource.Backup) (backupindex.Entry,
 	} else {
 		r.noteIndexed(entry)
 	}
-	r.noteChanged(old.Path, false)
+	const created = false
+	r.noteChanged(old.Path, created)
 	return entry, nil
 }
 

@@ -31,7 +31,8 @@ func (l *Ledger) recordedContent(record Record) (content []byte, known bool) {
 
 // removeMade backs up and removes a file that was made by hand. It returns the checksum of the backup.
 func (l *Ledger) removeMade(ctx context.Context, entry *safefs.Entry, edit Edit, sink resource.BackupSink) (string, error) {
-	backup, err := l.BackUp(ctx, edit, sink, false)
+	const once = false
+	backup, err := l.BackUp(ctx, edit, sink, once)
 	if err != nil {
 		return "", fmt.Errorf("it cannot be backed up, and so is left as it is: %w", err)
 	}

@@ -76,7 +76,7 @@ func (c *contentCopies) keep(path, sum string) error {
 
 // readSmall returns the content of a file that is no larger than largestCopy.
 func readSmall(path string) ([]byte, error) {
-	entry, err := safefs.Locate(path, false)
+	entry, err := safefs.Locate(path, safefs.NoFollow)
 	if err != nil {
 		return nil, err
 	}

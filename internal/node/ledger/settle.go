@@ -74,7 +74,7 @@ func (l *Ledger) BackUp(ctx context.Context, edit Edit, sink resource.BackupSink
 	case once && record.backedUp != "" && record.backedUp == edit.Found.SHA256:
 		return record.backedUp, nil
 	}
-	entry, err := safefs.Locate(edit.Path, false)
+	entry, err := safefs.Locate(edit.Path, safefs.NoFollow)
 	if err != nil {
 		return "", err
 	}
@@ -119,7 +119,7 @@ func (l *Ledger) Revert(ctx context.Context, edit Edit, sink resource.BackupSink
 	if kind := edit.Found.Kind; kind != "" && kind != safefs.File && kind != safefs.Link {
 		return "", fmt.Errorf("it is now a %s, which has to be moved away first", kind)
 	}
-	entry, err := safefs.Locate(edit.Path, false)
+	entry, err := safefs.Locate(edit.Path, safefs.NoFollow)
 	if safefs.IsMissing(err) {
 		return "", fmt.Errorf("there is no directory %s to hold it", filepath.Dir(edit.Path))
 	} else if err != nil {
@@ -143,7 +143,8 @@ func (l *Ledger) Revert(ctx context.Context, edit Edit, sink resource.BackupSink
 		},
 		Approve: func(string) (err error) {
 			edit.Found = l.Look(ctx, edit.Path)
-			if backup, err = l.BackUp(ctx, edit, sink, false); err != nil {
+			const once = false
+			if backup, err = l.BackUp(ctx, edit, sink, once); err != nil {
 				return fmt.Errorf("it cannot be backed up, and so is left as it is: %w", err)
 			}
 			return nil

@@ -14,7 +14,8 @@ import (
 
 // Write replaces the file at path, and returns once the content would survive a loss of power.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	if err := replace(path, data, mode, true); err != nil {
+	const durable = true
+	if err := replace(path, data, mode, durable); err != nil {
 		return err
 	}
 	return SyncDir(filepath.Dir(path))
@@ -22,7 +23,8 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 
 // WriteCache is Write without the wait for the disk, for a file that can be made again.
 func WriteCache(path string, data []byte, mode fs.FileMode) error {
-	return replace(path, data, mode, false)
+	const durable = false
+	return replace(path, data, mode, durable)
 }
 
 // replace writes a temporary file and renames it to path. If durable is set, it waits for the disk before the rename.

@@ -45,7 +45,7 @@ func New(host *resource.Host) *Files {
 // Claim tells the ledger that the current resource manages a part of a file. Call it when the resource is read.
 func (f *Files) Claim(ctx context.Context, path string, secret bool) {
 	if f.host.Ledger != nil {
-		f.host.Ledger.Claim(ctx, resource.Claim{Path: safefs.Resolve(path, true), Extent: resource.PartOfFile, Secret: secret})
+		f.host.Ledger.Claim(ctx, resource.Claim{Path: safefs.Resolve(path, safefs.Follow), Extent: resource.PartOfFile, Secret: secret})
 	}
 }
 
@@ -73,7 +73,7 @@ func isWindowsText(text string) bool {
 }
 
 func (f *Files) readExactly(path string) (string, error) {
-	entry, err := safefs.Locate(path, true)
+	entry, err := safefs.Locate(path, safefs.Follow)
 	if err != nil {
 		return "", err
 	}
@@ -124,7 +124,7 @@ func (f *Files) Write(ctx context.Context, path, text string) error {
 
 // WriteAs is Write with an owner and a mode.
 func (f *Files) WriteAs(ctx context.Context, path, text string, access safefs.Access) error {
-	entry, err := safefs.Locate(path, true)
+	entry, err := safefs.Locate(path, safefs.Follow)
 	if err != nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (f *Files) WriteAs(ctx context.Context, path, text string, access safefs.Ac
 
 // labelNew gives a temporary file the default SELinux label of the path that it is about to get.
 func (f *Files) labelNew(temporary, path string) error {
-	entry, err := safefs.Locate(temporary, false)
+	entry, err := safefs.Locate(temporary, safefs.NoFollow)
 	if err != nil {
 		return err
 	}
@@ -166,7 +166,7 @@ func (f *Files) labelNew(temporary, path string) error {
 
 // Mkdir makes a directory, with the policy's default SELinux label.
 func (f *Files) Mkdir(path string, access safefs.Access) error {
-	entry, err := safefs.Locate(path, false)
+	entry, err := safefs.Locate(path, safefs.NoFollow)
 	if err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func (f *Files) Mkdir(path string, access safefs.Access) error {
 
 // Remove deletes a file.
 func (f *Files) Remove(ctx context.Context, path string) error {
-	entry, err := safefs.Locate(path, false)
+	entry, err := safefs.Locate(path, safefs.NoFollow)
 	if err != nil {
 		return err
 	}
@@ -216,7 +216,7 @@ func (f *Files) keep(ctx context.Context, path, text string) {
 	f.backedUp[path] = true
 	backup := resource.Backup{Path: path, Size: int64(len(text)), Content: strings.NewReader(text)}
 	// It is the file behind any link that changes, and that a restore must put back.
-	if entry, err := safefs.Locate(path, true); err == nil {
+	if entry, err := safefs.Locate(path, safefs.Follow); err == nil {
 		defer entry.Close()
 		if info, err := entry.Stat(); err == nil {
 			backup.Path = entry.Path()

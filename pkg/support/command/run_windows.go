@@ -127,7 +127,8 @@ func startIn(job windows.Handle, process *exec.Cmd) error {
 		return err
 	}
 	const rights = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME
-	handle, err := windows.OpenProcess(rights, false, uint32(process.Process.Pid))
+	const inheritHandle = false
+	handle, err := windows.OpenProcess(rights, inheritHandle, uint32(process.Process.Pid))
 	if err == nil {
 		defer func() { _ = windows.CloseHandle(handle) }()
 		err = windows.AssignProcessToJobObject(job, handle)

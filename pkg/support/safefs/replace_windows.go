@@ -113,6 +113,7 @@ func (e *Entry) setMetadata(file windows.Handle, r Replacement) error {
 	if err != nil {
 		return err
 	}
+	const isDirectory = false
 	security := inherited
 	keepsOldList := false
 	switch old, err := e.Stat(); {
@@ -128,10 +129,10 @@ func (e *Entry) setMetadata(file windows.Handle, r Replacement) error {
 			security.Owner = inherited.Owner
 		}
 	case isPrivate(r.Access):
-		security = winacl.Self().Private(winacl.Elevated(), false)
+		security = winacl.Self().Private(winacl.Elevated(), isDirectory)
 	}
 	if r.Security != nil {
-		security = r.Security.Apply(security, false)
+		security = r.Security.Apply(security, isDirectory)
 	}
 	if security.Owner == inherited.Owner && security.Group == inherited.Group && security.SameAccess(inherited) {
 		return nil

@@ -27,6 +27,12 @@ import (
 // Keep stands for an owner, group or mode that is not to be changed.
 const Keep = -1
 
+// These are the values of the argument follow, which says whether a link at the end of a path stands for its target.
+const (
+	Follow   = true
+	NoFollow = false
+)
+
 // Entry is a name in an open directory. Nothing need exist under the name.
 type Entry struct {
 	dir  int
@@ -160,7 +166,7 @@ func Resolve(path string, follow bool) string {
 	}
 	path = filepath.Clean(path)
 	if IsMissing(err) && filepath.Dir(path) != path {
-		parent := Resolve(filepath.Dir(path), true)
+		parent := Resolve(filepath.Dir(path), Follow)
 		return filepath.Join(parent, filepath.Base(path))
 	}
 	return path
@@ -185,7 +191,7 @@ func (f *Folder) Locate(path string) (*Entry, error) {
 		return f.last, nil
 	}
 	f.Close()
-	entry, err := Locate(path, false)
+	entry, err := Locate(path, NoFollow)
 	f.last = entry
 	f.dir = dir
 	return entry, err
@@ -207,7 +213,7 @@ func IsPublic(path string, info Info) bool {
 	)
 	public := info.Mode&othersMayRead != 0
 	for dir := filepath.Dir(path); public && dir != path; path, dir = dir, filepath.Dir(dir) {
-		above, err := Stat(dir, true)
+		above, err := Stat(dir, Follow)
 		public = err == nil && above.Mode&othersMaySearch != 0
 	}
 	return public

@@ -81,7 +81,8 @@ func (w Wanted) entries(owner, group SID, directory bool) []ACE {
 	if owner == group {
 		ownerBits |= w.Mode >> 3
 	}
-	ownerRights := rights(ownerBits, true) | Delete | WriteDACL | WriteOwner | WriteAttributes
+	const ownerMayDeleteChildren = true
+	ownerRights := rights(ownerBits, ownerMayDeleteChildren) | Delete | WriteDACL | WriteOwner | WriteAttributes
 	groupRights := rights(w.Mode>>3, shared)
 	// SYSTEM has less than full control only where the manifest names it.
 	isUnnamedSystemOwner := owner == System && (w.Owner == "" || group == System && w.Group == "")

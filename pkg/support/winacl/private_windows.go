@@ -23,7 +23,8 @@ func Self() Trust {
 
 // MakePrivate makes a folder that is private from its first moment. It fails if there is one.
 func MakePrivate(dir string) error {
-	private := Self().Private(Elevated(), true)
+	const isDirectory = true
+	private := Self().Private(Elevated(), isDirectory)
 	native, err := windows.SecurityDescriptorFromString(private.SDDL())
 	if err != nil {
 		return err
@@ -80,7 +81,8 @@ func Seal(dir string) error {
 	if err := checkContents(); err != nil {
 		return err
 	}
-	if err := Write(dir, Self().Private(Elevated(), true)); err != nil {
+	const isDirectory = true
+	if err := Write(dir, Self().Private(Elevated(), isDirectory)); err != nil {
 		return err
 	}
 	// If something was added meanwhile, the old access list is put back, so that the folder does not look sealed.

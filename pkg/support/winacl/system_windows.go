@@ -199,8 +199,9 @@ func Copy(file windows.Handle, path string, owner bool) error {
 func Privileged(do func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	const openAsSelf = true
 	var token windows.Token
-	if windows.OpenThreadToken(windows.CurrentThread(), windows.TOKEN_QUERY, true, &token) == nil {
+	if err := windows.OpenThreadToken(windows.CurrentThread(), windows.TOKEN_QUERY, openAsSelf, &token); err == nil {
 		_ = token.Close()
 		// The thread already has a token of its own, so this is a nested call and the privileges are on.
 		return do()
@@ -209,7 +210,7 @@ func Privileged(do func() error) error {
 		return os.NewSyscallError("ImpersonateSelf", err)
 	}
 	defer func() { _ = windows.RevertToSelf() }()
-	if err := windows.OpenThreadToken(windows.CurrentThread(), windows.TOKEN_ADJUST_PRIVILEGES, true, &token); err != nil {
+	if err := windows.OpenThreadToken(windows.CurrentThread(), windows.TOKEN_ADJUST_PRIVILEGES, openAsSelf, &token); err != nil {
 		return os.NewSyscallError("OpenThreadToken", err)
 	}
 	defer func() { _ = token.Close() }()
@@ -217,8 +218,9 @@ func Privileged(do func() error) error {
 		wanted := windows.Tokenprivileges{PrivilegeCount: 1}
 		wanted.Privileges[0].Attributes = windows.SE_PRIVILEGE_ENABLED
 		if windows.LookupPrivilegeValue(nil, windows.StringToUTF16Ptr(name), &wanted.Privileges[0].Luid) == nil {
+			const disableAll = false
 			// If the privilege cannot be had, do fails where it is needed.
-			_ = windows.AdjustTokenPrivileges(token, false, &wanted, 0, nil, nil)
+			_ = windows.AdjustTokenPrivileges(token, disableAll, &wanted, 0, nil, nil)
 		}
 	}
 	return do()

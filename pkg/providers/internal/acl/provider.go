@@ -48,7 +48,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 
 // readList and writeList reach the target as a file resource does, through no link that a user has planted.
 func readList(path string) (winacl.Descriptor, error) {
-	entry, err := safefs.Locate(path, false)
+	entry, err := safefs.Locate(path, safefs.NoFollow)
 	if err != nil {
 		return winacl.Descriptor{}, err
 	}
@@ -57,7 +57,7 @@ func readList(path string) (winacl.Descriptor, error) {
 }
 
 func writeList(path string, d winacl.Descriptor) error {
-	entry, err := safefs.Locate(path, false)
+	entry, err := safefs.Locate(path, safefs.NoFollow)
 	if err != nil {
 		return err
 	}
@@ -199,9 +199,11 @@ func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 		}
 		l.wanted.DACL = arrange(l.wanted.DACL, asStored(listed, l.wanted, isDir), l.purge)
 	}
-	permissions := resource.Property{Name: "permissions", Current: l.describe(explicit(current.DACL, false))}
+	const adoptInherited = false
+	own := explicit(current.DACL, adoptInherited)
+	permissions := resource.Property{Name: "permissions", Current: l.describe(own)}
 	if l.managesPermissions {
-		inSync := slices.Equal(explicit(current.DACL, false), l.wanted.DACL)
+		inSync := slices.Equal(own, l.wanted.DACL)
 		permissions.Desired = l.describe(l.wanted.DACL)
 		permissions.InSync = func(_, _ value.Value) bool { return inSync }
 	}

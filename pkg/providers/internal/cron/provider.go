@@ -48,7 +48,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 	p.table.Claim = func(ctx context.Context, user string) {
 		// Only root can read the spool.
 		if os.Geteuid() == 0 {
-			p.files.Claim(ctx, filepath.Join(spoolDir(), user), false)
+			const isSecret = false
+			p.files.Claim(ctx, filepath.Join(spoolDir(), user), isSecret)
 		}
 	}
 	return p

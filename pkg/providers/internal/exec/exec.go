@@ -60,11 +60,17 @@ func (e *instance) isDue(ctx context.Context) (bool, error) {
 			return false, nil
 		}
 	}
-	if due, err := e.check(ctx, "unless", e.unless, false); !due {
+	if due, err := e.check(ctx, "unless", e.unless, allFail); !due {
 		return false, err
 	}
-	return e.check(ctx, "onlyif", e.onlyif, true)
+	return e.check(ctx, "onlyif", e.onlyif, allSucceed)
 }
+
+// These are the values of the argument mustSucceed of [instance.check].
+const (
+	allSucceed = true
+	allFail    = false
+)
 
 // check runs the commands of onlyif or unless, and reports whether all succeed or, without mustSucceed, all fail.
 func (e *instance) check(ctx context.Context, name string, guards []invocation, mustSucceed bool) (bool, error) {

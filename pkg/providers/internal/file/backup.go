@@ -122,7 +122,8 @@ func (f *instance) store(ctx context.Context, entry *safefs.Entry, budget *backu
 	budget.bytes -= info.Size
 	budget.files--
 	if budget.bytes < 0 || budget.files < 0 {
-		return fmt.Errorf("over %d MiB or %d files are kept only if backup names a filebucket", maxAutomaticBackupBytes>>20, maxAutomaticBackupFiles)
+		return fmt.Errorf("over %d MiB or %d files are kept only if backup names a filebucket",
+			maxAutomaticBackupBytes>>20, maxAutomaticBackupFiles)
 	}
 	content, err := entry.Open()
 	if err != nil {
@@ -172,7 +173,7 @@ func (f *instance) holdsSecret(path string, content io.ReadSeeker) (bool, error)
 
 // backUpBeside copies entry to its own path with the backup suffix added.
 func (f *instance) backUpBeside(ctx context.Context, entry *safefs.Entry) error {
-	beside, err := safefs.Locate(entry.Path()+f.backup.suffix, false)
+	beside, err := safefs.Locate(entry.Path()+f.backup.suffix, safefs.NoFollow)
 	if err != nil {
 		return err
 	}

@@ -150,7 +150,7 @@ func (f *instance) write(
 	validate := f.validateCommand != "" && f.hasContent()
 	if validate && f.stagingDir != "" {
 		// The content is validated in staging_location, and then copied from there.
-		staged, err := safefs.Locate(filepath.Join(f.stagingDir, "."+rand.Text()), false)
+		staged, err := safefs.Locate(filepath.Join(f.stagingDir, "."+rand.Text()), safefs.NoFollow)
 		if err != nil {
 			return err
 		}

@@ -179,7 +179,7 @@ func (f *instance) claim(ctx context.Context, entry *safefs.Entry, found safefs.
 	if entry != nil {
 		claim.Path = entry.Path()
 	} else {
-		claim.Path = safefs.Resolve(f.path, false)
+		claim.Path = safefs.Resolve(f.path, safefs.NoFollow)
 	}
 	f.Ledger.Claim(ctx, claim)
 }

@@ -119,7 +119,7 @@ func labelTemporary(path string, label selinux.Label) error {
 	if label.IsEmpty() {
 		return nil
 	}
-	temporary, err := safefs.Locate(path, false)
+	temporary, err := safefs.Locate(path, safefs.NoFollow)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (machineFiles) Stat(_ context.Context, path string, follow bool) (resource.
 
 func (machineFiles) List(_ context.Context, path string) ([]string, error) {
 	// A missing source is an error. If it counted as empty, purge would remove the whole copy.
-	entry, err := safefs.Locate(path, true)
+	entry, err := safefs.Locate(path, safefs.Follow)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (machineFiles) Open(_ context.Context, path string) (io.ReadCloser, error) 
 	if path == os.DevNull {
 		return io.NopCloser(strings.NewReader("")), nil
 	}
-	entry, err := safefs.Locate(path, true)
+	entry, err := safefs.Locate(path, safefs.Follow)
 	if err != nil {
 		return nil, err
 	}

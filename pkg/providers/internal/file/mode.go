@@ -19,7 +19,9 @@ func readModes(a *attributes.Reader) []mode {
 	var modes []mode
 	for _, given := range value.Flatten(a.Value("mode")) {
 		text, isText := given.(value.String)
-		if _, valid := mode(text).apply(0, false); !isText || !valid {
+		// Applying the mode to no bits at all shows whether it is valid.
+		const isDirectory = false
+		if _, valid := mode(text).apply(0, isDirectory); !isText || !valid {
 			a.Refuse("mode", "a string such as '0644' or 'u=rw,go=r'")
 		}
 		modes = append(modes, mode(text))

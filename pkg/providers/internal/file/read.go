@@ -91,7 +91,8 @@ func (f *instance) findOrigin(ctx context.Context) error {
 	if f.plan.origin != nil {
 		return nil
 	}
-	origins, err := f.findOrigins(ctx, f.sources, false)
+	const findAll = false
+	origins, err := f.findOrigins(ctx, f.sources, findAll)
 	if err == nil {
 		f.plan.origin = origins[0]
 	}
@@ -103,7 +104,7 @@ func (f *instance) observe() (*safefs.Entry, safefs.Info, error) {
 	wanted := f.plan.ensure
 	if f.follow && wanted != absent && f.plan.target == "" {
 		// A link to the wrong kind of thing is itself replaced, and what it leads to is left alone.
-		info, err := safefs.Stat(f.path, true)
+		info, err := safefs.Stat(f.path, safefs.Follow)
 		if err != nil && !safefs.IsMissing(err) {
 			return nil, info, err
 		}

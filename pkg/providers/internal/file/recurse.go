@@ -100,7 +100,7 @@ func (s *treeScan) visit(ctx context.Context, dir string, origins []*origin, dep
 		// What a link leads to is never purged: only the link is.
 		descend := child.ensure == safefs.Directory || child.ensure == "" || child.ensure == absent
 		if descend && child.purged && s.follow {
-			info, err := safefs.Stat(path, false)
+			info, err := safefs.Stat(path, safefs.NoFollow)
 			descend = err == nil && info.Kind == safefs.Directory
 		}
 		if descend {
@@ -130,7 +130,8 @@ func (s spellings) first(name string) string {
 // list returns the names that belong in dir or are there, each with its origins.
 func (s *treeScan) list(ctx context.Context, dir string, origins []*origin) (map[string][]*origin, error) {
 	ignored := func(name string) bool {
-		return s.ignore.Match(name, false) || onWindows && s.ignore.MatchAnyCase(name)
+		const includeHidden = false
+		return s.ignore.Match(name, includeHidden) || onWindows && s.ignore.MatchAnyCase(name)
 	}
 	found := map[string][]*origin{}
 	spelt := spellings{}

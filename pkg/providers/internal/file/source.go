@@ -113,7 +113,7 @@ func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
 	}
 	found := &origin{source: s, ContentInfo: info}
 	if _, isLocal := s.files.(machineFiles); isLocal && p.Secrets != nil {
-		found.isSecretFile = p.Secrets.InFile(safefs.Resolve(s.path, true))
+		found.isSecretFile = p.Secrets.InFile(safefs.Resolve(s.path, safefs.Follow))
 	}
 	if info.SHA256 != "" {
 		found.digests = map[string]string{"sha256": info.SHA256}
@@ -188,7 +188,8 @@ func ReadSource(ctx context.Context, files resource.Provider, addresses value.Va
 		}
 		sources = append(sources, s)
 	}
-	origins, err := p.findOrigins(ctx, sources, false)
+	const findAll = false
+	origins, err := p.findOrigins(ctx, sources, findAll)
 	if err != nil {
 		return "", false, err
 	}

@@ -157,7 +157,8 @@ func positions(lines []string, pattern *rubyregexp.Regexp) (found []int, err err
 }
 
 func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
-	l.files.Claim(ctx, l.path, false)
+	const isSecret = false
+	l.files.Claim(ctx, l.path, isSecret)
 	s, err := l.scan()
 	exists := len(s.equal) > 0
 	switch {

@@ -31,7 +31,9 @@ func (p Patterns) Match(name string, hidden bool) bool {
 // MatchAnyCase is Match, without hidden, that takes no notice of case.
 func (p Patterns) MatchAnyCase(name string) bool {
 	return slices.ContainsFunc(p, func(pattern string) bool {
-		return Patterns{strings.ToLower(pattern)}.Match(strings.ToLower(name), false)
+		const includeHidden = false
+		lowered := Patterns{strings.ToLower(pattern)}
+		return lowered.Match(strings.ToLower(name), includeHidden)
 	})
 }
 

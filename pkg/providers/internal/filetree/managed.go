@@ -70,7 +70,7 @@ func (m *Managed) add(set map[string]bool, path string) {
 // key returns the canonical form of a path. On Windows it expands short names, such as PROGRA~1.
 func key(name string) string {
 	if runtime.GOOS == "windows" && strings.Contains(name, "~") {
-		name = safefs.Resolve(name, false)
+		name = safefs.Resolve(name, safefs.NoFollow)
 	}
 	return safefs.Key(name)
 }

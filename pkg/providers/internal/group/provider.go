@@ -120,7 +120,7 @@ func (g *instance) Change(ctx context.Context, property resource.Property) error
 		return g.run.Run(ctx, "groupdel", "--", g.name)
 	}
 	for _, member := range g.members {
-		if user, err := g.users.Find(ctx, member, false); err != nil {
+		if user, err := g.users.Find(ctx, member, shadow.AnySource); err != nil {
 			return err
 		} else if user == nil {
 			return fmt.Errorf("there is no user '%s' to be a member", member)

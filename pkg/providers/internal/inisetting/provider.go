@@ -77,7 +77,8 @@ func (s *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	case err != nil || s.refreshOnly || mayNotAddSection || isAbsentSection:
 		return nil, err
 	case s.Key == "":
-		return []resource.Property{records.Ensure(hasSection, true)}, nil
+		const isWanted = true
+		return []resource.Property{records.Ensure(hasSection, isWanted)}, nil
 	}
 	current := document.Get(s.Section, s.Key)
 	exists := len(current) > 0

@@ -206,7 +206,8 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 		if err != nil {
 			return nil, err
 		}
-		listed.Parameters.Put("ensure", state(true, active != nil))
+		const inFstab = true
+		listed.Parameters.Put("ensure", state(inFstab, active != nil))
 		if swapAreas[listed.Title] > 1 {
 			// Several swap areas have this name. With a device given, a purge would remove only one of them.
 			listed.Parameters.Delete(value.String("device"))

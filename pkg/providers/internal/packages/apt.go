@@ -50,7 +50,8 @@ func (a *apt) query(ctx context.Context, p *instance) (state, error) {
 		note, isAboutName := strings.CutSuffix(line, "' instead of '"+p.name+"'\n")
 		if isAboutName {
 			realName := note[strings.LastIndexByte(note, '\'')+1:]
-			standIn := findDeb(debs, realName, false)
+			const allowVirtual = false
+			standIn := findDeb(debs, realName, allowVirtual)
 			if len(standIn.versions) > 0 {
 				return standIn, nil
 			}

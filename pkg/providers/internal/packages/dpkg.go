@@ -89,7 +89,8 @@ func findDeb(debs []deb, name string, allowVirtual bool) state {
 	}
 	i := slices.IndexFunc(debs, func(d deb) bool { return d.isInstalled() && d.providesName(name) })
 	if i >= 0 {
-		return findDeb(debs, debs[i].name, false)
+		const followVirtual = false
+		return findDeb(debs, debs[i].name, followVirtual)
 	}
 	return found
 }

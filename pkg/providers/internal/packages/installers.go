@@ -76,7 +76,8 @@ func (w *installers) programs() ([]program, error) {
 				kept = append(kept, entry)
 			}
 		}
-		slices.SortStableFunc(kept, func(a, b program) int { return versioncmp.Compare(b.version, a.version, false) })
+		const ignoreTrailingZeroes = false
+		slices.SortStableFunc(kept, func(a, b program) int { return versioncmp.Compare(b.version, a.version, ignoreTrailingZeroes) })
 		return kept, err
 	})
 }

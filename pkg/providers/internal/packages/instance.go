@@ -185,14 +185,16 @@ func (p *instance) Change(ctx context.Context, property resource.Property) error
 	case p.isUnwanted():
 		return p.manager.remove(ctx, p, p.ensure[0] == purged)
 	case p.found.held:
-		if err := holds.hold(ctx, p, false); err != nil {
+		const held = false
+		if err := holds.hold(ctx, p, held); err != nil {
 			return err
 		}
 	}
 	err := p.install(ctx)
 	// A package that was held is held again even if the installation failed or was interrupted.
 	if err == nil && p.mark == "hold" || err != nil && p.found.held {
-		holdErr := holds.hold(context.WithoutCancel(ctx), p, true)
+		const held = true
+		holdErr := holds.hold(context.WithoutCancel(ctx), p, held)
 		err = errors.Join(err, holdErr)
 	}
 	return err

@@ -151,5 +151,5 @@ func (y *yum) remove(ctx context.Context, p *instance, purge bool) error {
 	if purge {
 		return p.run.Run(ctx, y.program, "-y", "remove", p.found.name)
 	}
-	return y.rpm.remove(ctx, p, false)
+	return y.rpm.remove(ctx, p, purge)
 }

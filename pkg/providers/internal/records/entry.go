@@ -157,7 +157,7 @@ func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
 	e.foundIn = e.Target
 	e.Table.Claim(ctx, e.Target)
 	for _, target := range append([]string{e.Target}, e.Elsewhere...) {
-		p, err := e.Table.load(ctx, target, false)
+		p, err := e.Table.load(ctx, target, allowCached)
 		if err != nil {
 			return nil, err
 		}
@@ -221,7 +221,7 @@ func (e *Entry) Flush(ctx context.Context) error {
 // rewrite replaces the entry in a target with text, or appends text if the entry is
 // not there. An empty text removes every matching entry.
 func (e *Entry) rewrite(ctx context.Context, target, text string) error {
-	p, err := e.Table.load(ctx, target, true)
+	p, err := e.Table.load(ctx, target, readAfresh)
 	if err != nil {
 		return err
 	}

@@ -69,11 +69,12 @@ type parsedFile struct {
 
 // InFiles returns a table whose targets are paths.
 func InFiles(files *textfile.Files, parse func(string) []Record, render func(Record) (string, error)) *Table {
+	const isSecret = false
 	return &Table{
 		Parse:  parse,
 		Render: render,
 		Save:   files.Write,
-		Claim:  func(ctx context.Context, path string) { files.Claim(ctx, path, false) },
+		Claim:  func(ctx context.Context, path string) { files.Claim(ctx, path, isSecret) },
 		Load:   func(_ context.Context, path string, _ bool) (string, error) { return files.ReadOrEmpty(path) },
 	}
 }
@@ -94,6 +95,12 @@ func ByLine(parse func(line string) (key string, fields *value.Hash)) func(strin
 		return all
 	}
 }
+
+// These are the values of the argument fresh of [Table.load].
+const (
+	allowCached = false
+	readAfresh  = true
+)
 
 // load returns the records of a target, and parses it again only if its text has changed. fresh is passed on to Load.
 func (t *Table) load(ctx context.Context, target string, fresh bool) (*parsedFile, error) {
@@ -119,7 +126,7 @@ func (t *Table) load(ctx context.Context, target string, fresh bool) (*parsedFil
 
 // Entries returns the entries of a target, in order.
 func (t *Table) Entries(ctx context.Context, target string) ([]Record, error) {
-	p, err := t.load(ctx, target, false)
+	p, err := t.load(ctx, target, allowCached)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func storedVersion(name string) string {
 func readVersion(path string) (string, error) {
 	// The version comes after a few short fields.
 	const headerBytes = 4096
-	entry, err := safefs.Locate(path, true)
+	entry, err := safefs.Locate(path, safefs.Follow)
 	if err != nil {
 		return "", err
 	}

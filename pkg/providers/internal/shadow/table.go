@@ -74,6 +74,9 @@ func (t *Table) Local() ([]Entry, error) {
 	return t.entries, nil
 }
 
+// AnySource is the value of the argument localOnly with which [Table.Find] asks directory services too.
+const AnySource = false
+
 // Find returns the entry of a name, or nil. Unless localOnly is set, it asks directory services too.
 func (t *Table) Find(ctx context.Context, name string, localOnly bool) (Entry, error) {
 	if _, err := t.Local(); err != nil {

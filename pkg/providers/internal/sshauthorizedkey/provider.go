@@ -147,11 +147,11 @@ func (k *instance) save(ctx context.Context, path, text string) error {
 	if os.Geteuid() != 0 {
 		access.GID = safefs.Keep
 	}
-	if info, err := safefs.Stat(path, true); err == nil && info.UID != user.ID && k.dropsPrivileges {
+	if info, err := safefs.Stat(path, safefs.Follow); err == nil && info.UID != user.ID && k.dropsPrivileges {
 		// Otherwise a user could move someone else's file here, and be handed its content.
 		return fmt.Errorf("%s does not belong to %s, and so is written only with drop_privileges => false", path, k.user)
 	}
-	if _, err := safefs.Stat(filepath.Dir(path), true); safefs.IsMissing(err) && k.dropsPrivileges {
+	if _, err := safefs.Stat(filepath.Dir(path), safefs.Follow); safefs.IsMissing(err) && k.dropsPrivileges {
 		if err := k.files.Mkdir(filepath.Dir(path), access); err != nil {
 			return err
 		}

@@ -120,7 +120,7 @@ type sweep struct {
 
 // visit collects what is to be removed at and below path, and reports whether nothing will be left there.
 func (s *sweep) visit(ctx context.Context, path string, depth int) (gone bool, err error) {
-	names, err := safefs.List(path, false)
+	names, err := safefs.List(path, safefs.NoFollow)
 	if err != nil {
 		return false, err
 	}
@@ -137,7 +137,7 @@ func (s *sweep) visit(ctx context.Context, path string, depth int) (gone bool, e
 			empty = empty && gone
 		}
 	}
-	info, err := safefs.Stat(path, false)
+	info, err := safefs.Stat(path, safefs.NoFollow)
 	if safefs.IsMissing(err) {
 		return true, nil
 	}
@@ -158,7 +158,8 @@ func (s *sweep) selects(name string, info safefs.Info) bool {
 	if info.Kind == safefs.Directory && !s.directories {
 		return false
 	}
-	if s.patterns != nil && !s.patterns.Match(name, true) {
+	const includeHidden = true
+	if s.patterns != nil && !s.patterns.Match(name, includeHidden) {
 		return false
 	}
 	last := info.Accessed
@@ -178,7 +179,7 @@ func (s *sweep) selects(name string, info safefs.Info) bool {
 type removal string
 
 func (path removal) Read(context.Context) ([]resource.Property, error) {
-	info, err := safefs.Stat(string(path), false)
+	info, err := safefs.Stat(string(path), safefs.NoFollow)
 	if safefs.IsMissing(err) {
 		return nil, nil
 	}
@@ -187,7 +188,7 @@ func (path removal) Read(context.Context) ([]resource.Property, error) {
 }
 
 func (path removal) Change(context.Context, resource.Property) error {
-	entry, err := safefs.Locate(string(path), false)
+	entry, err := safefs.Locate(string(path), safefs.NoFollow)
 	if err != nil {
 		return err
 	}

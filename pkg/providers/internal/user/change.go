@@ -149,8 +149,9 @@ func (u *instance) useraddCommand(ctx context.Context) ([]string, error) {
 	if u.wanted["gid"] != nil {
 		return args, nil
 	}
+	const localOnly = false
 	// useradd would fail to make a group of the user's name if there is one.
-	namesake, err := u.groups.Find(ctx, u.name, false)
+	namesake, err := u.groups.Find(ctx, u.name, localOnly)
 	if namesake != nil {
 		args = append(args, "-g", namesake.ID())
 	}

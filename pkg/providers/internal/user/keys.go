@@ -68,7 +68,8 @@ func (k *keyPurger) ClaimPurged(ctx context.Context) error {
 	}
 	paths, err := k.paths(ctx)
 	for _, file := range paths {
-		k.keyFiles.Claim(ctx, file, false)
+		const isSecret = false
+		k.keyFiles.Claim(ctx, file, isSecret)
 	}
 	return err
 }

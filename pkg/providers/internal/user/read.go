@@ -122,7 +122,7 @@ func (u *instance) primaryGIDs(ctx context.Context) (gids []string, err error) {
 	for _, wanted := range u.wanted["gid"] {
 		if _, numeric := shadow.Number(wanted).(value.Integer); numeric {
 			gids = append(gids, wanted)
-		} else if group, err := u.groups.Find(ctx, wanted, false); err != nil {
+		} else if group, err := u.groups.Find(ctx, wanted, shadow.AnySource); err != nil {
 			return nil, err
 		} else if group != nil {
 			gids = append(gids, group.ID())

@@ -98,6 +98,12 @@ func (l localAccounts) net(function string, args ...any) error {
 	}
 }
 
+// These are the values of the argument resumes of [entries].
+const (
+	withResumeHandle    = true
+	withoutResumeHandle = false
+)
+
 // entries calls a function that lists structures which are each one pointer. The arguments are those before its buffer.
 // resumes is set if the function takes a resume handle last, which is then given as NULL.
 func entries[T any](l localAccounts, read func(*T) string, function string, resumes bool, args ...any) (texts []string, _ error) {
@@ -128,7 +134,7 @@ func (localAccounts) lookUp(name string) (winacl.SID, error) { return winacl.Loo
 func (localAccounts) nameOf(sid winacl.SID) string { return sid.Name() }
 
 func (l localAccounts) users() ([]string, error) {
-	return entries(l, windows.UTF16PtrToString, "NetUserEnum", true, 0, normalAccounts)
+	return entries(l, windows.UTF16PtrToString, "NetUserEnum", withResumeHandle, 0, normalAccounts)
 }
 
 // readUser reads a user at information level 1, which is USER_INFO_1.
@@ -185,15 +191,15 @@ func (l localAccounts) setUser(name, property, text string) error {
 }
 
 func (l localAccounts) groupsOf(name string) ([]string, error) {
-	return entries(l, windows.UTF16PtrToString, "NetUserGetLocalGroups", false, name, 0, 0)
+	return entries(l, windows.UTF16PtrToString, "NetUserGetLocalGroups", withoutResumeHandle, name, 0, 0)
 }
 
 func (l localAccounts) groups() ([]string, error) {
-	return entries(l, windows.UTF16PtrToString, "NetLocalGroupEnum", true, 0)
+	return entries(l, windows.UTF16PtrToString, "NetLocalGroupEnum", withResumeHandle, 0)
 }
 
 func (l localAccounts) members(group string) (members []winacl.SID, exists bool, _ error) {
-	sids, err := entries(l, (*windows.SID).String, "NetLocalGroupGetMembers", true, group, 0)
+	sids, err := entries(l, (*windows.SID).String, "NetLocalGroupGetMembers", withResumeHandle, group, 0)
 	if errors.Is(err, groupNotFound) || errors.Is(err, windows.ERROR_NO_SUCH_ALIAS) {
 		return nil, false, nil
 	}
