@@ -124,7 +124,7 @@ func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRe
 	if s.jobs.countOpen()+s.comparisons.countOpen() >= maxOpenJobs {
 		return r, rpc.Refuse("%d jobs are open, which is the limit: cancel some, or let them expire", maxOpenJobs)
 	}
-	if r.Nodes, err = s.selectNodes(ctx, r, s.knownNodes); err != nil {
+	if r.Nodes, _, err = s.selectNodes(ctx, r); err != nil {
 		return r, err
 	}
 	size := 0

@@ -62,6 +62,7 @@ type Service struct {
 	pause         store.Table[api.PauseState]
 	sightings     store.Table[[]sighting]
 	inventory     *inventory.Inventory
+	index         *inventory.Index
 
 	acceptanceTimes acceptanceTimes
 	pace            pacer
@@ -115,6 +116,7 @@ func (s *Service) open(ctx context.Context) (err error) {
 	if s.inventory, err = inventory.Open(ctx, js); err != nil {
 		return err
 	}
+	s.index = s.inventory.NewIndex(s.bus)
 	if s.presence, err = store.OpenTable[presence](ctx, js, store.NewBucket("BUNRAKU_PRESENCE", "dispatcher: what each agent last said of itself", 0)); err != nil {
 		return err
 	}

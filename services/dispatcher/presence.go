@@ -1,7 +1,6 @@
 package dispatcher
 
 import (
-	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -127,59 +126,19 @@ func (s *Service) forgetPresence(ctx context.Context, _ string, request api.Node
 	return rpc.Empty{}, s.presence.Delete(ctx, request.Node)
 }
 
-// knownNode joins what a node has said of itself to what the compiler knows of it.
-type knownNode struct {
-	presence
-	environment string
-	classes     []string
-	// unreadable is set if the node's presence cannot be read, and unclassified if its environment and classes cannot.
-	unreadable, unclassified error
-}
-
-// knownNodes returns what is left, along with the error, if a store has lost data.
-func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) {
-	known := map[string]knownNode{}
-	rows, loss := s.presence.Rows(ctx, ">")
-	if loss != nil && !store.IsLoss(loss) {
-		return nil, loss
-	}
-	heard, err := s.lastHeard.all(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, row := range rows {
-		known[row.Key] = knownNode{presence: row.Value.heardAt(heard[row.Key]), unreadable: row.Unreadable}
-	}
-	compiled, err := s.inventory.Nodes(ctx)
-	for _, node := range compiled {
-		n := known[node.Name]
-		n.environment = node.Environment
-		n.classes = node.Classes
-		n.unclassified = node.Unreadable
-		known[node.Name] = n
-	}
-	return known, cmp.Or(err, loss)
-}
-
-// damage says why some of what is stored of the node cannot be read, if that is so.
-func (n knownNode) damage() string {
-	if err := cmp.Or(n.unreadable, n.unclassified); err != nil {
-		return err.Error()
-	}
-	return ""
-}
-
 func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequest) ([]api.NodeSummary, error) {
 	if err := checkTarget(target); err != nil {
 		return nil, err
 	}
-	known, loss := s.knownNodes(ctx)
-	if loss != nil && !store.IsLoss(loss) {
-		return nil, loss
-	}
-	// A target of plain names does not ask for the list, and so does not need all of it.
-	selected, err := s.selectNodes(ctx, target, func(context.Context) (map[string]knownNode, error) { return known, loss })
+	selected, known, err := s.selectNodes(ctx, target)
 	if err != nil {
+		return nil, err
+	}
+	// A target of plain names does not ask for the whole fleet, and so what is left after a loss will do.
+	if known == nil {
+		known, err = s.knownAmong(ctx, selected)
+	}
+	if err != nil && !store.IsLoss(err) {
 		return nil, err
 	}
 	holdStatuses, err := s.holdStatuses(ctx)

@@ -51,7 +51,7 @@ func unmatchedTerms(terms, nodes []string) (unmatched []string) {
 
 // noteObstacles lists in a plan the nodes that would not simply run.
 func (s *Service) noteObstacles(ctx context.Context, plan *api.JobPlan) error {
-	known, err := s.knownNodes(ctx)
+	known, err := s.knownAmong(ctx, plan.Request.Nodes)
 	// A target of plain names can be run while a store has lost data, so it can be planned too.
 	if err != nil && !store.IsLoss(err) {
 		return err

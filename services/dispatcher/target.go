@@ -68,10 +68,11 @@ func checkTarget(r events.RunRequest) error {
 	return nil
 }
 
-// selectNodes returns the nodes that a target fits: first those that it names, in its
-// order, and then the rest by name. A node that it names need not be known.
-func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnown func(context.Context) (map[string]knownNode, error)) ([]string, error) {
-	var selected, patterns []string
+// selectNodes returns the nodes that a target fits: first those that it names, in its order, and then the rest by name.
+// A node that it names need not be known. It also returns what is known of the nodes, or nil if the target has only
+// plain names, for which nothing is read.
+func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) (selected []string, known map[string]knownNode, err error) {
+	var patterns []string
 	listed := map[string]bool{}
 	for _, node := range r.Nodes {
 		if selector.IsPattern(node) {
@@ -85,27 +86,37 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnow
 		patterns = []string{"*"}
 	}
 	if len(patterns) == 0 && len(r.Facts) == 0 && len(r.Classes) == 0 && r.Environment == "" {
-		return selected, nil
+		return selected, nil, nil
 	}
-	known, err := readKnown(ctx)
+	var possible candidates
+	if len(patterns) == 0 {
+		possible = listed
+	}
+	possible, err = s.narrowByIndex(ctx, possible, r)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	known, err = s.knownCandidates(ctx, possible)
+	if err != nil {
+		return nil, nil, err
 	}
 	for _, node := range slices.Sorted(maps.Keys(known)) {
 		if !listed[node] && slices.ContainsFunc(patterns, func(pattern string) bool { return selector.Fits(pattern, node) }) {
 			selected = append(selected, node)
 		}
 	}
+	selected = slices.DeleteFunc(selected, possible.rulesOut)
 	for _, node := range selected {
 		if damage := known[node].unclassified; damage != nil && (r.Environment != "" || len(r.Classes) > 0) {
-			return nil, fmt.Errorf("cannot tell whether %s fits the target: %w", node, damage)
+			return nil, nil, fmt.Errorf("cannot tell whether %s fits the target: %w", node, damage)
 		}
 	}
 	selected = slices.DeleteFunc(selected, func(node string) bool { return !known[node].compiledWith(r.Environment, r.Classes) })
-	if len(r.Facts) == 0 || len(selected) == 0 {
-		return selected, nil
+	// Even with no node left, this finds out whether the index lacks facts that have been lost.
+	if len(r.Facts) > 0 {
+		selected, err = s.keepFitting(ctx, selected, r.Facts)
 	}
-	return s.keepFitting(ctx, selected, r.Facts)
+	return selected, known, err
 }
 
 // keepFitting narrows nodes by their facts. It refuses if a fact that would decide is unknown, so that no node is skipped unseen.
@@ -129,12 +140,15 @@ func (s *Service) keepFitting(ctx context.Context, nodes []string, wanted map[st
 
 func (n knownNode) compiledWith(environment string, classes []string) bool {
 	for _, class := range classes {
-		if !slices.Contains(n.classes, strings.ToLower(strings.TrimPrefix(class, "::"))) {
+		if !slices.Contains(n.classes, className(class)) {
 			return false
 		}
 	}
 	return environment == "" || environment == n.environment
 }
+
+// className returns a target's class as a catalog lists it.
+func className(class string) string { return strings.ToLower(strings.TrimPrefix(class, "::")) }
 
 // unknownAmong returns the names in a target that no known node has, up to maxNamed of them, each with the most
 // similar known name.

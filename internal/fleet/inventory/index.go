@@ -31,6 +31,9 @@ type Index struct {
 }
 
 // Fact is a fact, or a part of one, that a node must have.
+//
+// Queries and the targets of jobs compare facts in different ways, and the index finds what either would. So it ignores
+// case, takes a number and its text as the same, takes a key with dots for a path, and lets a list stand for each of its items.
 type Fact struct {
 	// Path is the fact's name, followed by the keys or positions that lead to the part.
 	Path []string
@@ -52,15 +55,15 @@ func (inv *Inventory) NewIndex(owner store.Owner) *Index {
 func (x *Index) NodesWithFacts(ctx context.Context, facts []Fact) ([]string, error) {
 	var all, unknown []term
 	for _, fact := range facts {
-		name := x.extendPath(0, fact.Path[0])
+		name := x.nameHash(fact.Path[0])
 		unknown = append(unknown, term(x.extend(name, markUnknown)))
 		text, isScalar := scalarText(fact.Value)
 		if !isScalar {
 			all = append(all, term(name))
 			continue
 		}
-		path := name
-		for _, part := range fact.Path[1:] {
+		var path uint64
+		for _, part := range fact.Path {
 			path = x.extendPath(path, part)
 		}
 		all = append(all, term(x.extend(path, text)))
@@ -68,11 +71,16 @@ func (x *Index) NodesWithFacts(ctx context.Context, facts []Fact) ([]string, err
 	return x.facts.find(ctx, all, unknown)
 }
 
+// NodesWithClasses names the nodes that may have all of one or more classes, in no fixed order.
+func (x *Index) NodesWithClasses(ctx context.Context, classes []string) ([]string, error) {
+	return x.classes.find(ctx, x.termsOfClasses(classes), nil)
+}
+
 // NodesWithResource names the nodes whose catalogs may have a resource, in no fixed order. An empty title stands for any.
 func (x *Index) NodesWithResource(ctx context.Context, ref catalog.Ref) ([]string, error) {
 	// The class main is never in a catalog's list of classes.
 	if class := strings.ToLower(ref.Title); ref.Type == "Class" && class != "" && class != "main" {
-		return x.classes.find(ctx, []term{term(x.extend(0, class))}, nil)
+		return x.NodesWithClasses(ctx, []string{class})
 	}
 	ofType, ofTitle := x.refTerms(ref)
 	// JSON does not hold a title that is not UTF-8 as it is.
@@ -94,22 +102,38 @@ func (x *Index) extend(hash uint64, text string) uint64 {
 	return maphash.Comparable(x.seed, link{before: hash, text: text})
 }
 
-// extendPath is extend for a key or a position. A query may write a position in several ways, such as 1 and 01.
-func (x *Index) extendPath(hash uint64, part string) uint64 {
-	if part != "" && strings.ContainsRune("+-0", rune(part[0])) {
-		if position, err := strconv.Atoi(part); err == nil {
-			part = strconv.Itoa(position)
-		}
-	}
-	return x.extend(hash, part)
+// nameHash returns the hash that stands for a fact as a whole: that of its name, up to any dot.
+func (x *Index) nameHash(name string) uint64 {
+	first, _, _ := strings.Cut(name, ".")
+	return x.extendPath(0, first)
 }
 
-// scalarText returns a text that is the same for values which a query takes as equal, such as 4 and 4.0.
+// extendPath is extend for a key or a position. A query may write a position in several ways, such as 1 and 01.
+func (x *Index) extendPath(hash uint64, key string) uint64 {
+	for part := range strings.SplitSeq(key, ".") {
+		if part != "" && strings.ContainsRune("+-0", rune(part[0])) {
+			if position, err := strconv.Atoi(part); err == nil {
+				part = strconv.Itoa(position)
+			}
+		}
+		hash = x.extend(hash, part)
+	}
+	return hash
+}
+
+// scalarText returns a text that is the same for values which may be taken as equal, such as 4, 4.0 and "4".
 // isScalar is false for a value that is not indexed.
 func scalarText(v value.Value) (text string, isScalar bool) {
 	switch v := v.(type) {
 	case value.String:
-		return string(v), true
+		text = strings.ToLower(string(v))
+		// Most strings are plainly not numbers, and a parse that fails is slow.
+		if text != "" && strings.ContainsRune("-0123456789", rune(text[0])) {
+			if number, err := strconv.ParseFloat(text, 64); err == nil {
+				return scalarText(value.Float(number))
+			}
+		}
+		return text, true
 	case value.Boolean:
 		return v.String(), true
 	case value.Integer:
@@ -131,12 +155,12 @@ func (x *Index) factTerms(ctx context.Context, row store.Row[blob.Packed]) (term
 		return nil, err
 	}
 	for name, v := range facts.All() {
-		path := x.extendPath(0, name.String())
-		terms = append(terms, term(path))
+		whole := x.nameHash(name.String())
+		terms = append(terms, term(whole))
 		if value.CheckKnown(v) != nil {
-			terms = append(terms, term(x.extend(path, markUnknown)))
+			terms = append(terms, term(x.extend(whole, markUnknown)))
 		}
-		terms = x.appendValueTerms(terms, path, v)
+		terms = x.appendValueTerms(terms, x.extendPath(0, name.String()), v)
 	}
 	return terms, nil
 }
@@ -151,10 +175,19 @@ func (x *Index) appendValueTerms(terms []term, path uint64, v value.Value) []ter
 		for i, element := range v {
 			terms = x.appendValueTerms(terms, x.extendPath(path, strconv.Itoa(i)), element)
 		}
-	default:
-		if text, isScalar := scalarText(v); isScalar {
-			terms = append(terms, term(x.extend(path, text)))
+	}
+	return x.appendScalarTerms(terms, path, v)
+}
+
+// appendScalarTerms adds the term of a scalar, or that of each scalar in a list as if it stood in the list's place.
+func (x *Index) appendScalarTerms(terms []term, path uint64, v value.Value) []term {
+	if list, isList := v.(value.Array); isList {
+		for _, element := range list {
+			terms = x.appendScalarTerms(terms, path, element)
 		}
+	}
+	if text, isScalar := scalarText(v); isScalar {
+		terms = append(terms, term(x.extend(path, text)))
 	}
 	return terms
 }
@@ -186,9 +219,13 @@ func (x *Index) refTerms(ref catalog.Ref) (ofType, ofTitle term) {
 	return term(hash), term(x.extend(hash, ref.Title))
 }
 
-func (x *Index) classTerms(_ context.Context, row store.Row[Node]) (terms []term, err error) {
-	for _, class := range row.Value.Classes {
+func (x *Index) classTerms(_ context.Context, row store.Row[Node]) ([]term, error) {
+	return x.termsOfClasses(row.Value.Classes), nil
+}
+
+func (x *Index) termsOfClasses(classes []string) (terms []term) {
+	for _, class := range classes {
 		terms = append(terms, term(x.extend(0, strings.ToLower(class))))
 	}
-	return terms, nil
+	return terms
 }

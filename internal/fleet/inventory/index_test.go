@@ -29,7 +29,7 @@ func joined(names []string, err error) string {
 
 func fact(path string, v value.Value) Fact { return Fact{Path: strings.Split(path, "."), Value: v} }
 
-func TestTheIndexFindsFactsAsAQueryComparesThem(t *testing.T) {
+func TestTheIndexFindsFactsAsAQueryOrATargetComparesThem(t *testing.T) {
 	b, inv, _ := open(t)
 	var many []string
 	// Some of so many values share a term, so a node must have well over the limit to be sure of passing it.
@@ -37,7 +37,7 @@ func TestTheIndexFindsFactsAsAQueryComparesThem(t *testing.T) {
 		many = append(many, fmt.Sprint(i))
 	}
 	for node, facts := range map[string]string{
-		"a":       `{"os": {"family": "Debian"}, "cpus": 4, "disks": ["x", "y"], "up": true}`,
+		"a":       `{"os": {"family": "Debian"}, "cpus": 4, "disks": ["x", "y"], "up": true, "x.y": {"z": [[1500000]]}}`,
 		"b":       `{"os": {"family": "RedHat"}, "cpus": 4.0, "zero": -0.0}`,
 		"unknown": `{"os": {"family": {"__unknown_fact": "os.family", "cause": "none"}}}`,
 		"vast":    `{"many": [` + strings.Join(many, ",") + `]}`,
@@ -55,6 +55,11 @@ func TestTheIndexFindsFactsAsAQueryComparesThem(t *testing.T) {
 		{[]Fact{fact("zero", value.Integer(0))}, "b vast"},
 		{[]Fact{fact("disks.01", value.String("y"))}, "a vast"},
 		{[]Fact{fact("disks.0", value.String("y"))}, "vast"},
+		{[]Fact{fact("os.family", value.String("debian"))}, "a unknown vast"},
+		{[]Fact{fact("cpus", value.String("4")), fact("up", value.String("TRUE"))}, "a vast"},
+		{[]Fact{fact("disks", value.String("y"))}, "a vast"},
+		{[]Fact{fact("x.y.z", value.String("1500000"))}, "a vast"},
+		{[]Fact{{Path: []string{"x.y"}}}, "a vast"},
 		{[]Fact{fact("disks", nil)}, "a vast"},
 		{[]Fact{fact("disks", value.Strings("x", "y"))}, "a vast"},
 	} {

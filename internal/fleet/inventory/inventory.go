@@ -130,9 +130,30 @@ func (inv *Inventory) CheckNodes(ctx context.Context) error { return inv.nodes.W
 // CheckDocuments does the same for facts and catalogs.
 func (inv *Inventory) CheckDocuments(ctx context.Context) error { return inv.documents.WholeNow(ctx) }
 
-// EachFacts visits once the facts of each of some nodes that has any, in no fixed order, and holds one node's at a time.
-// Damage to another node's facts does not stop it.
+// EachFacts visits once the facts of each of some distinct nodes that has any, in no fixed order, and holds one node's
+// at a time. Damage to another node's facts does not stop it, but a loss is an error, even if no node is given.
 func (inv *Inventory) EachFacts(ctx context.Context, nodes []string, visit func(node string, facts *value.Hash) error) error {
+	// Up to this many are read one by one, before going through those of all nodes is likely to be quicker.
+	const fewNodes = 1000
+	if len(nodes) > fewNodes {
+		return inv.scanFacts(ctx, nodes, visit)
+	}
+	for _, node := range nodes {
+		facts, err := inv.Facts(ctx, node)
+		if errors.Is(err, ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := visit(node, facts); err != nil {
+			return err
+		}
+	}
+	return inv.CheckDocuments(ctx)
+}
+
+func (inv *Inventory) scanFacts(ctx context.Context, nodes []string, visit func(node string, facts *value.Hash) error) error {
 	wanted := make(map[string]bool, len(nodes))
 	for _, node := range nodes {
 		wanted[node] = true

@@ -1,0 +1,71 @@
+package dispatcher
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
+	"github.com/bunraku-project/bunraku/internal/fleet/selector"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// candidates is the set of nodes that could fit a target. Each must still be read and tested. If it is nil, any node could.
+type candidates map[string]bool
+
+func (c candidates) rulesOut(node string) bool { return c != nil && !c[node] }
+
+func (c candidates) areFew() bool { return c != nil && len(c) <= fewNodes }
+
+// among returns the candidates that a list also names.
+func (c candidates) among(names []string) candidates {
+	both := candidates{}
+	for _, name := range names {
+		if !c.rulesOut(name) {
+			both[name] = true
+		}
+	}
+	return both
+}
+
+// narrowByIndex drops the candidates that cannot have a target's classes and facts. Each part of the index is loaded at
+// its first use and then takes memory, so it is left alone if the candidates are few already.
+func (s *Service) narrowByIndex(ctx context.Context, possible candidates, r events.RunRequest) (candidates, error) {
+	var classes []string
+	for _, class := range r.Classes {
+		classes = append(classes, className(class))
+	}
+	if len(classes) > 0 && !possible.areFew() {
+		names, err := s.index.NodesWithClasses(ctx, classes)
+		if err != nil {
+			return nil, err
+		}
+		possible = possible.among(names)
+	}
+	if facts := exactFacts(r.Facts); len(facts) > 0 && !possible.areFew() {
+		names, err := s.index.NodesWithFacts(ctx, facts)
+		if err != nil {
+			return nil, err
+		}
+		possible = possible.among(names)
+	}
+	return possible, nil
+}
+
+// exactFacts returns those of a target's facts whose value is not a pattern. The index cannot search for the others.
+func exactFacts(wanted map[string]string) (facts []inventory.Fact) {
+	for name, text := range wanted {
+		if !selector.IsPattern(text) {
+			facts = append(facts, inventory.Fact{Path: []string{name}, Value: value.String(text)})
+		}
+	}
+	return facts
+}
+
+func (s *Service) knownCandidates(ctx context.Context, possible candidates) (map[string]knownNode, error) {
+	if possible == nil {
+		return s.knownNodes(ctx)
+	}
+	return s.knownAmong(ctx, slices.Collect(maps.Keys(possible)))
+}
