@@ -132,12 +132,12 @@ func (q *querySource) NodesWithResource(ctx context.Context, ref catalog.Ref) ([
 }
 
 // Facts implements [pql.Source].
-func (q *querySource) Facts(ctx context.Context, node string) (*value.Hash, error) {
+func (q *querySource) Facts(ctx context.Context, node string, needed []string) (*value.Hash, error) {
 	if q.isCompiling(node) {
 		return withTrusted(node, q.compiling.facts, q.compiling.extensions), nil
 	}
 	q.usedDocuments.Store(true)
-	facts, err := q.service.inventory.Facts(ctx, node)
+	facts, err := q.service.inventory.Facts(ctx, node, needed...)
 	if errors.Is(err, inventory.ErrNotFound) {
 		return nil, nil
 	}
@@ -145,7 +145,7 @@ func (q *querySource) Facts(ctx context.Context, node string) (*value.Hash, erro
 }
 
 // Catalog implements [pql.Source]. A resource that the node both exports and has in its catalog is listed once.
-func (q *querySource) Catalog(ctx context.Context, node string) (found pql.Catalog, err error) {
+func (q *querySource) Catalog(ctx context.Context, node string, needed catalog.Ref) (found pql.Catalog, err error) {
 	q.usedDocuments.Store(true)
 	if q.exported == nil {
 		if q.exported, err = q.service.exports.Redacted(ctx); err != nil {
@@ -161,7 +161,7 @@ func (q *querySource) Catalog(ctx context.Context, node string) (found pql.Catal
 		listed[r.Ref] = true
 		found.Resources = append(found.Resources, toQueryResource(r, true))
 	}
-	c, err := q.service.inventory.Catalog(ctx, node)
+	c, err := q.storedCatalog(ctx, node, needed)
 	// The node's own last catalog is replaced only by a good compile, so damage to it must not stop this one.
 	if errors.Is(err, inventory.ErrNotFound) || q.isCompiling(node) && inventory.IsDamage(err) {
 		return found, nil
@@ -176,6 +176,15 @@ func (q *querySource) Catalog(ctx context.Context, node string) (found pql.Catal
 	}
 	found.Containment = c.Edges
 	return found, nil
+}
+
+// storedCatalog reads a node's catalog, or only the resources that are needed if those have a type.
+func (q *querySource) storedCatalog(ctx context.Context, node string, needed catalog.Ref) (*catalog.Catalog, error) {
+	if needed.Type == "" {
+		return q.service.inventory.Catalog(ctx, node)
+	}
+	resources, err := q.service.inventory.Resources(ctx, node, needed)
+	return &catalog.Catalog{Resources: resources}, err
 }
 
 // toQueryResource converts a resource for a query. It leaves out a parameter that held a secret, so that the

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,19 +31,25 @@ type knownNode struct {
 
 // knownNodes returns what is left, along with the error, if a store has lost data.
 func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) {
-	known := map[string]knownNode{}
-	rows, loss := s.presence.Rows(ctx, ">")
-	if loss != nil && !store.IsLoss(loss) {
-		return nil, loss
+	var rows []store.Row[presence]
+	var heard map[string]time.Time
+	var compiled []inventory.Node
+	var presenceErr, heardErr, compiledErr error
+	var listings sync.WaitGroup
+	listings.Go(func() { rows, presenceErr = s.presence.Rows(ctx, ">") })
+	listings.Go(func() { heard, heardErr = s.lastHeard.all(ctx) })
+	listings.Go(func() { compiled, compiledErr = s.inventory.Nodes(ctx) })
+	listings.Wait()
+	if presenceErr != nil && !store.IsLoss(presenceErr) {
+		return nil, presenceErr
 	}
-	heard, err := s.lastHeard.all(ctx)
-	if err != nil {
-		return nil, err
+	if heardErr != nil {
+		return nil, heardErr
 	}
+	known := make(map[string]knownNode, len(compiled))
 	for _, row := range rows {
 		known[row.Key] = knownNode{presence: row.Value.heardAt(heard[row.Key]), unreadable: row.Unreadable}
 	}
-	compiled, err := s.inventory.Nodes(ctx)
 	for _, node := range compiled {
 		n := known[node.Name]
 		n.environment = node.Environment
@@ -49,7 +57,7 @@ func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) 
 		n.unclassified = node.Unreadable
 		known[node.Name] = n
 	}
-	return known, cmp.Or(err, loss)
+	return known, cmp.Or(compiledErr, presenceErr)
 }
 
 // knownAmong is like [Service.knownNodes] for a caller that needs only some nodes. It may return others too.

@@ -123,7 +123,7 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) (selecte
 func (s *Service) keepFitting(ctx context.Context, nodes []string, wanted map[string]string) ([]string, error) {
 	fitting := map[string]bool{}
 	undecided := map[string]error{}
-	err := s.inventory.EachFacts(ctx, nodes, func(node string, facts *value.Hash) error {
+	err := s.inventory.EachFacts(ctx, nodes, slices.Collect(maps.Keys(wanted)), func(node string, facts *value.Hash) error {
 		fitting[node], undecided[node] = selector.FactsFit(wanted, facts)
 		return nil
 	})

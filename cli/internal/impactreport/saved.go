@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/pql"
 	"github.com/bunraku-project/bunraku/internal/fleet/selector"
 	"github.com/bunraku-project/bunraku/internal/node/factfile"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/compiler"
@@ -103,7 +104,7 @@ func (db *savedDB) Nodes(context.Context) ([]pql.Node, error) {
 	return nodes, nil
 }
 
-func (db *savedDB) Facts(_ context.Context, name string) (*value.Hash, error) {
+func (db *savedDB) Facts(_ context.Context, name string, _ []string) (*value.Hash, error) {
 	at, exists := slices.BinarySearchFunc(db.fleet, name, func(n factfile.Node, name string) int { return strings.Compare(n.Name, name) })
 	if !exists {
 		return nil, fmt.Errorf("there are no saved facts of %s", name)
@@ -113,4 +114,6 @@ func (db *savedDB) Facts(_ context.Context, name string) (*value.Hash, error) {
 	return node.Facts.Clone().Put("trusted", trusted), nil
 }
 
-func (*savedDB) Catalog(context.Context, string) (pql.Catalog, error) { return pql.Catalog{}, nil }
+func (*savedDB) Catalog(context.Context, string, catalog.Ref) (pql.Catalog, error) {
+	return pql.Catalog{}, nil
+}

@@ -36,6 +36,11 @@ func (t Table[T]) rowOf(ctx context.Context, subject string, header nats.Header,
 
 // decode fails for a row that a later version wrote. That is no damage, and must not be dropped.
 func (t Table[T]) decode(ctx context.Context, key string, encoded []byte, revision uint64) (Row[T], error) {
+	// Nearly every row is sound, and takes one pass. Only the others need their version read apart from their value.
+	var sound versioned[*T]
+	if json.Unmarshal(encoded, &sound) == nil && sound.Version == FormatVersion && sound.Value != nil {
+		return Row[T]{Key: key, Value: *sound.Value, Revision: revision}, nil
+	}
 	var stored versioned[json.RawMessage]
 	if json.Unmarshal(encoded, &stored) != nil {
 		return t.unreadable(ctx, key, revision)

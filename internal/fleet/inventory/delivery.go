@@ -96,7 +96,7 @@ func (inv *Inventory) Delivered(ctx context.Context, node string) (Delivery, *va
 			facts = kept
 		}
 	}
-	parsed, err := parseFacts(inv.unpack(ctx, key, facts))
+	parsed, err := inv.unpackFacts(ctx, key, facts)
 	return d, parsed, err
 }
 

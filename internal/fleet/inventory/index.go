@@ -150,7 +150,7 @@ func scalarText(v value.Value) (text string, isScalar bool) {
 
 // factTerms returns a term for the name of each fact, and one for each scalar in it with the path that leads there.
 func (x *Index) factTerms(ctx context.Context, row store.Row[blob.Packed]) (terms []term, err error) {
-	facts, err := parseFacts(x.inventory.unpack(ctx, row.Key, row.Value))
+	facts, err := x.inventory.unpackFacts(ctx, row.Key, row.Value)
 	if err != nil {
 		return nil, err
 	}

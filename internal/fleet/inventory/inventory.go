@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -132,14 +133,15 @@ func (inv *Inventory) CheckDocuments(ctx context.Context) error { return inv.doc
 
 // EachFacts visits once the facts of each of some distinct nodes that has any, in no fixed order, and holds one node's
 // at a time. Damage to another node's facts does not stop it, but a loss is an error, even if no node is given.
-func (inv *Inventory) EachFacts(ctx context.Context, nodes []string, visit func(node string, facts *value.Hash) error) error {
+// The names are as for [Inventory.Facts].
+func (inv *Inventory) EachFacts(ctx context.Context, nodes, names []string, visit func(node string, facts *value.Hash) error) error {
 	// Up to this many are read one by one, before going through those of all nodes is likely to be quicker.
 	const fewNodes = 1000
 	if len(nodes) > fewNodes {
-		return inv.scanFacts(ctx, nodes, visit)
+		return inv.scanFacts(ctx, nodes, names, visit)
 	}
 	for _, node := range nodes {
-		facts, err := inv.Facts(ctx, node)
+		facts, err := inv.Facts(ctx, node, names...)
 		if errors.Is(err, ErrNotFound) {
 			continue
 		}
@@ -153,7 +155,7 @@ func (inv *Inventory) EachFacts(ctx context.Context, nodes []string, visit func(
 	return inv.CheckDocuments(ctx)
 }
 
-func (inv *Inventory) scanFacts(ctx context.Context, nodes []string, visit func(node string, facts *value.Hash) error) error {
+func (inv *Inventory) scanFacts(ctx context.Context, nodes, names []string, visit func(node string, facts *value.Hash) error) error {
 	wanted := make(map[string]bool, len(nodes))
 	for _, node := range nodes {
 		wanted[node] = true
@@ -166,7 +168,7 @@ func (inv *Inventory) scanFacts(ctx context.Context, nodes []string, visit func(
 		if row.Unreadable != nil {
 			return row.Unreadable
 		}
-		facts, err := parseFacts(inv.unpack(ctx, row.Key, row.Value))
+		facts, err := inv.unpackFacts(ctx, row.Key, row.Value, names...)
 		if errors.Is(err, ErrNotFound) {
 			return nil
 		}
@@ -177,12 +179,21 @@ func (inv *Inventory) scanFacts(ctx context.Context, nodes []string, visit func(
 	})
 }
 
-// Facts returns the facts that a node last sent, or [ErrNotFound].
-func (inv *Inventory) Facts(ctx context.Context, node string) (*value.Hash, error) {
-	return parseFacts(inv.read(ctx, factsPrefix+node))
+// Facts returns the facts that a node last sent, or [ErrNotFound]. Given names or dotted paths, it may leave out all
+// other facts, which is much quicker.
+func (inv *Inventory) Facts(ctx context.Context, node string, names ...string) (*value.Hash, error) {
+	document, err := inv.documentRow(ctx, factsPrefix+node)
+	if err != nil {
+		return nil, err
+	}
+	return inv.unpackFacts(ctx, factsPrefix+node, document, names...)
 }
 
-func parseFacts(text []byte, err error) (*value.Hash, error) {
+func (inv *Inventory) unpackFacts(ctx context.Context, key string, document blob.Packed, names ...string) (*value.Hash, error) {
+	text, err := inv.unpack(ctx, key, document)
+	if err == nil && len(names) > 0 {
+		text, err = excerptOfFacts(text, names)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -219,11 +230,39 @@ func (inv *Inventory) Catalog(ctx context.Context, node string) (*catalog.Catalo
 	return &c, nil
 }
 
+// Resources returns those of the resources of [Inventory.Catalog] that have a type and a title, at a fraction of its
+// cost. An empty title stands for any.
+func (inv *Inventory) Resources(ctx context.Context, node string, wanted catalog.Ref) ([]*catalog.Resource, error) {
+	text, err := inv.read(ctx, catalogPrefix+node)
+	if IsDamage(err) || errors.Is(err, ErrNotFound) {
+		err = errors.Join(err, inv.forgetDigest(ctx, node))
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A catalog's references are spelled in this way once it is read.
+	spelled := catalog.NewRef(wanted.Type, wanted.Title)
+	// JSON does not hold a title that is not UTF-8 as it is.
+	if wanted.Title == "" || !utf8.ValidString(wanted.Title) {
+		spelled.Title = ""
+	}
+	var c catalog.Catalog
+	text, err = excerptOfCatalog(text, spelled)
+	if err == nil {
+		err = c.UnmarshalJSON(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the stored catalog of %s: %w", node, err)
+	}
+	return c.Resources, nil
+}
+
 // forgetDigest makes sure that a node's next catalog is stored, even if it is the same as the last.
 func (inv *Inventory) forgetDigest(ctx context.Context, node string) error {
 	_, err := inv.nodes.Update(ctx, node, func(n *Node, exists bool) (bool, error) {
+		hadDigest := n.Digest != ""
 		n.Digest = ""
-		return exists, nil
+		return exists && hadDigest, nil
 	})
 	return err
 }

@@ -155,7 +155,7 @@ func TestForgettingANodeLeavesTheOthers(t *testing.T) {
 	}
 	bustest.Check(t, inv.Forget(b.Ctx, "web"))
 	got := list()
-	bustest.Check(t, inv.EachFacts(b.Ctx, []string{"web", "web.example.com"}, func(node string, facts *value.Hash) error {
+	bustest.Check(t, inv.EachFacts(b.Ctx, []string{"web", "web.example.com"}, nil, func(node string, facts *value.Hash) error {
 		got += fmt.Sprint(node, " ", facts)
 		return nil
 	}))

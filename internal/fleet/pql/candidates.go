@@ -167,12 +167,18 @@ func (s *search) lookUp(ctx context.Context, entity string, f *filter) (candidat
 		names, err := index.NodesWithFacts(ctx, facts)
 		return narrowedTo(names...), err
 	}
-	if typeName, isRequired := requiredText(f, "type"); isRequired && entity == "resources" {
-		title, _ := requiredText(f, "title")
-		names, err := index.NodesWithResource(ctx, catalog.Ref{Type: typeName, Title: title})
+	if ref := requiredResource(f); ref.Type != "" && entity == "resources" {
+		names, err := index.NodesWithResource(ctx, ref)
 		return narrowedTo(names...), err
 	}
 	return candidates{}, nil
+}
+
+// requiredResource returns the type and the title that a resource must have to pass a filter. Each is empty if any may do.
+func requiredResource(f *filter) catalog.Ref {
+	typeName, _ := requiredText(f, "type")
+	title, _ := requiredText(f, "title")
+	return catalog.Ref{Type: typeName, Title: title}
 }
 
 // requiredFacts returns facts that a node must have for any of its rows to pass a filter.

@@ -3,12 +3,13 @@ package pql
 import (
 	"context"
 
+	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-func (s *search) eachResourceRow(ctx context.Context, nodes []Node, visit visitor) error {
+func (s *search) eachResourceRow(ctx context.Context, nodes []Node, needed catalog.Ref, visit visitor) error {
 	for _, n := range nodes {
-		c, err := s.source.Catalog(ctx, n.Name)
+		c, err := s.source.Catalog(ctx, n.Name, needed)
 		if err != nil {
 			return err
 		}
@@ -44,7 +45,7 @@ func (r Resource) digest() value.String {
 
 func (s *search) eachEdgeRow(ctx context.Context, nodes []Node, visit visitor) error {
 	for _, n := range nodes {
-		c, err := s.source.Catalog(ctx, n.Name)
+		c, err := s.source.Catalog(ctx, n.Name, catalog.Ref{})
 		if err != nil {
 			return err
 		}
@@ -83,7 +84,7 @@ func (s *search) eachCatalogRow(ctx context.Context, nodes []Node, visit visitor
 
 // putCatalogContent reads a node's catalog, and adds its resources and edges to its row.
 func (s *search) putCatalogContent(ctx context.Context, node string, fields *value.Hash) error {
-	c, err := s.source.Catalog(ctx, node)
+	c, err := s.source.Catalog(ctx, node, catalog.Ref{})
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ type plan struct {
 	columns, group, order []field
 	// tested holds the keys of a row by which the query filters, groups, counts or orders, and selected those that it returns.
 	tested, selected map[string]bool
+	// filtered holds the path of each field that the filter reads.
+	filtered [][]string
 	// isWhole says that the query selects no fields, and so returns all.
 	isWhole bool
 }
@@ -86,18 +88,29 @@ func (q *query) checkGrouped(name string) error {
 }
 
 // noteTested adds the keys that a filter reads. Those that its subqueries read are of other rows.
-func (p plan) noteTested(f *filter) {
+func (p *plan) noteTested(f *filter) {
 	if f == nil {
 		return
 	}
 	for _, name := range f.fields {
 		if len(name) <= maxFieldName {
-			p.tested[splitField(name)[0]] = true
+			path := splitField(name)
+			p.tested[path[0]] = true
+			p.filtered = append(p.filtered, path)
 		}
 	}
 	for _, operand := range f.operands {
 		p.noteTested(operand)
 	}
+}
+
+// paths returns the path of every field that the query names.
+func (p plan) paths() [][]string {
+	paths := slices.Clone(p.filtered)
+	for _, f := range slices.Concat(p.columns, p.group, p.order) {
+		paths = append(paths, f.path)
+	}
+	return paths
 }
 
 // testsCostly reports whether each row must be completed before it is tested.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -27,19 +28,32 @@ func (f fleet) Nodes(context.Context) (nodes []Node, err error) {
 	return nodes, nil
 }
 
-func (f fleet) Facts(_ context.Context, node string) (*value.Hash, error) {
+// Facts gives only what is said to be needed, so that every test checks that too.
+func (f fleet) Facts(_ context.Context, node string, needed []string) (*value.Hash, error) {
 	for _, n := range f {
-		if n.Certname == node {
+		if n.Certname == node && (n.Facts == nil || needed == nil) {
 			return n.Facts, nil
+		}
+		if n.Certname == node {
+			some := value.NewHash(0)
+			for name, v := range n.Facts.All() {
+				if slices.Contains(needed, name.String()) {
+					some.Set(name, v)
+				}
+			}
+			return some, nil
 		}
 	}
 	return nil, nil
 }
 
-func (f fleet) Catalog(_ context.Context, node string) (Catalog, error) {
+func (f fleet) Catalog(_ context.Context, node string, needed catalog.Ref) (Catalog, error) {
 	for _, n := range f {
 		if n.Certname == node {
-			return Catalog{Resources: n.Resources}, nil
+			isNeedless := func(r Resource) bool {
+				return needed.Type != "" && (r.Type != needed.Type || needed.Title != "" && r.Title != needed.Title)
+			}
+			return Catalog{Resources: slices.DeleteFunc(slices.Clone(n.Resources), isNeedless)}, nil
 		}
 	}
 	return Catalog{}, nil

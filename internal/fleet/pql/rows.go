@@ -47,17 +47,17 @@ func (s *search) eachRow(ctx context.Context, q *query, p plan, visit visitor) e
 	case "fact-names":
 		return s.eachFactNameRow(ctx, nodes, visit)
 	case "inventory":
-		return s.eachFacts(ctx, nodes, func(n Node, facts *value.Hash) error { return visit(inventoryRow(n, facts)) })
+		return s.eachFacts(ctx, nodes, neededFacts(q, p), func(n Node, facts *value.Hash) error { return visit(inventoryRow(n, facts)) })
 	case "factsets":
-		return s.eachFacts(ctx, nodes, func(n Node, facts *value.Hash) error { return visit(factsetRow(n, facts)) })
+		return s.eachFacts(ctx, nodes, nil, func(n Node, facts *value.Hash) error { return visit(factsetRow(n, facts)) })
 	case "facts":
-		return s.eachFacts(ctx, nodes, func(n Node, facts *value.Hash) error { return eachFactRow(n, facts, visit) })
+		return s.eachFacts(ctx, nodes, neededFacts(q, p), func(n Node, facts *value.Hash) error { return eachFactRow(n, facts, visit) })
 	case "catalogs":
 		return s.eachCatalogRow(ctx, nodes, visit)
 	case "edges":
 		return s.eachEdgeRow(ctx, nodes, visit)
 	default:
-		return s.eachResourceRow(ctx, nodes, visit)
+		return s.eachResourceRow(ctx, nodes, requiredResource(q.filter), visit)
 	}
 }
 
@@ -107,7 +107,7 @@ func eachEnvironmentRow(nodes []Node, visit visitor) error {
 
 func (s *search) eachFactNameRow(ctx context.Context, nodes []Node, visit visitor) error {
 	names := map[string]bool{}
-	err := s.eachFacts(ctx, nodes, func(_ Node, facts *value.Hash) error {
+	err := s.eachFacts(ctx, nodes, nil, func(_ Node, facts *value.Hash) error {
 		for name := range facts.All() {
 			names[name.String()] = true
 		}
@@ -128,14 +128,14 @@ func eachNameRow(names map[string]bool, visit visitor) error {
 	return nil
 }
 
-// eachFacts visits in order the facts of each node that has any.
-func (s *search) eachFacts(ctx context.Context, nodes []Node, visit func(Node, *value.Hash) error) error {
+// eachFacts visits in order the facts of each node that has any. If any are named as needed, it may leave out the others.
+func (s *search) eachFacts(ctx context.Context, nodes []Node, needed []string, visit func(Node, *value.Hash) error) error {
 	for batch := range slices.Chunk(nodes, factReads) {
 		facts := make([]*value.Hash, len(batch))
 		var reads errgroup.Group
 		for i, n := range batch {
 			reads.Go(func() (err error) {
-				facts[i], err = s.source.Facts(ctx, n.Name)
+				facts[i], err = s.source.Facts(ctx, n.Name, needed)
 				return err
 			})
 		}
@@ -152,6 +152,31 @@ func (s *search) eachFacts(ctx context.Context, nodes []Node, visit func(Node, *
 		}
 	}
 	return nil
+}
+
+// neededFacts names the only facts on which the answer to a query of facts or of inventory depends. It returns nil if
+// that may be any.
+func neededFacts(q *query, p plan) []string {
+	if q.entity == "facts" {
+		if name, isRequired := requiredText(q.filter, "name"); isRequired {
+			return []string{name}
+		}
+		return nil
+	}
+	if p.isWhole {
+		return nil
+	}
+	needed := []string{"trusted"}
+	for _, path := range p.paths() {
+		switch {
+		case len(path) == 0 || path[0] != "facts":
+		case len(path) == 1:
+			return nil
+		default:
+			needed = append(needed, path[1])
+		}
+	}
+	return needed
 }
 
 func inventoryRow(n Node, facts *value.Hash) row {

@@ -16,9 +16,11 @@ type Source interface {
 	// Nodes lists all nodes, in any order.
 	Nodes(ctx context.Context) ([]Node, error)
 	// Facts returns a node's facts, with "trusted" among them, or nil if it has none. It is called concurrently.
-	Facts(ctx context.Context, node string) (*value.Hash, error)
+	// If any facts are named as needed, it may leave out the others.
+	Facts(ctx context.Context, node string, needed []string) (*value.Hash, error)
 	// Catalog returns a node's last catalog, less its secrets. It is empty if the node has had none.
-	Catalog(ctx context.Context, node string) (Catalog, error)
+	// If needed has a type, and perhaps a title, it may leave out the other resources and the edges.
+	Catalog(ctx context.Context, node string, needed catalog.Ref) (Catalog, error)
 }
 
 // Index finds nodes without reading all of them. A search for nodes may name some that do not match or do not exist,
