@@ -29,7 +29,8 @@ func (a *attempt) requestHTTP(q *Question) (value.Value, error) {
 	ctx := q.Context
 	if seconds, limited := q.Arg(1).(value.Float); limited {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Duration(float64(seconds)*float64(time.Second)))
+		limit := time.Duration(float64(seconds) * float64(time.Second))
+		ctx, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
 	}
 	warn := func(message string) {
@@ -50,13 +51,15 @@ func (a *attempt) requestHTTP(q *Question) (value.Value, error) {
 	return nil, Raise{Class: httpErrorClass(err), Err: err}
 }
 
+// httpRequest builds a request from the hash in which the API describes it.
 func httpRequest(described *value.Hash) (webclient.Request, error) {
 	field := func(name string) value.Value {
 		v, _ := described.Lookup(name)
 		return v
 	}
 	address, err := url.Parse(field("url").String())
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
+	isWeb := err == nil && (address.Scheme == "http" || address.Scheme == "https")
+	if !isWeb || address.Hostname() == "" {
 		// The address is left out, since it may hold a password.
 		return webclient.Request{}, errors.New("the address of a request needs http or https, and a host")
 	}
@@ -80,7 +83,8 @@ func httpRequest(described *value.Hash) (webclient.Request, error) {
 		hasLogin = true
 	}
 	if hasLogin {
-		request.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
+		encoded := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+		request.Header.Set("Authorization", "Basic "+encoded)
 	}
 	return request, nil
 }
@@ -99,7 +103,8 @@ func httpQuery(pairs value.Array) string {
 func httpAnswer(method string, response *webclient.Response) value.Value {
 	headers := value.NewHash(len(response.Header))
 	for _, name := range slices.Sorted(maps.Keys(response.Header)) {
-		headers.Put(strings.ToLower(name), value.String(strings.Join(response.Header[name], ", ")))
+		joined := strings.Join(response.Header[name], ", ")
+		headers.Put(strings.ToLower(name), value.String(joined))
 	}
 	answer := value.NewHash(5).
 		Put("url", value.String(response.URL.String())).

@@ -32,11 +32,17 @@ type interpreter struct {
 	modified []*link
 }
 
+// interpreter returns the session's interpreter, which is made when it is first needed.
 func (s *Session) interpreter() *interpreter {
 	if s.local != nil {
 		return s.local
 	}
-	in := &interpreter{session: s, classes: map[string]*vm.Class{}, targets: map[*Shortcut]*vm.Array{}, objects: map[valuetree.Identity]vm.Value{}}
+	in := &interpreter{
+		session: s,
+		classes: map[string]*vm.Class{},
+		targets: map[*Shortcut]*vm.Array{},
+		objects: map[valuetree.Identity]vm.Value{},
+	}
 	in.Machine = vm.New(Library(), vm.Options{
 		Context: s.options.Context, Spend: s.options.Spend,
 		LoadPath: s.runtime.libDirs, Parse: s.runtime.Parse, HasRuby: s.runtime.hasRuby, Memo: &s.runtime.memo,
@@ -70,7 +76,8 @@ func (in *interpreter) loadAPI() {
 	// The context that a command runs in has the deadline already.
 	in.DefineMethod(singleton, "time_left", vm.Func(0, 0, func(vm.Call) vm.Value { return nil }))
 	in.DefineMethod(singleton, "note_exit", vm.Func(1, 1, func(c vm.Call) vm.Value {
-		c.SetChildStatus(system.NewExitStatus(c.Machine, c.ToInt(c.Args[0])))
+		status := c.ToInt(c.Args[0])
+		c.SetChildStatus(system.NewExitStatus(c.Machine, status))
 		return nil
 	}))
 	if in.session.runtime.PretendsWindows {
@@ -105,7 +112,10 @@ func (in *interpreter) run(a *attempt) (value.Value, error) {
 			return in.render(a)
 		}
 		if target := in.targetOf(a.request.Shortcut); target != nil {
-			return in.Send(target.Items[0], in.ToName(target.Items[1]), in.allToRuby(a.request.Args[a.request.Shortcut.Skipped:])...)
+			receiver := target.Items[0]
+			method := in.ToName(target.Items[1])
+			args := in.allToRuby(a.request.Args[a.request.Shortcut.Skipped:])
+			return in.Send(receiver, method, args...)
 		}
 		return in.operate(a.request.Operation, a.request.Args)
 	})
@@ -147,6 +157,7 @@ func (in *interpreter) enter(a *attempt, body func() vm.Value) (value.Value, err
 	return nil, in.failure(err)
 }
 
+// failure converts what ended a run of Ruby code. An error of the host that only passed through Ruby comes back as it was.
 func (in *interpreter) failure(err error) error {
 	raised, ok := err.(*vm.Error) //nolint:errorlint // Only the machine's own result is an exception.
 	if !ok {
@@ -229,6 +240,7 @@ func describeForRuby(err error) (class, message string) {
 	return class, message
 }
 
+// withoutClass removes the [Raise] around an error, which only told Ruby what class to use.
 func withoutClass(err error) error {
 	if raise, ok := err.(Raise); ok { //nolint:errorlint // Only the outermost is the host's instruction.
 		return raise.Err

@@ -91,6 +91,7 @@ type attempt struct {
 	read []readVariable
 }
 
+// relayed reports whether an exception came from the host, and so from a call within this one.
 func (a *attempt) relayed(err error) bool {
 	return slices.ContainsFunc(a.hostErrors, func(hostError error) bool { return errors.Is(hostError, err) })
 }
@@ -110,6 +111,7 @@ func (a *attempt) ask(q *Question) (value.Value, error) {
 	return nil, err
 }
 
+// answer keeps a journal only if Ruby is installed, since there can be no second run otherwise.
 func (a *attempt) answer(q *Question) (value.Value, error) {
 	if !a.session.runtime.hasRuby() {
 		return a.perform(q)
@@ -118,9 +120,13 @@ func (a *attempt) answer(q *Question) (value.Value, error) {
 	if recorded != nil && recorded.finished {
 		return a.replay(recorded, q.Block)
 	}
-	isLeftOver := func(e *exchange) bool { return hasEffect(e.operation) }
-	if recorded == nil && hasEffect(q.Operation) && (a.isRepeat || slices.ContainsFunc(a.journal.pending, isLeftOver)) {
-		return nil, Fatal{fmt.Errorf("%s did not do in real Ruby what it had begun in the interpreter, so it cannot be finished there", a.request.What)}
+	if recorded == nil && hasEffect(q.Operation) {
+		// A new effect is safe only once the second run has come to all the effects of the first.
+		isEffect := func(e *exchange) bool { return hasEffect(e.operation) }
+		if a.isRepeat || slices.ContainsFunc(a.journal.pending, isEffect) {
+			const message = "%s did not do in real Ruby what it had begun in the interpreter, so it cannot be finished there"
+			return nil, Fatal{fmt.Errorf(message, a.request.What)}
+		}
 	}
 	if a.isRepeat && q.Operation == "log" {
 		return value.Undef{}, nil
@@ -152,6 +158,7 @@ func (a *attempt) replay(recorded *exchange, block Block) (value.Value, error) {
 	return recorded.answer, recorded.err
 }
 
+// within runs a block with inner as the current journal.
 func (a *attempt) within(inner *journal, block Block, args value.Array) (value.Value, error) {
 	outer := a.journal
 	a.journal = inner

@@ -59,7 +59,8 @@ func (r *remote) repeat(a *attempt) {
 }
 
 func (r *remote) run(a *attempt) (value.Value, error) {
-	operation, args := a.request.Operation, a.request.Args
+	operation := a.request.Operation
+	args := a.request.Args
 	if template := a.request.Template; template != nil {
 		variables, err := templateVariablesFor(a)
 		if err != nil {
@@ -88,7 +89,10 @@ func templateVariablesFor(a *attempt) (value.Value, error) {
 			lent := a.request.Variables.Variable(name.String())
 			lent.Value = v
 			pairs = append(pairs, value.Array{name, lent})
-		} else if regexp.MustCompile(`@` + regexp.QuoteMeta(name.String()) + `\b|instance_variable`).MatchString(a.request.Template.Source.Text) {
+			continue
+		}
+		mention := regexp.MustCompile(`@` + regexp.QuoteMeta(name.String()) + `\b|instance_variable`)
+		if mention.MatchString(a.request.Template.Source.Text) {
 			return nil, Fatal{unknown.Err()}
 		}
 	}
@@ -104,9 +108,8 @@ func (r *remote) call(a *attempt, operation string, args value.Array) (value.Val
 		}
 	}
 	r.depth++
-	result, err := r.worker.Call(r.session.options.Context, func(operation string, args value.Array) (value.Value, error) {
-		return r.answer(a, operation, args)
-	}, operation, sent...)
+	handler := func(operation string, args value.Array) (value.Value, error) { return r.answer(a, operation, args) }
+	result, err := r.worker.Call(r.session.options.Context, handler, operation, sent...)
 	r.depth--
 	if raised, ok := err.(*worker.Error); ok { //nolint:errorlint // An error of the host comes back as it was.
 		return nil, &Error{
@@ -120,6 +123,7 @@ func (r *remote) call(a *attempt, operation string, args value.Array) (value.Val
 	return r.incoming(a, result), nil
 }
 
+// answer handles a call from the worker to the host. A block, if there is one, comes as the last argument.
 func (r *remote) answer(a *attempt, operation string, args value.Array) (value.Value, error) {
 	q := &Question{Context: r.session.options.Context, Operation: operation}
 	if last := len(args) - 1; last >= 0 {
@@ -161,6 +165,7 @@ func (r *remote) takeChange(a *attempt, q *Question) {
 	}
 	lent := &r.lent[number]
 	changed := q.Arg(1)
+	// An empty array or string needs memory of its own to have an identity, by which later changes are tracked.
 	if array, ok := changed.(value.Array); ok && cap(array) == 0 {
 		changed = make(value.Array, 0, 1)
 	}
@@ -195,6 +200,7 @@ func (r *remote) outgoing(v value.Value) (value.Value, error) {
 		if _, identified := valuetree.Identify(v.Value); identified || !isText && !isArray {
 			return r.outgoing(v.Value)
 		}
+		// An empty string or array has no identity, so it gets a new number each time that it is lent.
 		r.lent = append(r.lent, v)
 		if isText {
 			return worker.Shared{Number: len(r.lent) - 1, Value: r.textFor(v.Value.(value.String))}, nil
@@ -203,15 +209,18 @@ func (r *remote) outgoing(v value.Value) (value.Value, error) {
 	case LazyHash:
 		return r.outgoing(v.Hash())
 	case Copied:
-		return r.outgoingCollection(v.Value, true)
+		const isCopy = true
+		return r.outgoingCollection(v.Value, isCopy)
 	case value.Array, *value.Hash:
-		return r.outgoingCollection(v, false)
+		const isCopy = false
+		return r.outgoingCollection(v, isCopy)
 	case value.Sensitive:
 		secret, err := r.outgoing(v.Unwrap())
 		return value.NewSensitive(secret), err
 	case *Object:
 		if v.remote == nil {
-			return nil, Fatal{fmt.Errorf("an object that %s made in the interpreter cannot be handed to real Ruby; --real-ruby runs everything there", v.plugin)}
+			const message = "an object that %s made in the interpreter cannot be handed to real Ruby; --real-ruby runs everything there"
+			return nil, Fatal{fmt.Errorf(message, v.plugin)}
 		}
 		return v.remote, nil
 	case value.Unknown:
@@ -320,5 +329,6 @@ func (b remoteBlock) Arity() (least, most int) { return 0, max(1, b.block.Arity)
 
 // Call implements [Block].
 func (b remoteBlock) Call(args ...value.Value) (value.Value, error) {
-	return b.remote.call(b.attempt, "invoke", append(value.Array{&Object{remote: b.block.Object}}, args...))
+	blockAndArgs := append(value.Array{&Object{remote: b.block.Object}}, args...)
+	return b.remote.call(b.attempt, "invoke", blockAndArgs)
 }

@@ -136,7 +136,8 @@ func (r *Runtime) releaseWorker(used *worker.Worker) {
 func (r *Runtime) Close() {
 	r.mutex.Lock()
 	idle := r.idle
-	r.idle, r.closed = nil, true
+	r.idle = nil
+	r.closed = true
 	r.mutex.Unlock()
 	for _, waiting := range idle {
 		waiting.Stop()

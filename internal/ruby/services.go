@@ -32,7 +32,8 @@ func (a *attempt) perform(q *Question) (value.Value, error) {
 	case "same?":
 		return value.Boolean(value.Identical(q.Arg(0), q.Arg(1))), nil
 	case "versioncmp":
-		return value.Integer(versioncmp.Compare(q.Text(0), q.Text(1), value.Truthy(q.Arg(2)))), nil
+		ignoreTrailingZeroes := value.Truthy(q.Arg(2))
+		return value.Integer(versioncmp.Compare(q.Text(0), q.Text(1), ignoreTrailingZeroes)), nil
 	case "text":
 		if unknown, ok := q.Arg(0).(value.Unknown); ok {
 			return nil, Fatal{unknown.Err()}
@@ -72,7 +73,8 @@ func (r *Runtime) isInModule(path string) bool {
 	}
 	path = filepath.Clean(path)
 	return slices.ContainsFunc(r.libDirs(), func(dir string) bool {
-		return strings.HasPrefix(path, filepath.Dir(filepath.Dir(dir))+string(filepath.Separator))
+		modulesDir := filepath.Dir(filepath.Dir(dir))
+		return strings.HasPrefix(path, modulesDir+string(filepath.Separator))
 	})
 }
 
@@ -87,7 +89,7 @@ func which(program string, folders value.Array) value.Value {
 	return value.Undef{}
 }
 
-// warnOnce is given a kind, a key and a message.
+// warnOnce logs a warning, unless the session has logged it before. The question has a kind, a key and the message.
 func (a *attempt) warnOnce(q *Question) (value.Value, error) {
 	key := [2]string{q.Text(0), q.Text(1)}
 	if a.session.warned[key] {
@@ -97,7 +99,8 @@ func (a *attempt) warnOnce(q *Question) (value.Value, error) {
 		a.session.warned = map[[2]string]bool{}
 	}
 	a.session.warned[key] = true
-	return a.request.Host.Answer(&Question{Context: q.Context, Operation: "log", Args: value.Array{value.String("warning"), q.Arg(2)}})
+	args := value.Array{value.String("warning"), q.Arg(2)}
+	return a.request.Host.Answer(&Question{Context: q.Context, Operation: "log", Args: args})
 }
 
 // execute runs a command, and returns its output and its exit status. In place of the status it returns the text
@@ -114,7 +117,9 @@ func execute(q *Question) (value.Value, error) {
 		c.Env = append(c.Env, name.String()+"="+v.String())
 	}
 	if seconds, limited := option("timeout").(value.Float); limited {
-		c.Timeout = max(time.Duration(float64(seconds)*float64(time.Second)), time.Millisecond)
+		limit := time.Duration(float64(seconds) * float64(time.Second))
+		// A timeout of zero would mean that there is no limit.
+		c.Timeout = max(limit, time.Millisecond)
 	}
 	var err error
 	if c.As, err = identity(q.Context, option("uid"), option("gid")); err != nil {
@@ -133,7 +138,8 @@ func execute(q *Question) (value.Value, error) {
 
 func run(ctx context.Context, c command.Command, combine bool) (value.Value, error) {
 	output := &system.Output{}
-	c.Stdout, c.Combine = output, combine
+	c.Stdout = output
+	c.Combine = combine
 	result, err := c.Run(ctx)
 	var status value.Value = value.Integer(result.Status)
 	switch {
@@ -165,7 +171,8 @@ func identity(ctx context.Context, user, group value.Value) (*command.Identity, 
 			return nil, err
 		}
 		if found.ID != as.UID {
-			as = &command.Identity{UID: found.ID, GID: found.GID, Groups: append([]int{found.GID}, groups.Of(ctx, found)...)}
+			memberships := append([]int{found.GID}, groups.Of(ctx, found)...)
+			as = &command.Identity{UID: found.ID, GID: found.GID, Groups: memberships}
 		}
 	}
 	if !value.IsUndef(group) {

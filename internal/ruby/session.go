@@ -163,6 +163,7 @@ func (s *Session) pluginOf(request *Request) *plugin {
 	return p
 }
 
+// finished counts a call that the interpreter has completed, and keeps it if a worker may have to repeat it.
 func (s *Session) finished(p *plugin, a *attempt) {
 	if a.request.Uncounted {
 		return

@@ -29,6 +29,7 @@ func (in *interpreter) render(a *attempt) vm.Value {
 	return in.Render(a.request.Template.Program, self)
 }
 
+// file returns the path of the template, or undef for an inline one.
 func (a *attempt) file() value.Value {
 	if a.request.Template.IsInline {
 		return value.Undef{}
@@ -46,12 +47,10 @@ func (t templateVariables) Variable(name string) (vm.Value, bool) {
 	}
 	name = strings.TrimPrefix(name, "@")
 	lent := t.attempt.request.Variables.Variable(name)
-	if !value.IsUndef(lent.Value) {
-		t.attempt.read = append(t.attempt.read, readVariable{name, lent.Value})
-	}
 	if value.IsUndef(lent.Value) {
 		return nil, false
 	}
+	t.attempt.read = append(t.attempt.read, readVariable{name, lent.Value})
 	return t.lentToRuby(lent), true
 }
 

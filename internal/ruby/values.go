@@ -122,6 +122,7 @@ func (in *interpreter) toRuby(v value.Value, parent *link) vm.Value {
 	return in.handleOf(v)
 }
 
+// lentToRuby converts a lent value. An empty string or array gets a link that reports its changes through Replace.
 func (in *interpreter) lentToRuby(lent Lent) vm.Value {
 	if lent.Frozen {
 		return in.toRuby(lent.Value, &link{interpreter: in, frozen: true})
@@ -139,6 +140,7 @@ func (in *interpreter) lentToRuby(lent Lent) vm.Value {
 	return converted
 }
 
+// collectionToRuby converts an array or a hash. Unless it is a copy, the same collection always gives the same object.
 func (in *interpreter) collectionToRuby(v value.Value, parent *link) vm.Value {
 	var id valuetree.Identity
 	identified := false
@@ -151,7 +153,8 @@ func (in *interpreter) collectionToRuby(v value.Value, parent *link) vm.Value {
 	}
 	l := &link{interpreter: in, origin: v}
 	if parent != nil {
-		l.frozen, l.copied = parent.frozen, parent.copied
+		l.frozen = parent.frozen
+		l.copied = parent.copied
 	}
 	if array, ok := v.(value.Array); ok {
 		in.Spend(len(array))
@@ -267,9 +270,11 @@ func (in *interpreter) toPuppet(v vm.Value, depth int) value.Value {
 		}
 		switch in.ClassOf(v).Name() {
 		case sensitiveClass:
-			return value.NewSensitive(in.toPuppet(in.Send(v, "unwrap"), depth+1))
+			secret := in.Send(v, "unwrap")
+			return value.NewSensitive(in.toPuppet(secret, depth+1))
 		case binaryClass:
-			return value.Binary(in.Text(in.Send(v, "binary_buffer")))
+			buffer := in.Send(v, "binary_buffer")
+			return value.Binary(in.Text(buffer))
 		}
 	}
 	in.session.hasRubyValues = true
@@ -300,7 +305,8 @@ func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Valu
 	linked := l != nil
 	if linked && l.copied {
 		if !l.modified {
-			return valuetree.Copy(in.session.options.Changes.Current(l.origin))
+			current := in.session.options.Changes.Current(l.origin)
+			return valuetree.Copy(current)
 		}
 		linked = false
 	}
@@ -349,7 +355,8 @@ func (in *interpreter) update(l *link, current value.Value) {
 	if l.replace != nil && l.attempt == in.attempt {
 		l.replace(current)
 	}
-	l.origin, l.modified = current, false
+	l.origin = current
+	l.modified = false
 	if id, identified := valuetree.Identify(current); identified {
 		in.objects[id] = l.object
 	}

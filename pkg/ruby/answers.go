@@ -50,7 +50,8 @@ func answerForRun(ctx context.Context, host *resource.Host, operation string, ar
 		return value.Undef{}, nil
 	case "members":
 		all := value.Array{}
-		for _, member := range host.Run.Members(int(args[0].(value.Integer))) {
+		alreadySent := int(args[0].(value.Integer))
+		for _, member := range host.Run.Members(alreadySent) {
 			all = append(all, describe(member))
 		}
 		return all, nil
@@ -58,7 +59,9 @@ func answerForRun(ctx context.Context, host *resource.Host, operation string, ar
 	member, found := host.Run.Member(catalog.Ref{Type: args[0].String(), Title: args[1].String()})
 	switch {
 	case operation == "change" && found:
-		return value.Undef{}, host.Run.Change(ctx, member.Ref, changesTo(host, member, args[2].(*value.Hash), args[3].(value.Array)))
+		changes := args[2].(*value.Hash)
+		secrets := args[3].(value.Array)
+		return value.Undef{}, host.Run.Change(ctx, member.Ref, changesTo(host, member, changes, secrets))
 	case operation == "change":
 		return nil, fmt.Errorf("cannot change %s[%s], which has been applied", args[0], args[1])
 	case !found:
@@ -93,6 +96,7 @@ func preview(ctx context.Context, run resource.Run, member resource.Member) valu
 	if err != nil {
 		return value.Array{value.Boolean(true), value.Undef{}}
 	}
+	// A member's own parameters leave out those that are still deferred.
 	waits := parameters.Len() != member.Parameters.Len()
 	return value.Array{value.Boolean(waits), describe(member).Put("parameters", parameters)}
 }
@@ -102,7 +106,8 @@ func preview(ctx context.Context, run resource.Run, member resource.Member) valu
 func changesTo(host *resource.Host, member resource.Member, changes *value.Hash, secrets value.Array) *value.Hash {
 	for _, name := range secrets {
 		given, isGiven := member.Parameters.Get(name)
-		if _, isChanged := changes.Get(name); isGiven && !isChanged && !value.HasSensitive(given) {
+		_, isChanged := changes.Get(name)
+		if isGiven && !isChanged && !value.HasSensitive(given) {
 			changes.Set(name, value.NewSensitive(given))
 		}
 	}
@@ -138,6 +143,7 @@ func (t *Types) nativeAttributes(name string) value.Value {
 	return attributes
 }
 
+// nativeInstances gives the title and the parameters of each resource of a built-in type that the machine has.
 func (t *Types) nativeInstances(ctx context.Context, name string) (value.Value, error) {
 	_, provider, err := t.host.Catalog.Provider(name)
 	if err != nil {

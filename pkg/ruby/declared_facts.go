@@ -11,6 +11,7 @@ import (
 // declaredFacts finds the names of the facts that a file adds, without running it. The list is certain only
 // if every name is a literal, and no helper file of the same module adds facts too.
 func declaredFacts(path string) (names []string, certain bool) {
+	// The groups capture the name as a bare symbol, in single quotes and in double quotes. At most one of them matches.
 	adding := regexp.MustCompile(`\bFacter\s*(?:\.|::)\s*(?:add|define_fact|send|public_send|method)\b` +
 		`(?:[\s(]*(?::(\w+)|:?'([\w.:-]+)'|:?"([\w.:-]+)")\s*(?:[,){]|do\b|\n))?`)
 	text, err := os.ReadFile(path)
@@ -37,7 +38,8 @@ func sharesVariables(path string) bool {
 // other than its facts. A file that cannot be read counts as a match.
 func helpersMatch(factsDir string, pattern *regexp.Regexp) bool {
 	found := false
-	err := filepath.WalkDir(filepath.Dir(factsDir)+string(filepath.Separator), func(path string, _ fs.DirEntry, err error) error {
+	libDir := filepath.Dir(factsDir) + string(filepath.Separator)
+	err := filepath.WalkDir(libDir, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(path) != ".rb" || filepath.Dir(path) == factsDir {
 			return err
 		}

@@ -96,6 +96,7 @@ func likelihoodOfDefault(source *diag.Source, facts *value.Hash) likelihood {
 	return best
 }
 
+// defaultforCalls finds the calls of defaultfor in a list of statements, and in its branches and blocks.
 func defaultforCalls(node syntax.Node) []*syntax.Call {
 	var calls []*syntax.Call
 	switch node := node.(type) {
@@ -131,6 +132,7 @@ func likelihoodOfCall(call *syntax.Call, facts *value.Hash) likelihood {
 		fact, isKnown := facts.Dig(name)
 		switch {
 		case !isLiteral:
+			// A name that is computed could be any fact, so it rules nothing out.
 		case name == "feature":
 			weakest = min(weakest, needsFeature)
 		case !isKnown || !couldMatch(pair.Value, strings.ToLower(fact.String())):
@@ -140,6 +142,7 @@ func likelihoodOfCall(call *syntax.Call, facts *value.Hash) likelihood {
 	return weakest
 }
 
+// couldMatch reports whether a value that was given to defaultfor may fit a fact. One that is computed always may.
 func couldMatch(wanted syntax.Node, fact string) bool {
 	switch wanted := wanted.(type) {
 	case *syntax.Array:

@@ -88,8 +88,10 @@ func (f Facts) files() ([]string, error) {
 	for _, lib := range f.LibDirs {
 		dir := filepath.Join(lib, "facter")
 		entries, err := os.ReadDir(dir)
-		// Most modules have no such folder.
-		if info, _ := os.Stat(dir); err != nil && (os.IsPermission(err) || info != nil && info.IsDir()) {
+		info, _ := os.Stat(dir)
+		isFolder := info != nil && info.IsDir()
+		// Most modules have no such folder, which is no error.
+		if err != nil && (os.IsPermission(err) || isFolder) {
 			return nil, fmt.Errorf("cannot list the custom facts: %w", err)
 		}
 		for _, entry := range entries {

@@ -62,6 +62,7 @@ func (g *gathering) spend(steps int) error {
 	return nil
 }
 
+// all loads the files, and returns the value of each custom fact that has one.
 func (g *gathering) all() (*value.Hash, error) {
 	g.loadPending()
 	found := value.NewHash(len(g.names))
@@ -107,10 +108,13 @@ func (g *gathering) isPluginError(err error) bool {
 	}
 	raised, ok := errors.AsType[*plugin.Error](err)
 	_, fatal := errors.AsType[plugin.Fatal](err)
-	if !ok || fatal || !raised.IsStandard || raised.IsNameError && g.mayBeMissing(raised.Message) {
+	if !ok || fatal || !raised.IsStandard {
 		return false
 	}
-	// Puppet's own Ruby may well have the library.
+	if raised.IsNameError && g.mayBeMissing(raised.Message) {
+		return false
+	}
+	// Puppet's own Ruby may well have a library that is missing here, unless that library is for Windows.
 	return raised.Class != "LoadError" || strings.Contains(raised.Message, "-- win32")
 }
 
@@ -155,6 +159,7 @@ func (g *gathering) markFileUnknown(path string, cause error) {
 	}
 }
 
+// add records a resolution. It replaces one from the same place, since a file runs again when it moves to a worker.
 func (g *gathering) add(name string, added *resolution) {
 	f := g.facts[name]
 	if f == nil {
@@ -203,7 +208,8 @@ func (g *gathering) lookup(name string) (value.Value, error) {
 // resolve takes the value of the heaviest resolution that has one. A core fact yields only to a weight above 0.
 func (g *gathering) resolve(name string, f *fact, builtIn value.Value) value.Value {
 	candidates := slices.Clone(f.resolutions)
-	if i := slices.IndexFunc(candidates, func(r *resolution) bool { return r.unknown != nil }); i >= 0 {
+	isUnknown := func(r *resolution) bool { return r.unknown != nil }
+	if i := slices.IndexFunc(candidates, isUnknown); i >= 0 {
 		return value.Unknown{Fact: name, Cause: candidates[i].unknown.Error()}
 	}
 	slices.SortStableFunc(candidates, func(a, b *resolution) int { return cmp.Compare(b.weight, a.weight) })
@@ -245,7 +251,9 @@ func asFact(name string, v value.Value) value.Value {
 		}
 		return v
 	})
-	named, _ := value.DecodeUnknowns(value.NewHash(1).Put(name, copied)).(*value.Hash).Lookup(name)
+	// Decoding the value under its name gives each unknown within it the name of the fact.
+	decoded := value.DecodeUnknowns(value.NewHash(1).Put(name, copied))
+	named, _ := decoded.(*value.Hash).Lookup(name)
 	return named
 }
 
@@ -287,7 +295,7 @@ func (h factHost) Answer(q *plugin.Question) (value.Value, error) {
 		return nil, plugin.Fatal{Err: value.MissingSetting(q.Text(0)).Err()}
 	case "resource_type":
 		if readableProperties(q.Text(0)) != nil {
-			// A fact may ask these for their state. It has no way to their attributes.
+			// A fact may ask these types for the state of their resources, but cannot list their attributes.
 			return value.Boolean(true), nil
 		}
 		return nil, plugin.Unimplemented("asking the type " + q.Text(0) + " in a fact")

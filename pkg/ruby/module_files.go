@@ -34,7 +34,8 @@ func (m *moduleFiles) copy(ctx context.Context, host *resource.Host, address str
 	}
 	parsed := localcontent.ParseAddress(address)
 	name := parsed.Name()
-	source := host.ContentAt(parsed.Server, resource.FileRequest{Checksum: "sha256", Permissions: "use", Depth: math.MaxInt})
+	request := resource.FileRequest{Checksum: "sha256", Permissions: "use", Depth: math.MaxInt}
+	source := host.ContentAt(parsed.Server, request)
 	if source == nil && parsed.Server != "" {
 		return nil, fmt.Errorf("%s: this run can reach no other file server", address)
 	}
@@ -57,7 +58,8 @@ func (m *moduleFiles) copy(ctx context.Context, host *resource.Host, address str
 		return nil, err
 	}
 	target := filepath.Join(folder, path.Base(name))
-	err = copyTree(ctx, source, name, target, true)
+	const followLink = true
+	err = copyTree(ctx, source, name, target, followLink)
 	if errors.Is(err, fs.ErrNotExist) {
 		return value.Undef{}, nil
 	}
@@ -68,6 +70,7 @@ func (m *moduleFiles) copy(ctx context.Context, host *resource.Host, address str
 	return value.String(target), nil
 }
 
+// copyTree copies a file or a folder. With follow, a link at the top is followed. Links within a folder are copied as links.
 func copyTree(ctx context.Context, source resource.ContentSource, name, target string, follow bool) error {
 	info, err := source.Stat(ctx, name, follow)
 	switch {

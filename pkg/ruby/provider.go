@@ -126,7 +126,9 @@ func (i *instance) Relationships() []resource.Relationship {
 	rows, i.relationshipErr = i.rows(context.Background(), "relationships")
 	implied := make([]resource.Relationship, len(rows))
 	for n, row := range rows {
-		implied[n] = resource.Relationship{Kind: resource.RelationshipKind(row[0].String()), Target: catalog.NewRef(row[1].String(), row[2].String())}
+		kind := resource.RelationshipKind(row[0].String())
+		target := catalog.NewRef(row[1].String(), row[2].String())
+		implied[n] = resource.Relationship{Kind: kind, Target: target}
 	}
 	return implied
 }

@@ -83,7 +83,8 @@ func (t *Types) Find(ctx context.Context, name string) (*resource.Type, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", what, err)
 	}
-	return t.newType(&resource.Schema{Name: name}, attributes, false), nil
+	const isBuiltIn = false
+	return t.newType(&resource.Schema{Name: name}, attributes, isBuiltIn), nil
 }
 
 // FindProvider returns the type that applies the resources of a built-in type
@@ -115,7 +116,8 @@ func (t *Types) FindProvider(ctx context.Context, native *resource.Schema, provi
 	t.explain(what)
 	schema := *native
 	schema.Attributes = slices.Clone(native.Attributes)
-	return t.newType(&schema, attributes, true), nil
+	const isBuiltIn = true
+	return t.newType(&schema, attributes, isBuiltIn), nil
 }
 
 // newType completes a schema with the attributes that Ruby reports. Each row has a
@@ -123,7 +125,11 @@ func (t *Types) FindProvider(ctx context.Context, native *resource.Schema, provi
 func (t *Types) newType(schema *resource.Schema, attributes []value.Array, isBuiltIn bool) *resource.Type {
 	for _, row := range attributes {
 		if _, known := schema.Attribute(row[0].String()); !known {
-			attribute := resource.Attribute{Name: row[0].String(), Property: value.Truthy(row[1]), Namevar: value.Truthy(row[2]) && !isBuiltIn}
+			attribute := resource.Attribute{
+				Name:     row[0].String(),
+				Property: value.Truthy(row[1]),
+				Namevar:  value.Truthy(row[2]) && !isBuiltIn,
+			}
 			schema.Attributes = append(schema.Attributes, attribute)
 		}
 	}
@@ -142,7 +148,9 @@ func (t *Types) explain(message string) {
 // definition returns the path of the file in which a module defines a type, or "" if no module does.
 func (t *Types) definition(name string) string {
 	for _, dir := range t.options.LibDirs {
-		if path := filepath.Join(dir, "puppet", "type", name+".rb"); exists(path) && filepath.Base(name) == name {
+		path := filepath.Join(dir, "puppet", "type", name+".rb")
+		// A name with a separator in it could lead out of the folder.
+		if exists(path) && filepath.Base(name) == name {
 			return path
 		}
 	}
@@ -154,7 +162,8 @@ func (t *Types) definition(name string) string {
 func (t *Types) providerFile(typeName, provider string) string {
 	for _, dir := range t.options.LibDirs {
 		path := filepath.Join(dir, "puppet", "provider", typeName, provider+".rb")
-		if exists(path) && filepath.Base(provider) == provider && !exists(filepath.Join(dir, "puppet", "type", typeName+".rb")) {
+		typePath := filepath.Join(dir, "puppet", "type", typeName+".rb")
+		if exists(path) && filepath.Base(provider) == provider && !exists(typePath) {
 			return path
 		}
 	}
@@ -182,7 +191,8 @@ func (t *Types) Close() error {
 	}
 	t.noteUse()
 	t.stopWorker()
-	return errors.Join(append(failures, t.files.remove())...)
+	failures = append(failures, t.files.remove())
+	return errors.Join(failures...)
 }
 
 // noteUse records whether this run needed Ruby, which tells the next run whether to
@@ -263,7 +273,9 @@ func (t *Types) start(ctx context.Context) error {
 	if t.options.Catalog != nil {
 		classes = t.options.Catalog.Classes
 	}
-	if _, err := t.call(ctx, "start", t.options.Facts.Clone(), value.Boolean(t.options.Noop), value.Strings(classes...), t.changedEnv); err != nil {
+	facts := t.options.Facts.Clone()
+	noop := value.Boolean(t.options.Noop)
+	if _, err := t.call(ctx, "start", facts, noop, value.Strings(classes...), t.changedEnv); err != nil {
 		return err
 	}
 	for _, member := range t.declared {

@@ -74,7 +74,8 @@ func comparableEqual(c vm.Call) vm.Value {
 }
 
 func clamp(c vm.Call) vm.Value {
-	least, most := c.Args[0], c.Arg(1)
+	least := c.Args[0]
+	most := c.Arg(1)
 	if len(c.Args) == 1 {
 		bounds, ok := least.(*vm.Range)
 		if !ok {
@@ -83,7 +84,8 @@ func clamp(c vm.Call) vm.Value {
 		if bounds.Exclusive && bounds.To != nil {
 			c.Raise("ArgumentError", "cannot clamp with an exclusive range")
 		}
-		least, most = bounds.From, bounds.To
+		least = bounds.From
+		most = bounds.To
 	}
 	if least != nil && most != nil && c.Compare(least, most) > 0 {
 		c.Raise("ArgumentError", "min argument must be smaller than max argument")

@@ -16,6 +16,7 @@ type assignTarget struct {
 	parts []assignTarget
 }
 
+// locate evaluates the receiver and the arguments on the left side of an assignment.
 func (m *Machine) locate(target syntax.Node, f *frame) assignTarget {
 	p := assignTarget{target: target}
 	switch target := target.(type) {
@@ -58,8 +59,9 @@ func (m *Machine) assignment(node *syntax.Assign, f *frame) Value {
 	case "":
 		v = m.eval(node.Value, f)
 	case "||", "&&":
-		v = m.read(&p, f, node.Operator == "||")
-		if Truthy(v) == (node.Operator == "||") {
+		isOr := node.Operator == "||"
+		v = m.read(&p, f, isOr)
+		if Truthy(v) == isOr {
 			return v
 		}
 		v = m.eval(node.Value, f)
@@ -139,13 +141,15 @@ func (m *Machine) Spread(v Value) []Value {
 	return []Value{v}
 }
 
+// destructure assigns items to targets in order. A splat takes as many as the targets after it leave over.
 func (m *Machine) destructure(targets []assignTarget, items []Value, f *frame) {
 	// A target may change the array that is being taken apart.
 	items = slices.Clone(items)
 	for i := range targets {
 		p := &targets[i]
 		if _, isSplat := p.target.(*syntax.Splat); isSplat {
-			taken := max(0, len(items)-(len(targets)-i-1))
+			targetsAfter := len(targets) - i - 1
+			taken := max(0, len(items)-targetsAfter)
 			if p.parts != nil {
 				m.write(&p.parts[0], NewArray(items[:taken:taken]...), f)
 			}

@@ -15,6 +15,7 @@ func (m *Machine) CheckArity(given, least, most int) {
 	}
 }
 
+// raiseArity raises the ArgumentError for a wrong number of arguments. Its message also names the keywords that are required.
 func (m *Machine) raiseArity(given, least, most int, keywords []syntax.Parameter) {
 	expected := fmt.Sprintf("%d..%d", least, most)
 	switch most {
@@ -43,7 +44,8 @@ func (m *Machine) bind(f *frame, given Arguments, strict bool) {
 	takesKeywords := len(code.Keywords) > 0 || code.RestKeywords != nil
 	if takesKeywords && given.Keywords {
 		last := len(args) - 1
-		args, keywords = args[:last], args[last].(*Hash)
+		keywords = args[last].(*Hash)
+		args = args[:last]
 		if code.RestKeywords != nil && code.RestKeywords.Name == syntax.NoKeywords {
 			m.Raise("ArgumentError", "no keywords accepted")
 		}
@@ -129,6 +131,7 @@ func (m *Machine) bindKeywords(f *frame, given *Hash) {
 	} else if f.code.RestKeywords.Target != nil {
 		m.assign(f.code.RestKeywords.Target, rest, f)
 	}
+	// Defaults are evaluated last, since they may read other parameters.
 	for _, parameter := range defaulted {
 		m.assign(parameter.Target, m.eval(parameter.Default, f), f)
 	}
@@ -152,7 +155,7 @@ func listKeywords(names []string) string {
 	return "keywords: " + strings.Join(names, ", ")
 }
 
-// arityOf is what the method arity gives for code.
+// arityOf is what the method arity gives for code. Ruby writes "n or more" as -n-1, and counts required keywords as one argument.
 func arityOf(code *syntax.Function, strict bool) int {
 	required := code.Required
 	hasOptional := len(code.Positional) > required

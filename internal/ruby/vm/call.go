@@ -38,6 +38,7 @@ func styleOf(node *syntax.Call) callStyle {
 	return explicitCall
 }
 
+// call evaluates a method call.
 func (m *Machine) call(node *syntax.Call, f *frame) Value {
 	receiver := f.self
 	if node.Receiver != nil {
@@ -93,11 +94,15 @@ func (m *Machine) passSplattedHash(receiver Value, node *syntax.Call, args []Val
 		_, ok := arg.(*syntax.Splat)
 		return ok
 	}
-	if len(pairs) > 1 || pairs[0].Key != nil || slices.ContainsFunc(node.Args, isSplat) {
+	isLoneSplat := len(pairs) <= 1 && pairs[0].Key == nil
+	if !isLoneSplat || slices.ContainsFunc(node.Args, isSplat) {
 		return
 	}
 	found := m.findMethod(m.lookupClass(receiver), node.Name)
-	if found != nil && found.code != nil && len(found.code.Keywords) == 0 && found.code.RestKeywords == nil {
+	if found == nil || found.code == nil {
+		return
+	}
+	if len(found.code.Keywords) == 0 && found.code.RestKeywords == nil {
 		args[len(args)-1] = m.splattedHash
 	}
 }
@@ -164,6 +169,7 @@ func (m *Machine) splatted(v Value) []Value {
 	return array.Items
 }
 
+// blockOf returns the block of a call, which is either written as code or passed with "&". It is nil if there is none.
 func (m *Machine) blockOf(code *syntax.Function, passed syntax.Node, f *frame) *Proc {
 	if code != nil {
 		f.captured = true
@@ -215,6 +221,7 @@ func (m *Machine) dispatch(receiver Value, name string, given Arguments, style c
 	return m.invoke(found, receiver, given)
 }
 
+// mayCall reports whether a call of this style reaches a method that is private or protected.
 func (m *Machine) mayCall(found *method, style callStyle) bool {
 	switch style {
 	case publicCall:
@@ -252,7 +259,12 @@ func (m *Machine) hasMethod(v Value, name string, includeAll bool) bool {
 		return true
 	}
 	hook := m.findMethod(class, "respond_to_missing?")
-	return hook != nil && hook.builtin.Run == nil && Truthy(m.invoke(hook, v, Arguments{Args: []Value{Symbol(name), includeAll}}))
+	if hook == nil || hook.builtin.Run != nil {
+		// The built-in hook always says no.
+		return false
+	}
+	question := Arguments{Args: []Value{Symbol(name), includeAll}}
+	return Truthy(m.invoke(hook, v, question))
 }
 
 // TrySend calls a method if v has it, as Ruby does for conversions such as to_ary. It reports whether there was one.
@@ -324,7 +336,8 @@ func (m *Machine) super(node *syntax.Super, f *frame) Value {
 		m.Refuse("an implicit super in code in a string")
 	}
 	if node.Implicit && running.method.body != nil {
-		m.Raise("RuntimeError", "implicit argument passing of super from method defined by define_method() is not supported. Specify all arguments explicitly.")
+		m.Raise("RuntimeError", "implicit argument passing of super from method defined by define_method() is not supported. "+
+			"Specify all arguments explicitly.")
 	}
 	given := m.arguments(node.Args, f)
 	given.Block = m.blockOf(node.Block, node.BlockArg, f)
@@ -345,6 +358,7 @@ func (m *Machine) super(node *syntax.Super, f *frame) Value {
 	return call()
 }
 
+// invoke runs a method that is written in Go, with def or as a block. One with no body at all is Ruby's alone, and is refused.
 func (m *Machine) invoke(called *method, self Value, given Arguments) Value {
 	m.Spend(stepsPerCall)
 	switch {
@@ -358,8 +372,9 @@ func (m *Machine) invoke(called *method, self Value, given Arguments) Value {
 		f := m.newFrame(called.code, self, called.lexical)
 		f.method = called
 		f.block = given.Block
-		f.caller, m.frame = m.frame, f
-		m.bind(f, given, true)
+		m.pushFrame(f)
+		const strict = true
+		m.bind(f, given, strict)
 		m.frame = f.caller
 		v := m.runMethodBody(f)
 		m.release(f)
@@ -375,7 +390,7 @@ func (m *Machine) invoke(called *method, self Value, given Arguments) Value {
 
 // runMethodBody runs the code of a frame that a return ends.
 func (m *Machine) runMethodBody(f *frame) Value {
-	f.caller, m.frame = m.frame, f
+	m.pushFrame(f)
 	if f.code.Unwinds {
 		f.returnable = true
 		defer func() { f.returnable = false }()

@@ -161,6 +161,7 @@ func (m *Machine) lookupClass(v Value) *Class {
 		own = v.class
 		core = m.core.span
 	default:
+		// The only other kind of value is a *big.Int.
 		return m.core.integer
 	}
 	if own != nil {
@@ -262,6 +263,7 @@ func (m *Machine) mixIn(class, module *Class, prepend bool) {
 	} else if class.superclass != nil {
 		present = append(present, m.Ancestors(class.superclass)...)
 	}
+	// Each new module goes after those that come before it in the list that is mixed in.
 	position := 0
 	for _, ancestor := range added {
 		if at := slices.Index(*list, ancestor); at >= 0 {

@@ -54,6 +54,7 @@ func (m *Machine) ownConstant(class *Class, name string) (Value, bool) {
 	return nil, false
 }
 
+// autoloaded loads the file that defines a constant. While the file loads, the constant counts as missing.
 func (m *Machine) autoloaded(class *Class, name string, pending *autoload) (Value, bool) {
 	if pending.loading {
 		return nil, false
@@ -153,6 +154,7 @@ func (m *Machine) findConstantWithin(within *Class, name string, f *frame) (v Va
 	return v, found, class
 }
 
+// constant evaluates a constant. One whose value can be changed is state that plugins may share.
 func (m *Machine) constant(node *syntax.Constant, f *frame) Value {
 	v := m.constantValue(node, f)
 	switch v.(type) {
@@ -164,6 +166,7 @@ func (m *Machine) constant(node *syntax.Constant, f *frame) Value {
 	return v
 }
 
+// constantValue finds a constant, and caches it at its place in the code until any constant changes.
 func (m *Machine) constantValue(node *syntax.Constant, f *frame) Value {
 	var within *Class
 	if node.Scope != nil || node.Top {

@@ -49,16 +49,18 @@ func (m *Machine) execBody(node syntax.Node, f *frame) (v Value, kind syntax.Jum
 	if !f.code.Unwinds {
 		return m.exec(node, f)
 	}
-	caught := m.catch(func(u unwinder) bool {
+	isJumpHere := func(u unwinder) bool {
 		j, ok := u.(*jump)
 		return ok && j.target == f
-	}, func() { v, kind = m.exec(node, f) })
+	}
+	caught := m.catch(isJumpHere, func() { v, kind = m.exec(node, f) })
 	if j, ok := caught.(*jump); ok {
 		return j.value, j.kind
 	}
 	return v, kind
 }
 
+// chooseClause returns the body of the first when that matches, or else the else branch.
 func (m *Machine) chooseClause(node *syntax.Case, f *frame) syntax.Node {
 	subject := m.eval(node.Subject, f)
 	matches := func(pattern Value) bool {
@@ -117,6 +119,7 @@ func (m *Machine) while(node *syntax.While, f *frame) (Value, syntax.JumpKind) {
 	}
 }
 
+// forLoop runs a for loop as a call of each. Its body runs in the frame f, so that its variables outlast the loop.
 func (m *Machine) forLoop(node *syntax.For, f *frame) (Value, syntax.JumpKind) {
 	list := m.eval(node.List, f)
 	var ended syntax.JumpKind
@@ -149,7 +152,8 @@ func (m *Machine) begin(node *syntax.Begin, f *frame) (v Value, kind syntax.Jump
 	if node.Ensure == nil {
 		return m.rescuing(node, f)
 	}
-	caught := m.catch(func(unwinder) bool { return true }, func() { v, kind = m.rescuing(node, f) })
+	always := func(unwinder) bool { return true }
+	caught := m.catch(always, func() { v, kind = m.rescuing(node, f) })
 	outer := m.handling
 	defer func() { m.handling = outer }()
 	if r, ok := caught.(raisedException); ok {
@@ -169,6 +173,7 @@ func isRaised(u unwinder) bool {
 	return ok
 }
 
+// rescuing runs a begin with its rescue and else clauses, and again for each retry. It leaves out the ensure clause.
 func (m *Machine) rescuing(node *syntax.Begin, f *frame) (v Value, kind syntax.JumpKind) {
 	if len(node.Rescues) == 0 {
 		return m.exec(node.Body, f)

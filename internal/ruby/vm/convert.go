@@ -81,9 +81,11 @@ func tryConvert[T hasHeader](m *Machine, v Value, class, name string) T {
 
 func (m *Machine) raiseBadConversion(v, result Value, class, name string) {
 	from := m.ClassName(m.ClassOf(v))
-	m.Raise("TypeError", "can't convert %s to %s (%s#%s gives %s)", from, class, from, name, m.ClassName(m.ClassOf(result)))
+	resultClass := m.ClassName(m.ClassOf(result))
+	m.Raise("TypeError", "can't convert %s to %s (%s#%s gives %s)", from, class, from, name, resultClass)
 }
 
+// mustConvert calls a conversion method, and raises TypeError if v lacks it or it gives another class.
 func mustConvert[T hasHeader](m *Machine, v Value, class, name string) T {
 	if typed, ok := v.(T); ok {
 		return typed
@@ -235,7 +237,9 @@ func (m *Machine) CaseEqual(pattern, v Value) bool {
 func (m *Machine) HashCode(v Value) int {
 	key := m.hashKey(v, 0)
 	sum := fnv.New64a()
-	sum.Write([]byte(string(key.kind) + strconv.Itoa(key.number) + " " + key.text))
+	text := string(key.kind) + strconv.Itoa(key.number) + " " + key.text
+	sum.Write([]byte(text))
+	// Ruby's small integers have 62 bits and a sign.
 	return int(sum.Sum64() >> 2)
 }
 

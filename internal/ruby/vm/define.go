@@ -11,7 +11,8 @@ func (m *Machine) definition(node syntax.Node, f *frame) Value {
 	case *syntax.Class:
 		return m.runClassBody(m.openClass(node, f), node.Body, f)
 	case *syntax.SingletonClass:
-		return m.runClassBody(m.SingletonClass(m.eval(node.Object, f)), node.Body, f)
+		singleton := m.SingletonClass(m.eval(node.Object, f))
+		return m.runClassBody(singleton, node.Body, f)
 	case *syntax.Alias:
 		m.aliasMethod(m.definee(f), node.New, node.Old)
 	case *syntax.Undef:
@@ -124,10 +125,11 @@ func (m *Machine) reopenClass(node *syntax.Class, existing, superclass Value) *C
 }
 
 func (m *Machine) runClassBody(class *Class, body *syntax.Function, outer *frame) Value {
-	f := m.newFrame(body, class, &lexical{program: outer.lexical.program, sites: outer.lexical.sites, module: class, outer: outer.lexical})
+	scope := &lexical{program: outer.lexical.program, sites: outer.lexical.sites, module: class, outer: outer.lexical}
+	f := m.newFrame(body, class, scope)
 	f.lexical.owner = f
 	f.captured = true
-	f.caller, m.frame = m.frame, f
+	m.pushFrame(f)
 	v, kind := m.execBody(body.Body, f)
 	if kind != 0 {
 		m.Refuse("a jump out of the body of a class")
@@ -147,6 +149,7 @@ func (m *Machine) definedText(node syntax.Node, f *frame) Value {
 	return &String{Header: Header{Frozen: true}, text: kind, Encoding: ASCII}
 }
 
+// defined returns the word that defined? has for an expression, or "" if it is not defined.
 func (m *Machine) defined(node syntax.Node, f *frame) string {
 	switch node := node.(type) {
 	case *syntax.Sequence:
@@ -169,7 +172,9 @@ func (m *Machine) defined(node syntax.Node, f *frame) string {
 	case *syntax.Assign:
 		_, ofCall := node.Target.(*syntax.Call)
 		constant, ofConstant := node.Target.(*syntax.Constant)
-		if ofCall && node.Operator == "" || ofConstant && node.Operator != "" && (constant.Scope != nil || constant.Top) {
+		isScoped := ofConstant && (constant.Scope != nil || constant.Top)
+		isPlain := node.Operator == ""
+		if ofCall && isPlain || isScoped && !isPlain {
 			m.Refuse("defined? of this kind of assignment")
 		}
 		return "assignment"
@@ -177,7 +182,8 @@ func (m *Machine) defined(node syntax.Node, f *frame) string {
 		_, found := m.InstanceVariable(f.self, node.Name)
 		return textIf(found, "instance-variable")
 	case *syntax.ClassVariable:
-		return textIf(m.classVariableOwner(m.classVariableScope(f), node.Name) != nil, "class variable")
+		owner := m.classVariableOwner(m.classVariableScope(f), node.Name)
+		return textIf(owner != nil, "class variable")
 	case *syntax.Global:
 		return textIf(m.isGlobalDefined(node.Name), "global-variable")
 	case *syntax.Constant:
@@ -222,7 +228,8 @@ func (m *Machine) isCallDefined(node *syntax.Call, f *frame) bool {
 		return false
 	}
 	if node.Receiver == nil {
-		return m.hasMethod(f.self, node.Name, true)
+		const includePrivate = true
+		return m.hasMethod(f.self, node.Name, includePrivate)
 	}
 	if m.defined(node.Receiver, f) == "" {
 		return false
@@ -231,5 +238,6 @@ func (m *Machine) isCallDefined(node *syntax.Call, f *frame) bool {
 	if found := m.findMethod(m.lookupClass(receiver), node.Name); found != nil {
 		return found.visibility == public || m.mayCall(found, explicitCall)
 	}
-	return m.hasMethod(receiver, node.Name, false)
+	const includePrivate = false
+	return m.hasMethod(receiver, node.Name, includePrivate)
 }

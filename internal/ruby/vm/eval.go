@@ -54,6 +54,12 @@ func (m *Machine) newFrame(code *syntax.Function, self Value, scope *lexical) *f
 	return f
 }
 
+// pushFrame makes f the running frame. Setting m.frame to f.caller undoes that.
+func (m *Machine) pushFrame(f *frame) {
+	f.caller = m.frame
+	m.frame = f
+}
+
 // release keeps a frame that has ended for the next call. Frames would otherwise be most of what Ruby code allocates.
 func (m *Machine) release(f *frame) {
 	if !f.captured {
@@ -95,7 +101,8 @@ func (m *Machine) eval(node syntax.Node, f *frame) Value {
 		return node.Value
 	case *syntax.Text:
 		m.Spend(stepsPerCall)
-		return &String{Header: Header{Frozen: f.lexical.program.FrozenStrings}, text: node.Text, Encoding: Encoding(f.lexical.program.Encoding)}
+		program := f.lexical.program
+		return &String{Header: Header{Frozen: program.FrozenStrings}, text: node.Text, Encoding: Encoding(program.Encoding)}
 	case *syntax.Self:
 		return f.self
 	case *syntax.InstanceVariable:
@@ -135,7 +142,8 @@ func (m *Machine) evalCompound(node syntax.Node, f *frame) Value {
 	case *syntax.Range:
 		return m.NewRange(m.eval(node.From, f), m.eval(node.To, f), node.Exclusive)
 	case *syntax.Splat:
-		return NewArray(slices.Clone(m.splatted(m.eval(node.Value, f)))...)
+		items := m.splatted(m.eval(node.Value, f))
+		return NewArray(slices.Clone(items)...)
 	case *syntax.Global:
 		f.at = node.Offset()
 		return m.Global(node.Name)
@@ -176,6 +184,7 @@ func (m *Machine) not(v Value) Value {
 	return !Truthy(v)
 }
 
+// output appends a piece of a template to its buffer.
 func (m *Machine) output(node *syntax.Output, f *frame) Value {
 	buffer, ok := m.eval(node.Buffer, f).(*String)
 	if !ok {
@@ -185,7 +194,8 @@ func (m *Machine) output(node *syntax.Output, f *frame) Value {
 	if text, plain := node.Value.(*syntax.Text); plain {
 		m.concatText(buffer, text.Text, UTF8)
 	} else {
-		m.Concat(buffer, m.Stringify(m.eval(node.Value, f)))
+		added := m.Stringify(m.eval(node.Value, f))
+		m.Concat(buffer, added)
 	}
 	return buffer
 }
@@ -292,6 +302,7 @@ func (m *Machine) NewRange(from, to Value, exclusive bool) *Range {
 	return &Range{Header: Header{Frozen: true}, From: from, To: to, Exclusive: exclusive}
 }
 
+// capture runs a match of a literal regular expression, and assigns its named groups to local variables.
 func (m *Machine) capture(node *syntax.Capture, f *frame) Value {
 	result := m.eval(node.Match, f)
 	for i, name := range node.Names {
@@ -326,9 +337,10 @@ func (m *Machine) Execute(program *syntax.Program) Value {
 func (m *Machine) Render(template *syntax.Program, self Value) *String {
 	f := m.newFrame(template.Main, self, m.templateScope(template, m.ClassOf(self)))
 	output := &String{builder: &strings.Builder{}}
+	// The output is guessed to be about as long as the template. The bound only limits what a wrong guess wastes.
 	output.builder.Grow(min(len(template.Source.Text), 1024))
 	f.slots[syntax.BufferSlot] = output
-	f.caller, m.frame = m.frame, f
+	m.pushFrame(f)
 	if _, kind := m.execBody(f.code.Body, f); kind != 0 {
 		m.Refuse("a jump out of a template")
 	}

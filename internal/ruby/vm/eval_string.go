@@ -19,7 +19,8 @@ func kernelEval(c Call) Value {
 	if c.frame.scopeWithVisibility() == nil {
 		scope.visibility = public
 	}
-	source := c.sourceToEval(c.Args[0], c.Args[min(2, len(c.Args)):])
+	location := c.Args[min(2, len(c.Args)):]
+	source := c.sourceToEval(c.Args[0], location)
 	return c.evalSource(source, c.Self, &scope)
 }
 
@@ -31,7 +32,8 @@ func instanceEval(c Call) Value {
 		c.Refuse("instance_eval of a string on a value of the class %s", c.ClassName(c.ClassOf(c.Self)))
 	}
 	source := c.sourceToEval(c.Args[0], c.Args[1:])
-	return c.evalSource(source, c.Self, &lexical{module: c.SingletonClass(c.Self), singletonOf: c.Self, outer: c.frame.lexical})
+	scope := &lexical{module: c.SingletonClass(c.Self), singletonOf: c.Self, outer: c.frame.lexical}
+	return c.evalSource(source, c.Self, scope)
 }
 
 func classEval(c Call, class *Class) Value {
@@ -56,7 +58,8 @@ func (c Call) evaluatesBlock() bool {
 // of the file, and the number of the first line.
 func (c Call) sourceToEval(code Value, location []Value) *diag.Source {
 	text := c.ToString(code)
-	name, line := "(eval)", 1
+	name := "(eval)"
+	line := 1
 	if len(location) > 0 && location[0] != nil {
 		name = c.Text(location[0])
 	}
@@ -93,7 +96,7 @@ func (m *Machine) evalSource(source *diag.Source, self Value, scope *lexical) Va
 	scope.program = program
 	scope.sites = newSites(program)
 	scope.owner = f
-	f.caller, m.frame = m.frame, f
+	m.pushFrame(f)
 	v, kind := m.execBody(f.code.Body, f)
 	if kind != 0 {
 		m.Refuse("a jump out of code in a string")

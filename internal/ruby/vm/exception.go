@@ -42,7 +42,7 @@ func exceptionOf(object *Object) *exception { return object.Native.(*exception) 
 // position returns the innermost line of the user's code in the trace.
 func (e *exception) position() diag.Pos {
 	for _, line := range e.trace {
-		if isUsers(line.pos.Source) {
+		if isUserCode(line.pos.Source) {
 			return line.pos
 		}
 	}
@@ -107,18 +107,21 @@ func (m *Machine) raiseNamed(class string, name, receiver Value, message string)
 // raiseNoMethod is what method_missing does unless it is overridden.
 func (m *Machine) raiseNoMethod(receiver Value, name string) Value {
 	reason := m.missing
-	class, format := "NoMethodError", "undefined method `%s' for %s"
+	class := "NoMethodError"
+	format := "undefined method `%s' for %s"
 	switch {
 	case reason.visibility == private:
 		format = "private method `%s' called for %s"
 	case reason.visibility == protected:
 		format = "protected method `%s' called for %s"
 	case reason.style == bareCall:
-		class, format = "NameError", "undefined local variable or method `%s' for %s"
+		class = "NameError"
+		format = "undefined local variable or method `%s' for %s"
 	case reason.style == superCall:
 		format = "super: no superclass method `%s' for %s"
 	}
-	m.raiseNamed(class, Symbol(name), receiver, fmt.Sprintf(format, name, m.describeReceiver(receiver)))
+	message := fmt.Sprintf(format, name, m.describeReceiver(receiver))
+	m.raiseNamed(class, Symbol(name), receiver, message)
 	return nil
 }
 
@@ -151,6 +154,7 @@ func errnos() map[string]syscall.Errno {
 	}
 }
 
+// errnoText returns the system's text for an error. Go starts it in lower case, and Ruby with a capital.
 func errnoText(number syscall.Errno) string {
 	text := number.Error()
 	return strings.ToUpper(text[:1]) + text[1:]
@@ -161,7 +165,8 @@ func (m *Machine) RaiseSystemError(err error, context string) Value {
 	if number, ok := errors.AsType[syscall.Errno](err); ok {
 		for name, known := range errnos() {
 			if known == number {
-				m.Raise("Errno::"+name, "%s", strings.TrimSpace(errnoText(number)+" "+context))
+				message := strings.TrimSpace(errnoText(number) + " " + context)
+				m.Raise("Errno::"+name, "%s", message)
 			}
 		}
 	}

@@ -23,9 +23,17 @@ func exceptionDefinitions() []Definition {
 	definitions := []Definition{
 		exceptionDefinition(),
 		{Name: "Errno", IsModule: true},
-		{Name: "KeyError", Methods: Methods{"key": detail("key"), "receiver": detail("receiver"), "initialize": Func(0, 2, initializeKeyError)}},
+		{Name: "KeyError", Methods: Methods{
+			"key":        detail("key"),
+			"receiver":   detail("receiver"),
+			"initialize": Func(0, 2, initializeKeyError),
+		}},
 		{Name: "FrozenError", Methods: Methods{"receiver": detail("receiver"), "initialize": Func(0, 2, initializeFrozenError)}},
-		{Name: "NameError", Methods: Methods{"name": detail("name"), "receiver": detail("receiver"), "initialize": Func(0, Many, initializeNameError)}},
+		{Name: "NameError", Methods: Methods{
+			"name":       detail("name"),
+			"receiver":   detail("receiver"),
+			"initialize": Func(0, Many, initializeNameError),
+		}},
 		{Name: "NameError", Methods: Methods{"to_s": Method(0, 0, exceptionText)}},
 		{Name: "NoMethodError", Methods: Methods{"initialize": Func(0, Many, initializeNameError)}},
 		{Name: "LoadError", Methods: Methods{"path": detail("path")}},
@@ -94,7 +102,8 @@ func exceptionDefinition() Definition {
 				if c.Self == other || c.ClassOf(c.Self) != c.ClassOf(other) {
 					return c.Self == other
 				}
-				return c.Equal(c.Send(c.Self, "message"), c.Send(other, "message")) && c.Equal(c.Send(c.Self, "backtrace"), c.Send(other, "backtrace"))
+				agreeOn := func(method string) bool { return c.Equal(c.Send(c.Self, method), c.Send(other, method)) }
+				return agreeOn("message") && agreeOn("backtrace")
 			}),
 		},
 	}
@@ -119,7 +128,8 @@ func backtrace(_ Call, e *exception) Value {
 	if e.backtrace == nil && e.wasRaised {
 		lines := NewArray()
 		for _, line := range e.trace {
-			lines.Items = append(lines.Items, NewString(fmt.Sprintf("%s:%d:in `%s'", line.pos.File(), line.pos.Line(), line.label)))
+			text := fmt.Sprintf("%s:%d:in `%s'", line.pos.File(), line.pos.Line(), line.label)
+			lines.Items = append(lines.Items, NewString(text))
 		}
 		e.backtrace = lines
 	}
@@ -186,7 +196,8 @@ func errnoOf(c Call) Value {
 }
 
 func initializeSystemError(c Call) Value {
-	text := errnoText(syscall.Errno(errnoOf(c).(int)))
+	number := errnoOf(c).(int)
+	text := errnoText(syscall.Errno(number))
 	if len(c.Args) > 1 {
 		c.Refuse("the place of a SystemCallError")
 	}
@@ -210,7 +221,8 @@ func raise(c Call) Value {
 		}
 	}
 	c.CheckArity(len(c.Args), 0, 3)
-	if hash, ok := c.Arg(max(0, len(c.Args)-1)).(*Hash); ok && hash.Has(c.Machine, Symbol("cause")) {
+	lastArg := c.Arg(max(0, len(c.Args)-1))
+	if hash, ok := lastArg.(*Hash); ok && hash.Has(c.Machine, Symbol("cause")) {
 		c.Refuse("raise with a cause in a hash that is not written as keywords")
 	}
 	if causeGiven && (len(c.Args) == 0 || cause != nil && !c.IsA(cause, c.Class("Exception"))) {
@@ -234,6 +246,7 @@ func raise(c Call) Value {
 	return nil
 }
 
+// checkNotCausedBy raises if object is effect itself, or is anywhere in its chain of causes.
 func (m *Machine) checkNotCausedBy(effect Value, object *Object) {
 	for ; effect != nil; effect = exceptionOf(effect.(*Object)).cause {
 		m.Spend(1)
@@ -243,6 +256,7 @@ func (m *Machine) checkNotCausedBy(effect Value, object *Object) {
 	}
 }
 
+// exceptionToRaise returns the exception that the arguments of raise stand for.
 func (c Call) exceptionToRaise() *Object {
 	if len(c.Args) == 0 && c.handling != nil {
 		return c.handling

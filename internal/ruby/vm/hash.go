@@ -76,7 +76,8 @@ func (h *Hash) load(m *Machine) {
 			text.Frozen = true
 		}
 		h.entries[i] = entry{key: key, identity: m.hashKey(key, 0), position: int32(i + 1)}
-		if v, read := h.earlyValues.get(h.entries[i].identity.text); read && h.entries[i].identity.kind == 's' {
+		identity := h.entries[i].identity
+		if v, read := h.earlyValues.get(identity.text); read && identity.kind == 's' {
 			h.entries[i].value = v
 			h.entries[i].position = 0
 		}
@@ -311,6 +312,7 @@ func (h *Hash) Replace(m *Machine, other *Hash) {
 	h.reindex()
 }
 
+// hashKey returns the comparable form of a key. The depth counts the collections that the key is nested in.
 func (m *Machine) hashKey(key Value, depth int) hashKey {
 	switch key := key.(type) {
 	case *String:
@@ -346,11 +348,13 @@ func (m *Machine) hashKey(key Value, depth int) hashKey {
 		}
 		return hashKey{kind: '[', text: strings.Join(m.keyTexts(key.Items, depth), "")}
 	case *Range:
-		return hashKey{kind: 'r', text: strings.Join(m.keyTexts([]Value{key.From, key.To, key.Exclusive}, depth), "")}
+		parts := []Value{key.From, key.To, key.Exclusive}
+		return hashKey{kind: 'r', text: strings.Join(m.keyTexts(parts, depth), "")}
 	case *Hash:
 		var pairs []string
 		for k, v := range key.All(m) {
-			pairs = append(pairs, strings.Join(m.keyTexts([]Value{k, v}, depth), ""))
+			texts := m.keyTexts([]Value{k, v}, depth)
+			pairs = append(pairs, strings.Join(texts, ""))
 		}
 		slices.Sort(pairs)
 		return hashKey{kind: '{', text: strings.Join(pairs, "")}
@@ -365,6 +369,7 @@ func (m *Machine) hashKey(key Value, depth int) hashKey {
 	return hashKey{kind: 'h', text: m.Inspect(code)}
 }
 
+// keyTexts writes the parts of a compound key. Each has its length in front, so that different lists never join to the same text.
 func (m *Machine) keyTexts(parts []Value, depth int) []string {
 	if depth > MaxNesting {
 		m.Refuse("a key that holds itself, or nests more than %d deep", MaxNesting)

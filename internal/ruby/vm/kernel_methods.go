@@ -57,6 +57,7 @@ func kernelDefinition() Definition {
 	}
 }
 
+// loop is Kernel#loop, which runs its block until that raises StopIteration.
 func loop(c Call) Value {
 	if c.Block == nil {
 		c.Refuse("loop without a block")
@@ -132,7 +133,9 @@ func toHash(c Call) Value {
 	if hash := c.TryHash(c.Args[0]); hash != nil {
 		return hash
 	}
-	if array, ok := c.Args[0].(*Array); c.Args[0] == nil || ok && len(array.Items) == 0 {
+	array, isArray := c.Args[0].(*Array)
+	isEmptyArray := isArray && len(array.Items) == 0
+	if c.Args[0] == nil || isEmptyArray {
 		return NewHash()
 	}
 	return c.Raise("TypeError", "can't convert %s into Hash", c.ClassName(c.ClassOf(c.Args[0])))

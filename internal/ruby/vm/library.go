@@ -169,14 +169,25 @@ func (l *Library) class(name string) *builtinClass {
 	if class := l.classes[name]; class != nil {
 		return class
 	}
-	class := &builtinClass{name: name, superclass: "Object", constants: map[string]func(*Machine) Value{}, real: l.known.classes[name]}
-	l.classes[name] = class
-	outer, leaf := "Object", name
-	if separator := strings.LastIndex(name, "::"); separator >= 0 {
-		outer, leaf = name[:separator], name[separator+2:]
+	class := &builtinClass{
+		name:       name,
+		superclass: "Object",
+		constants:  map[string]func(*Machine) Value{},
+		real:       l.known.classes[name],
 	}
+	l.classes[name] = class
+	outer, leaf := splitConstant(name)
 	l.class(outer).constants[leaf] = func(m *Machine) Value { return m.Class(name) }
 	return class
+}
+
+// splitConstant splits a full name such as "Digest::MD5" at its last "::". A name without one belongs to Object.
+func splitConstant(name string) (outer, leaf string) {
+	separator := strings.LastIndex(name, "::")
+	if separator < 0 {
+		return "Object", name
+	}
+	return name[:separator], name[separator+len("::"):]
 }
 
 func addMethods(table *map[string]Builtin, methods Methods) {
@@ -204,10 +215,7 @@ func (l *Library) Unknown() []string {
 
 // LacksConstant reports whether real Ruby has a constant of that full name, and the library does not.
 func (l *Library) LacksConstant(name string) bool {
-	outer, leaf := "Object", name
-	if separator := strings.LastIndex(name, "::"); separator >= 0 {
-		outer, leaf = name[:separator], name[separator+2:]
-	}
+	outer, leaf := splitConstant(name)
 	class := l.classes[outer]
 	return class != nil && class.constants[leaf] == nil && class.real != nil && class.real.constants.has(leaf)
 }

@@ -56,7 +56,8 @@ func (c Call) relativePath() string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(c.Text(c.Send(c.main, "__dir__")), path)
+	dir := c.Text(c.Send(c.main, "__dir__"))
+	return filepath.Join(dir, path)
 }
 
 func (c Call) addAutoload(class *Class) Value {
@@ -68,6 +69,7 @@ func (c Call) addAutoload(class *Class) Value {
 	return nil
 }
 
+// loadPath returns $LOAD_PATH, which is made when it is first read.
 func (m *Machine) loadPath() *Array {
 	if known, found := m.globals["$LOAD_PATH"]; found {
 		return known.(*Array)
@@ -76,6 +78,7 @@ func (m *Machine) loadPath() *Array {
 	if m.options.LoadPath != nil {
 		path = NewStrings(m.options.LoadPath())
 	}
+	// Real Ruby gives this one array an extra method. The entry makes a call of it a refusal, and not a NoMethodError.
 	singleton := m.SingletonClass(path)
 	singleton.methods.set("resolve_feature_path", &method{name: "resolve_feature_path", owner: m.core.array, isUnimplemented: true})
 	put(&m.globals, "$LOAD_PATH", Value(path))
@@ -100,7 +103,8 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// require loads a file once. A standard library needs no loading: what we have of it is always there, and the rest is refused where it is used.
+// require loads a file once. A standard library needs no loading: what we have of it is always there,
+// and the rest is refused where it is used.
 func (m *Machine) require(name string) bool {
 	feature := strings.TrimSuffix(name, ".rb")
 	if m.library.known.features.has(feature) {
@@ -119,6 +123,7 @@ func (m *Machine) require(name string) bool {
 	return m.loadOnce(path, path)
 }
 
+// loadOnce runs a file unless one of the same identity has been run. A file that raised an exception may be loaded again.
 func (m *Machine) loadOnce(identity, path string) bool {
 	if failure, started := m.loaded[identity]; started {
 		if failure != nil {

@@ -150,7 +150,10 @@ func (m *Machine) BeforeChance() { m.BeforeEffect("a random value") }
 // touchShared must be called before code uses state that other files can reach too: globals, the variables of classes,
 // constants that can change, and additions to built-in classes.
 func (m *Machine) touchShared() {
-	if m.options.OnShared != nil && m.frame != nil && m.frame.lexical.program != nil && isUsers(m.frame.lexical.program.Source) {
+	if m.options.OnShared == nil || m.frame == nil {
+		return
+	}
+	if program := m.frame.lexical.program; program != nil && isUserCode(program.Source) {
 		m.options.OnShared()
 	}
 }
@@ -177,6 +180,7 @@ func (m *Machine) Spend(steps int) {
 // SpendBytes counts the work of reading or making so much text.
 func (m *Machine) SpendBytes(bytes int) { m.Spend(bytes / bytesPerStep) }
 
+// charge reports a batch of steps to the caller's limit, and checks the time.
 func (m *Machine) charge() {
 	steps := m.steps
 	m.steps = 0
@@ -216,7 +220,8 @@ func (m *Machine) stopRecursion() {
 	if m.depth == maxDepth {
 		m.Raise("SystemStackError", "stack level too deep")
 	}
-	if m.depth > maxDepth+1000 {
+	const depthForRescue = 1000
+	if m.depth > maxDepth+depthForRescue {
 		m.Abort(diag.Errorf(m.Position(), "this code recurses without end"))
 	}
 }

@@ -96,6 +96,7 @@ func (m *Machine) findMethod(class *Class, name string) *method {
 	if found, cached := class.cache[name]; cached {
 		return found
 	}
+	// The singleton class of an ordinary object has no cache, so it uses that of its class where it adds nothing.
 	if class.isLeaf() && class.included == nil && class.prepended == nil && class.methods.position(name) < 0 {
 		return m.findMethod(class.superclass, name)
 	}
@@ -166,6 +167,7 @@ func (m *Machine) setMethod(class *Class, name string, defined *method) {
 	m.forgetMethod(class, name)
 }
 
+// forgetMethod drops a name from the caches, after a class has changed its method of that name.
 func (m *Machine) forgetMethod(changed *Class, name string) {
 	if !changed.inUse || !m.cachedNames[name] {
 		return
@@ -197,7 +199,8 @@ func (m *Machine) addMethod(class *Class, name string, defined *method) {
 func (m *Machine) checkRedefinition(class *Class, name string) {
 	switch class {
 	case m.core.integer, m.core.float, m.core.symbol, m.core.nilClass, m.core.trueClass, m.core.falseClass, m.core.str:
-		if slices.Contains([]string{"==", "===", "<=>", "!", "eql?", "hash", "to_s"}, name) || class == m.core.nilClass && name == "to_a" {
+		isAssumed := slices.Contains([]string{"==", "===", "<=>", "!", "eql?", "hash", "to_s"}, name)
+		if isAssumed || class == m.core.nilClass && name == "to_a" {
 			m.Refuse("redefining %s#%s", class.name, name)
 		}
 	}
@@ -215,7 +218,8 @@ func (m *Machine) notify(class *Class, hook, name string) {
 		m.Send(receiver, hook, Symbol(name))
 	}
 	switch name {
-	case "method_added", "method_removed", "method_undefined", "singleton_method_added", "singleton_method_removed", "singleton_method_undefined":
+	case "method_added", "method_removed", "method_undefined",
+		"singleton_method_added", "singleton_method_removed", "singleton_method_undefined":
 		if state := State[hooks](m); !state.defined {
 			state.defined = true
 			m.Send(receiver, hook, Symbol(name))
@@ -261,6 +265,7 @@ func (m *Machine) undefineMethod(class *Class, name string) {
 	if attached, ok := class.attached.(*Class); ok && m.findMethod(class, name) == nil {
 		m.raiseName(name, class, "undefined method `%s' for %s `%s'", name, kindOf(attached), m.ClassName(attached))
 	}
+	// This raises if there is no such method.
 	m.instanceMethod(class, name)
 	m.checkRedefinition(class, name)
 	m.setMethod(class, name, &method{name: name, owner: class, undefined: true})

@@ -16,11 +16,12 @@ type methodObject struct {
 func (o *methodObject) Copy() any { return o }
 
 func (d *method) arity() int {
+	const strict = true
 	switch {
 	case d.code != nil:
-		return arityOf(d.code, true)
+		return arityOf(d.code, strict)
 	case d.body != nil && d.body.code != nil:
-		return arityOf(d.body.code, true)
+		return arityOf(d.body.code, strict)
 	case d.body != nil:
 		return d.body.nativeArity
 	case d.builtin.Least == d.builtin.Most:
@@ -62,7 +63,8 @@ func sharedMethodMethods() Methods {
 			if code == nil {
 				c.Refuse("the parameters of a built-in method")
 			}
-			return parametersOf(code, true)
+			const strict = true
+			return parametersOf(code, strict)
 		}),
 	}
 }
@@ -93,6 +95,7 @@ func unboundMethodDefinition() Definition {
 	return Definition{Name: "UnboundMethod", Methods: methods}
 }
 
+// receiverFor returns the first argument, and raises unless the method may be bound to it.
 func (c Call) receiverFor(bound *method) Value {
 	receiver := c.Args[0]
 	if !bound.owner.IsModule && !slices.Contains(c.Ancestors(c.lookupClass(receiver)), bound.owner) {

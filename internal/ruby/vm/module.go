@@ -87,11 +87,13 @@ func moduleDefinition() Definition {
 			"prepend":                     Func(1, Many, func(c Call) Value { return c.mixInEach("prepend_features", "prepended") }),
 			"included prepended extended": Func(1, 1, returnsNil),
 			"append_features prepend_features": Method(1, 1, func(c Call, module *Class) Value {
-				c.mixIn(c.classArgument(), c.moduleArgument(module), c.Name == "prepend_features")
+				prepend := c.Name == "prepend_features"
+				c.mixIn(c.classArgument(), c.moduleArgument(module), prepend)
 				return module
 			}),
 			"extend_object": Method(1, 1, func(c Call, module *Class) Value {
-				c.mixIn(c.SingletonClass(c.Args[0]), c.moduleArgument(module), false)
+				const prepend = false
+				c.mixIn(c.SingletonClass(c.Args[0]), c.moduleArgument(module), prepend)
 				return c.Args[0]
 			}),
 			"class_eval module_eval": Method(0, Many, classEval),
@@ -206,7 +208,8 @@ func (c Call) walkConstants(class *Class) (v Value, missing string, owner *Class
 			class = c.core.object
 		}
 	}
-	if slices.ContainsFunc(parts, func(part string) bool { return !isConstantName(part) }) {
+	isInvalid := func(part string) bool { return !isConstantName(part) }
+	if slices.ContainsFunc(parts, isInvalid) {
 		c.raiseName(path, class, "wrong constant name %s", path)
 	}
 	v = class
@@ -259,6 +262,7 @@ func constantDefined(c Call, class *Class) Value {
 	return missing == ""
 }
 
+// existingConstant returns a constant of the class itself, for a method that is going to change it. It raises if there is none.
 func (c Call) existingConstant(class *Class, argument Value) (name string, v Value) {
 	name = c.constantName(argument)
 	v, found := c.ownConstant(class, name)

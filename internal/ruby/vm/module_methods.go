@@ -30,8 +30,8 @@ func moduleMethodsDefinition() Definition {
 			"protected":            visibilitySetter(protected),
 			"private":              visibilitySetter(private),
 			"module_function":      visibilitySetter(moduleFunction),
-			"private_class_method": eachName(func(m *Machine, class *Class, name string) { m.setVisibility(m.SingletonClass(class), name, private) }),
-			"public_class_method":  eachName(func(m *Machine, class *Class, name string) { m.setVisibility(m.SingletonClass(class), name, public) }),
+			"private_class_method": classVisibilitySetter(private),
+			"public_class_method":  classVisibilitySetter(public),
 
 			"method_defined?":            methodTest(notPrivate),
 			"public_method_defined?":     methodTest(is(public)),
@@ -71,6 +71,12 @@ func eachName(change func(m *Machine, class *Class, name string)) Builtin {
 	})
 }
 
+func classVisibilitySetter(wanted visibility) Builtin {
+	return eachName(func(m *Machine, class *Class, name string) {
+		m.setVisibility(m.SingletonClass(class), name, wanted)
+	})
+}
+
 func visibilitySetter(wanted visibility) Builtin {
 	return Method(0, Many, func(c Call, class *Class) Value { return c.changeVisibility(class, wanted) })
 }
@@ -90,6 +96,7 @@ func (c Call) changeVisibility(class *Class, wanted visibility) Value {
 		if wanted == moduleFunction {
 			c.addModuleFunction(class, name, c.instanceMethod(class, name))
 		}
+		// The instance method of a module function becomes private.
 		c.setVisibility(class, name, min(wanted, private))
 	}
 	if len(c.Args) > 1 {
@@ -169,6 +176,7 @@ func (c Call) methodFromArguments(owner *Class) *method {
 	return copied
 }
 
+// methodTest returns a method such as method_defined?, which asks for a method of the wanted visibility.
 func methodTest(wanted func(visibility) bool) Builtin {
 	return Method(1, 2, func(c Call, class *Class) Value {
 		name := c.ToName(c.Args[0])
@@ -177,6 +185,7 @@ func methodTest(wanted func(visibility) bool) Builtin {
 	})
 }
 
+// methodList returns a method such as instance_methods, which lists the methods of the wanted visibility.
 func methodList(wanted func(visibility) bool) Builtin {
 	return Method(0, 1, func(c Call, class *Class) Value {
 		if c.inherits(0) {

@@ -11,7 +11,11 @@ func returnsSelf(c Call) Value { return c.Self }
 
 func returnsFalse(Call) Value { return false }
 
-func respondTo(c Call) Value { return c.hasMethod(c.Self, c.ToName(c.Args[0]), Truthy(c.Arg(1))) }
+func respondTo(c Call) Value {
+	name := c.ToName(c.Args[0])
+	includePrivate := Truthy(c.Arg(1))
+	return c.hasMethod(c.Self, name, includePrivate)
+}
 
 func noMethod(c Call) Value {
 	name, ok := c.Arg(0).(Symbol)
@@ -45,7 +49,10 @@ func objectID(c Call) Value {
 	switch self := c.Self.(type) {
 	case int:
 		// In Ruby the id of a small integer n is 2n+1, and that of nil is 8.
-		return Integer(new(big.Int).Add(new(big.Int).Lsh(big.NewInt(int64(self)), 1), big.NewInt(1)))
+		id := big.NewInt(int64(self))
+		id.Lsh(id, 1)
+		id.Add(id, big.NewInt(1))
+		return Integer(id)
 	case nil:
 		return 8
 	}
@@ -55,6 +62,7 @@ func objectID(c Call) Value {
 	return c.objectID(c.Self)
 }
 
+// sender returns a method such as send, which calls the method that its first argument names.
 func sender(style callStyle) Builtin {
 	return Func(0, Many, func(c Call) Value {
 		if len(c.Args) == 0 {
@@ -112,12 +120,15 @@ func objectDefinition() Definition {
 			"to_s":    Func(0, 0, plainText),
 			"inspect": Func(0, 0, inspectObject),
 
-			"freeze":                          Func(0, 0, func(c Call) Value { return c.Freeze(c.Self) }),
-			"frozen?":                         Func(0, 0, func(c Call) Value { return HeaderOf(c.Self) == nil || HeaderOf(c.Self).Frozen }),
-			"dup":                             Func(0, 0, duplicate),
-			"clone":                           Func(0, 1, clone),
-			"initialize_dup initialize_clone": Func(1, 2, func(c Call) Value { c.Send(c.Self, "initialize_copy", c.Args[0]); return c.Self }),
-			"initialize_copy":                 Func(1, 1, initializeCopy),
+			"freeze":  Func(0, 0, func(c Call) Value { return c.Freeze(c.Self) }),
+			"frozen?": Func(0, 0, func(c Call) Value { return HeaderOf(c.Self) == nil || HeaderOf(c.Self).Frozen }),
+			"dup":     Func(0, 0, duplicate),
+			"clone":   Func(0, 1, clone),
+			"initialize_dup initialize_clone": Func(1, 2, func(c Call) Value {
+				c.Send(c.Self, "initialize_copy", c.Args[0])
+				return c.Self
+			}),
+			"initialize_copy": Func(1, 1, initializeCopy),
 
 			"instance_variable_get": Func(1, 1, func(c Call) Value {
 				v, _ := c.InstanceVariable(c.Self, c.variableName("@"))
@@ -141,8 +152,10 @@ func objectDefinition() Definition {
 				return Symbol(defined.name)
 			}),
 			"singleton_methods": Func(0, 1, singletonMethods),
-			"method":            Func(1, 1, func(c Call) Value { return c.boundMethod(true) }),
-			"public_method":     Func(1, 1, func(c Call) Value { return c.boundMethod(false) }),
+			"method public_method": Func(1, 1, func(c Call) Value {
+				includePrivate := c.Name == "method"
+				return c.boundMethod(includePrivate)
+			}),
 		},
 	}
 }
@@ -235,7 +248,8 @@ func (m *Machine) copyObject(v Value, withSingleton bool) Value {
 		copied = NewArray(slices.Clone(v.Items)...)
 	case *Hash:
 		hash := v.Copy(m)
-		hash.Default, hash.DefaultProc = v.Default, v.DefaultProc
+		hash.Default = v.Default
+		hash.DefaultProc = v.DefaultProc
 		copied = hash
 	case *Range:
 		copied = &Range{From: v.From, To: v.To, Exclusive: v.Exclusive}
@@ -273,7 +287,8 @@ func (m *Machine) copyNative(object *Object) any {
 }
 
 func (m *Machine) copySingleton(from, to *Class) {
-	to.included, to.prepended = from.included, from.prepended
+	to.included = from.included
+	to.prepended = from.prepended
 	to.constants = *from.constants.clone()
 	for _, defined := range from.methods.entries {
 		copied := *defined.value.(*method)
@@ -295,7 +310,8 @@ func duplicate(c Call) Value {
 	if HeaderOf(c.Self) == nil {
 		return c.Self
 	}
-	copied := c.copyObject(c.Self, false)
+	const withSingleton = false
+	copied := c.copyObject(c.Self, withSingleton)
 	if c.hasCopyHook(copied, "initialize_dup") {
 		c.Send(copied, "initialize_dup", c.Self)
 	}
@@ -312,7 +328,8 @@ func clone(c Call) Value {
 	if HeaderOf(c.Self) == nil {
 		return c.Self
 	}
-	copied := c.copyObject(c.Self, true)
+	const withSingleton = true
+	copied := c.copyObject(c.Self, withSingleton)
 	if c.hasCopyHook(copied, "initialize_clone") {
 		c.Send(copied, "initialize_clone", c.Self)
 	}

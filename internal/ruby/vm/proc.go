@@ -53,6 +53,7 @@ func (p *Proc) Spreads() bool { return p.code != nil && p.code.Spreads && !p.IsL
 
 // SymbolProc is Symbol#to_proc.
 func (m *Machine) SymbolProc(name Symbol) *Proc {
+	// An arity of -2 is Ruby's way to say "one or more".
 	block := NewLambda(-2, func(given Arguments) Value {
 		if len(given.Args) == 0 {
 			m.Raise("ArgumentError", "no receiver given")
@@ -113,6 +114,7 @@ func (m *Machine) Each(receiver Value, name string, given Arguments, visit func(
 	return m.untilBreak(block, func() Value { return m.SendWith(receiver, name, given) })
 }
 
+// runProc runs a block or a lambda. The rebinding is nil unless it is to run with another self or scope.
 func (m *Machine) runProc(block *Proc, given Arguments, as *rebinding) Value {
 	m.Spend(stepsPerCall)
 	if block.code == nil {
@@ -128,7 +130,7 @@ func (m *Machine) runProc(block *Proc, given Arguments, as *rebinding) Value {
 	if as != nil {
 		f.rebind(as)
 	}
-	f.caller, m.frame = m.frame, f
+	m.pushFrame(f)
 	m.bind(f, given, f.isLambda)
 	if f.isLambda {
 		m.frame = f.caller
@@ -251,6 +253,7 @@ func (c Call) capturedBlock() *Proc {
 
 func curry(c Call, p *Proc) Value {
 	arity := p.Arity()
+	// A negative arity, -n-1, stands for n or more arguments.
 	wanted := max(arity, -arity-1)
 	if len(c.Args) > 0 {
 		wanted = c.ToInt(c.Args[0])

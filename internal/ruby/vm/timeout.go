@@ -36,6 +36,7 @@ func (m *Machine) withDeadline(limit time.Duration, body func() Value, interrupt
 		m.deadlines = m.deadlines[:len(m.deadlines)-1]
 	}()
 	result = m.untilExit(this, body)
+	// CheckTime exits with the deadline itself as the value, which no body can return.
 	return result, result == Value(this)
 }
 

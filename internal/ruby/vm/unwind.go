@@ -112,6 +112,7 @@ func (m *Machine) Run(body func() Value) (Value, error) {
 	return nil, exception
 }
 
+// protect runs body, turns any panic into an error, and then puts the machine back into the state that it had before.
 func (m *Machine) protect(body func() Value) (result Value, err error) {
 	f := m.frame
 	depth := m.depth
@@ -166,10 +167,11 @@ func (m *Machine) catch(wanted func(unwinder) bool, body func()) (caught unwinde
 // Rescue runs body, and returns the exception of the named class that it raised, or nil.
 func (m *Machine) Rescue(class string, body func()) *Object {
 	rescued := m.Class(class)
-	caught := m.catch(func(u unwinder) bool {
+	matches := func(u unwinder) bool {
 		r, ok := u.(raisedException)
 		return ok && m.IsA(r.exception, rescued)
-	}, body)
+	}
+	caught := m.catch(matches, body)
 	if caught == nil {
 		return nil
 	}
@@ -178,7 +180,8 @@ func (m *Machine) Rescue(class string, body func()) *Object {
 
 // Ensure runs body and then cleanup, as an ensure clause would. Go's defer is for what must happen even on a refusal.
 func (m *Machine) Ensure(body, cleanup func()) {
-	caught := m.catch(func(unwinder) bool { return true }, body)
+	always := func(unwinder) bool { return true }
+	caught := m.catch(always, body)
 	outer := m.handling
 	if r, ok := caught.(raisedException); ok {
 		m.handling = r.exception
@@ -192,10 +195,11 @@ func (m *Machine) Ensure(body, cleanup func()) {
 
 // untilExit runs body, which an exit to the target ends early.
 func (m *Machine) untilExit(target any, body func() Value) (result Value) {
-	caught := m.catch(func(u unwinder) bool {
+	isExitHere := func(u unwinder) bool {
 		e, ok := u.(*exit)
 		return ok && e.target == target
-	}, func() { result = body() })
+	}
+	caught := m.catch(isExitHere, func() { result = body() })
 	if caught != nil {
 		return caught.(*exit).value
 	}
@@ -205,14 +209,14 @@ func (m *Machine) untilExit(target any, body func() Value) (result Value) {
 // Position returns the innermost place in the user's code that is running. It is unknown if there is none.
 func (m *Machine) Position() diag.Pos {
 	for f := m.frame; f != nil; f = f.caller {
-		if isUsers(f.lexical.program.Source) {
+		if isUserCode(f.lexical.program.Source) {
 			return f.lexical.program.Source.At(f.at)
 		}
 	}
 	return diag.Pos{}
 }
 
-func isUsers(source *diag.Source) bool {
+func isUserCode(source *diag.Source) bool {
 	return source.Name != "" && !strings.HasPrefix(source.Name, InternalPrefix)
 }
 

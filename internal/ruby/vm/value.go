@@ -166,6 +166,7 @@ func (s *String) Append(text string) {
 	s.builder.WriteString(text)
 	s.text = s.builder.String()
 	if s.content == onlyASCII || s.content == validUTF8 {
+		// The constants are in order from the narrowest kind to the widest, and the whole is of the wider kind.
 		s.content = max(s.content, contentOf(text))
 	} else {
 		s.content = unread
@@ -188,7 +189,9 @@ func (a *Array) Prepend(values []Value) {
 		buffer = *a.prependBuffer
 	}
 	start := len(buffer) - cap(a.Items)
-	if start < len(values) || len(a.Items) == 0 || &buffer[start] != &a.Items[0] {
+	hasRoom := start >= len(values) && len(a.Items) > 0 && &buffer[start] == &a.Items[0]
+	if !hasRoom {
+		// The new buffer has spare places at both ends.
 		start = len(values) + length/2
 		buffer = make([]Value, start+len(a.Items)+length/2)
 		copy(buffer[start:], a.Items)

@@ -55,7 +55,7 @@ func (t *variables) set(name string, v Value) {
 	}
 }
 
-// with is set for a table that may be nil. It returns the table, or a new one.
+// with does what set does, for a table that may be nil. It returns the table, or a new one.
 func (t *variables) with(name string, v Value) *variables {
 	if t == nil {
 		t = &variables{}

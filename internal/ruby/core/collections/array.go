@@ -20,7 +20,9 @@ func arrayDefinition() vm.Definition {
 				return orNil(array, array != nil)
 			}),
 		},
-		Methods: merged(sharedMethods(ownItems), arrayBasics(), arrayIndexing(), arrayChanges(), arraySetOperations(), arrayShapes(), arrayRandom()),
+		Methods: merged(
+			sharedMethods(ownItems), arrayBasics(), arrayIndexing(), arrayChanges(), arraySetOperations(), arrayShapes(), arrayRandom(),
+		),
 	}
 }
 
@@ -65,7 +67,9 @@ func arrayBasics() vm.Methods {
 			return array
 		})),
 		"reverse_each": orSizedEnumerator(vm.Method(0, 0, reverseEach)),
-		"cycle":        orEnumerator(unknownSize, vm.Method(0, 1, func(c vm.Call, array *vm.Array) vm.Value { return repeat(c, array, rounds(c)) })),
+		"cycle": orEnumerator(unknownSize, vm.Method(0, 1, func(c vm.Call, array *vm.Array) vm.Value {
+			return repeat(c, array, rounds(c))
+		})),
 		"map collect": orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
 			results := make([]vm.Value, 0, len(array.Items))
 			c.Spend(len(array.Items))
@@ -156,6 +160,7 @@ func lastIndex(c vm.Call, array *vm.Array) vm.Value {
 	if len(c.Args) == 0 && c.Block == nil {
 		return enumeratorOf(c, nil)
 	}
+	// The block may shorten the array, so the index is kept within it.
 	for i := len(array.Items) - 1; i >= 0; i = min(i, len(array.Items)) - 1 {
 		if isSought(c, element{value: array.Items[i]}) {
 			return i
@@ -178,6 +183,7 @@ func findRow(c vm.Call, array *vm.Array, column int) vm.Value {
 	return nil
 }
 
+// binarySearch is bsearch_index. The block returns either true or false, or a number that says on which side to go on.
 func binarySearch(c vm.Call, array *vm.Array) vm.Value {
 	var found vm.Value
 	for low, high := 0, len(array.Items); low < high; {

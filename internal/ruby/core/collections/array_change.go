@@ -33,10 +33,10 @@ func arrayChanges() vm.Methods {
 			return array
 		})),
 		"delete":          vm.Method(1, 1, deleteItem),
-		"select! filter!": orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return orNil(array, filterItems(c, array, true)) })),
-		"reject!":         orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return orNil(array, filterItems(c, array, false)) })),
-		"keep_if":         orSizedEnumerator(returningSelf(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return filterItems(c, array, true) }))),
-		"delete_if":       orSizedEnumerator(returningSelf(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return filterItems(c, array, false) }))),
+		"select! filter!": orSizedEnumerator(vm.Method(0, 0, selectItems)),
+		"reject!":         orSizedEnumerator(vm.Method(0, 0, rejectItems)),
+		"keep_if":         orSizedEnumerator(returningSelf(vm.Method(0, 0, selectItems))),
+		"delete_if":       orSizedEnumerator(returningSelf(vm.Method(0, 0, rejectItems))),
 		"compact!":        shortening(compacted),
 		"uniq!":           shortening(distinct),
 		"sort!":           inPlace(0, func(c vm.Call, array *vm.Array) *vm.Array { return sorted(c, copyOf(c, array.Items)) }),
@@ -124,6 +124,7 @@ func concat(c vm.Call, array *vm.Array) vm.Value {
 	for _, other := range c.Args {
 		push(c, added, c.ToArray(other).Items...)
 	}
+	// Converting the arguments may have run Ruby code, which could have frozen the array.
 	c.Modify(array)
 	push(c, array, added.Items...)
 	return array
@@ -132,8 +133,9 @@ func concat(c vm.Call, array *vm.Array) vm.Value {
 // keepItems removes the items that fail a test, and reports whether there were any.
 // If the test jumps out, the items that it has not seen stay.
 func keepItems(c vm.Call, array *vm.Array, keep func(item vm.Value) bool) bool {
-	seen, kept := 0, 0
-	c.Ensure(func() {
+	seen := 0
+	kept := 0
+	filter := func() {
 		for ; seen < len(array.Items); seen++ {
 			item := array.Items[seen]
 			if !keep(item) {
@@ -144,14 +146,29 @@ func keepItems(c vm.Call, array *vm.Array, keep func(item vm.Value) bool) bool {
 			}
 			kept++
 		}
-	}, func() {
+	}
+	closeGap := func() {
 		if kept < seen && kept < len(array.Items) {
 			splice(c, array, kept, seen-kept, nil)
 		}
-	})
+	}
+	c.Ensure(filter, closeGap)
 	return kept < seen
 }
 
+// selectItems is select!, which returns nil if it has removed nothing.
+func selectItems(c vm.Call, array *vm.Array) vm.Value {
+	changed := filterItems(c, array, true)
+	return orNil(array, changed)
+}
+
+// rejectItems is reject!, which returns nil if it has removed nothing.
+func rejectItems(c vm.Call, array *vm.Array) vm.Value {
+	changed := filterItems(c, array, false)
+	return orNil(array, changed)
+}
+
+// filterItems keeps the items for which the block's answer is the wanted one, and reports whether it has removed any.
 func filterItems(c vm.Call, array *vm.Array, wanted bool) bool {
 	c.Modify(array)
 	return keepItems(c, array, func(item vm.Value) bool { return vm.Truthy(c.Yield(c.Block, item)) == wanted })

@@ -8,11 +8,14 @@ import (
 
 func arrayIndexing() vm.Methods {
 	return vm.Methods{
-		"[] slice":  vm.Method(1, 2, readArray),
-		"[]=":       vm.Method(2, 3, writeArray),
-		"slice!":    vm.Method(1, 2, cutArray),
-		"at":        vm.Method(1, 1, func(c vm.Call, array *vm.Array) vm.Value { return itemAt(array, c.ToInt(c.Args[0])) }),
-		"dig":       vm.Method(1, vm.Many, func(c vm.Call, array *vm.Array) vm.Value { return digInto(c, itemAt(array, c.ToInt(c.Args[0]))) }),
+		"[] slice": vm.Method(1, 2, readArray),
+		"[]=":      vm.Method(2, 3, writeArray),
+		"slice!":   vm.Method(1, 2, cutArray),
+		"at":       vm.Method(1, 1, func(c vm.Call, array *vm.Array) vm.Value { return itemAt(array, c.ToInt(c.Args[0])) }),
+		"dig": vm.Method(1, vm.Many, func(c vm.Call, array *vm.Array) vm.Value {
+			item := itemAt(array, c.ToInt(c.Args[0]))
+			return digInto(c, item)
+		}),
 		"fetch":     vm.Method(1, 2, fetchItem),
 		"first":     vm.Method(0, 1, firstItems),
 		"last":      vm.Method(0, 1, lastItems),
@@ -131,7 +134,8 @@ func writeArray(c vm.Call, array *vm.Array) vm.Value {
 	if r, isRange := c.Args[0].(*vm.Range); isRange && len(c.Args) == 2 {
 		start, length = writableSpan(c, array, r)
 	} else if len(c.Args) == 2 {
-		setItem(c, array, writableIndex(c, array, c.ToInt(c.Args[0])), v)
+		index := writableIndex(c, array, c.ToInt(c.Args[0]))
+		setItem(c, array, index, v)
 		return v
 	} else {
 		start = c.ToInt(c.Args[0])
@@ -273,7 +277,8 @@ func fill(c vm.Call, array *vm.Array) vm.Value {
 		start, length = writableSpan(c, array, r)
 	} else {
 		if bounds.Arg(0) != nil {
-			start = max(0, fromEnd(array, c.ToInt(bounds.Args[0])))
+			index := c.ToInt(bounds.Args[0])
+			start = max(0, fromEnd(array, index))
 		}
 		length = len(array.Items) - start
 		if bounds.Arg(1) != nil {

@@ -18,7 +18,8 @@ func arraySetOperations() vm.Methods {
 		"|":            vm.Method(1, 1, union),
 		"union":        vm.Method(0, vm.Many, union),
 		"intersect?": vm.Method(1, 1, func(c vm.Call, array *vm.Array) vm.Value {
-			return len(intersection(c, array, c.ToArray(c.Args[0])).Items) > 0
+			other := c.ToArray(c.Args[0])
+			return len(intersection(c, array, other).Items) > 0
 		}),
 	}
 }
@@ -74,14 +75,18 @@ func (s *valueSet) add(c vm.Call, v vm.Value) bool {
 }
 
 func difference(c vm.Call, a, b *vm.Array) *vm.Array {
-	unwanted := newValueSet(c, b.Items, min(len(a.Items), len(b.Items)) <= shortArray)
-	return gather(c, filterSequence(itemsOf(c.Machine, a), func(e element) bool { return !unwanted.has(c, e.value) }))
+	few := min(len(a.Items), len(b.Items)) <= shortArray
+	unwanted := newValueSet(c, b.Items, few)
+	isKept := func(e element) bool { return !unwanted.has(c, e.value) }
+	return gather(c, filterSequence(itemsOf(c.Machine, a), isKept))
 }
 
 func intersection(c vm.Call, a, b *vm.Array) *vm.Array {
 	few := max(len(a.Items), len(b.Items)) <= shortArray
-	wanted, seen := newValueSet(c, b.Items, few), newValueSet(c, nil, few)
-	return gather(c, filterSequence(itemsOf(c.Machine, a), func(e element) bool { return wanted.has(c, e.value) && seen.add(c, e.value) }))
+	wanted := newValueSet(c, b.Items, few)
+	seen := newValueSet(c, nil, few)
+	isKept := func(e element) bool { return wanted.has(c, e.value) && seen.add(c, e.value) }
+	return gather(c, filterSequence(itemsOf(c.Machine, a), isKept))
 }
 
 func union(c vm.Call, array *vm.Array) vm.Value {
@@ -89,6 +94,8 @@ func union(c vm.Call, array *vm.Array) vm.Value {
 	for _, other := range c.Args {
 		push(c, all, c.ToArray(other).Items...)
 	}
-	seen := newValueSet(c, nil, len(all.Items) <= shortArray)
-	return gather(c, filterSequence(itemsOf(c.Machine, all), func(e element) bool { return seen.add(c, e.value) }))
+	few := len(all.Items) <= shortArray
+	seen := newValueSet(c, nil, few)
+	isNew := func(e element) bool { return seen.add(c, e.value) }
+	return gather(c, filterSequence(itemsOf(c.Machine, all), isNew))
 }

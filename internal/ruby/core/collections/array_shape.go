@@ -7,6 +7,12 @@ import (
 )
 
 func arrayShapes() vm.Methods {
+	// These say whether the item at the index next may follow those that were chosen.
+	later := func(chosen []int, next int) bool { return len(chosen) == 0 || next > chosen[len(chosen)-1] }
+	notEarlier := func(chosen []int, next int) bool { return len(chosen) == 0 || next >= chosen[len(chosen)-1] }
+	unused := func(chosen []int, next int) bool { return !slices.Contains(chosen, next) }
+	always := func([]int, int) bool { return true }
+	const withRepeats, withoutRepeats = true, false
 	return vm.Methods{
 		"+": vm.Method(1, 1, func(c vm.Call, array *vm.Array) vm.Value {
 			other := c.ToArray(c.Args[0])
@@ -29,10 +35,10 @@ func arrayShapes() vm.Methods {
 		}),
 		"transpose":            vm.Method(0, 0, transpose),
 		"product":              vm.Method(0, vm.Many, product),
-		"combination":          choosing(1, func(chosen []int, next int) bool { return len(chosen) == 0 || next > chosen[len(chosen)-1] }, false),
-		"permutation":          choosing(0, func(chosen []int, next int) bool { return !slices.Contains(chosen, next) }, false),
-		"repeated_combination": choosing(1, func(chosen []int, next int) bool { return len(chosen) == 0 || next >= chosen[len(chosen)-1] }, true),
-		"repeated_permutation": choosing(1, func([]int, int) bool { return true }, true),
+		"combination":          choosing(1, later, withoutRepeats),
+		"permutation":          choosing(0, unused, withoutRepeats),
+		"repeated_combination": choosing(1, notEarlier, withRepeats),
+		"repeated_permutation": choosing(1, always, withRepeats),
 	}
 }
 
@@ -41,6 +47,7 @@ func multiply(c vm.Call, array *vm.Array) vm.Value {
 		return join(c, array, separator)
 	}
 	times := toCount(c, c.Args[0], "argument must be non-negative")
+	// The bound keeps the product from overflowing, and still lets it exceed the limit.
 	length := len(array.Items) * min(times, vm.MaxLength+1)
 	c.CheckLength(length)
 	c.Spend(length)

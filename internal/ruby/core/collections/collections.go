@@ -33,9 +33,9 @@ func merged(tables ...vm.Methods) vm.Methods {
 
 func returnsSelf(c vm.Call) vm.Value { return c.Self }
 
-// orNil is the result of a method that gives nil when it has changed nothing.
-func orNil(v vm.Value, changed bool) vm.Value {
-	if !changed {
+// orNil returns v if the condition holds, and Ruby's nil otherwise.
+func orNil(v vm.Value, condition bool) vm.Value {
+	if !condition {
 		return nil
 	}
 	return v

@@ -16,19 +16,19 @@ func enumerableDefinition() vm.Definition {
 // sharedMethods are those that Array has of its own, and that do the same as Enumerable's.
 func sharedMethods(from source) vm.Methods {
 	return vm.Methods{
-		"all?":          sequenceMethod(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, false, 1) == 0 }),
+		"all?":          sequenceMethod(from, 0, 1, hasAll),
 		"any?":          sequenceMethod(from, 0, 1, hasAny),
-		"none?":         sequenceMethod(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, true, 1) == 0 }),
-		"one?":          sequenceMethod(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, true, 2) == 1 }),
+		"none?":         sequenceMethod(from, 0, 1, hasNone),
+		"one?":          sequenceMethod(from, 0, 1, hasOne),
 		"count":         sequenceMethod(from, 0, 1, count),
 		"select filter": orSizedEnumerator(sequenceMethod(from, 0, 0, selectElements)),
-		"reject":        orSizedEnumerator(sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, filtered(c, elements, false)) })),
-		"compact":       sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, compacted(c, elements)) }),
-		"uniq":          sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, distinct(c, elements)) }),
+		"reject":        orSizedEnumerator(sequenceMethod(from, 0, 0, gathering(rejected))),
+		"compact":       sequenceMethod(from, 0, 0, gathering(compacted)),
+		"uniq":          sequenceMethod(from, 0, 0, gathering(distinct)),
 		"take":          sequenceMethod(from, 1, 1, take),
-		"drop":          sequenceMethod(from, 1, 1, func(c vm.Call, elements sequence) vm.Value { return gather(c, dropped(c, elements)) }),
-		"take_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, takenWhile(c, elements)) })),
-		"drop_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, droppedWhile(c, elements)) })),
+		"drop":          sequenceMethod(from, 1, 1, gathering(dropped)),
+		"take_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, gathering(takenWhile))),
+		"drop_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, gathering(droppedWhile))),
 		"find_index":    sequenceMethod(from, 0, 1, findIndex),
 		"zip":           sequenceMethod(from, 0, vm.Many, zip),
 		"sum":           sequenceMethod(from, 0, 1, sum),
@@ -45,8 +45,7 @@ func searchMethods() vm.Methods {
 		"find_all":         orSizedEnumerator(sequenceMethod(byEach, 0, 0, selectElements)),
 		"include? member?": sequenceMethod(byEach, 1, 1, includes),
 		"first":            sequenceMethod(byEach, 0, 1, first),
-		"grep":             sequenceMethod(byEach, 1, 1, func(c vm.Call, elements sequence) vm.Value { return gather(c, grepped(c, elements, true)) }),
-		"grep_v":           sequenceMethod(byEach, 1, 1, func(c vm.Call, elements sequence) vm.Value { return gather(c, grepped(c, elements, false)) }),
+		"grep grep_v":      sequenceMethod(byEach, 1, 1, gathering(grepped)),
 	}
 }
 
@@ -56,7 +55,7 @@ func walkMethods() vm.Methods {
 		"to_h":                    sequenceMethod(byEachWithArguments, 0, vm.Many, pairsToHash),
 		"map collect":             orSizedEnumerator(sequenceMethod(byEach, 0, 0, mapElements)),
 		"flat_map collect_concat": orSizedEnumerator(sequenceMethod(byEach, 0, 0, flatMap)),
-		"filter_map":              orSizedEnumerator(sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, filterMapped(c, elements)) })),
+		"filter_map":              orSizedEnumerator(sequenceMethod(byEach, 0, 0, gathering(filterMapped))),
 		"inject reduce":           sequenceMethod(byEach, 0, 2, inject),
 		"each_with_index":         orSizedEnumerator(sequenceMethod(byEachWithArguments, 0, vm.Many, eachWithIndex)),
 		"each_with_object":        orSizedEnumerator(sequenceMethod(byEach, 1, 1, eachWithObject)),
@@ -68,6 +67,11 @@ func walkMethods() vm.Methods {
 		"to_set": vm.Func(0, vm.Many, toSet),
 		"cycle":  orEnumerator(unknownSize, sequenceMethod(byEach, 0, 1, cycleElements)),
 	}
+}
+
+// gathering returns a function that runs a stage at once, and collects its elements in an array.
+func gathering(next stage) func(c vm.Call, elements sequence) vm.Value {
+	return func(c vm.Call, elements sequence) vm.Value { return gather(c, next(c, elements)) }
 }
 
 func toArray(c vm.Call, elements sequence) vm.Value { return gather(c, elements) }
@@ -97,7 +101,10 @@ func countUpTo(c vm.Call, elements sequence, wanted bool, limit int) int {
 	return found
 }
 
-func hasAny(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, true, 1) == 1 }
+func hasAll(c vm.Call, elements sequence) vm.Value  { return countUpTo(c, elements, false, 1) == 0 }
+func hasAny(c vm.Call, elements sequence) vm.Value  { return countUpTo(c, elements, true, 1) == 1 }
+func hasNone(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, true, 1) == 0 }
+func hasOne(c vm.Call, elements sequence) vm.Value  { return countUpTo(c, elements, true, 2) == 1 }
 
 // isSought is the test of count and index, which take a value or a block.
 func isSought(c vm.Call, e element) bool {
@@ -135,7 +142,7 @@ func findIndex(c vm.Call, elements sequence) vm.Value {
 }
 
 func find(c vm.Call, elements sequence) vm.Value {
-	for e := range filtered(c, elements, true) {
+	for e := range selected(c, elements) {
 		return e.value
 	}
 	if c.Arg(0) == nil {
@@ -166,7 +173,7 @@ func first(c vm.Call, elements sequence) vm.Value {
 func take(c vm.Call, elements sequence) vm.Value { return gather(c, taken(c, elements)) }
 
 func selectElements(c vm.Call, elements sequence) vm.Value {
-	return gather(c, filtered(c, elements, true))
+	return gather(c, selected(c, elements))
 }
 
 func mapElements(c vm.Call, elements sequence) vm.Value {
@@ -270,6 +277,7 @@ func packingBlock(c vm.Call, visit func(v vm.Value) vm.Value) *vm.Proc {
 }
 
 func reverseEach(c vm.Call, array *vm.Array) vm.Value {
+	// The block may shorten the array, so the index is kept within it.
 	for i := len(array.Items) - 1; i >= 0; i = min(i, len(array.Items)) - 1 {
 		c.Yield(c.Block, array.Items[i])
 	}
@@ -341,7 +349,8 @@ func zipPartner(c vm.Call, other vm.Value) *vm.Array {
 	if !ok {
 		c.Refuse("Enumerable#zip with an argument that is not an array")
 	}
-	return gather(c, firstOf(elementsOf(c, other, vm.Arguments{}), len(array.Items)))
+	elements := elementsOf(c, other, vm.Arguments{})
+	return gather(c, firstOf(elements, len(array.Items)))
 }
 
 func inject(c vm.Call, elements sequence) vm.Value {

@@ -131,7 +131,8 @@ func initializeEnumerator(c vm.Call) vm.Value {
 	c.Self.(*vm.Object).Native = &enumerator{
 		size: func() vm.Value { return size },
 		generate: func(block *vm.Proc) vm.Value {
-			return c.Yield(c.Block, vm.NewObject(c.Class("Enumerator::Yielder"), yielder{block}))
+			y := vm.NewObject(c.Class("Enumerator::Yielder"), yielder{block})
+			return c.Yield(c.Block, y)
 		},
 	}
 	return c.Self
@@ -165,7 +166,8 @@ func enumeratorSize(_ vm.Call, e *enumerator) vm.Value {
 
 func inspectEnumerator(c vm.Call, e *enumerator) vm.Value {
 	class := className(c, c.Self)
-	if e.generate != nil || e.given.Keywords || class != "Enumerator" || isNumber(e.receiver) && e.method == "step" {
+	isStep := isNumber(e.receiver) && e.method == "step"
+	if e.generate != nil || e.given.Keywords || class != "Enumerator" || isStep {
 		c.Refuse("inspecting this kind of enumerator")
 	}
 	return inspectWithin(c, "#<Enumerator: ", ">", func(w *writer) {
@@ -189,7 +191,9 @@ func inspectEnumerator(c vm.Call, e *enumerator) vm.Value {
 func counter(c vm.Call) func() vm.Value {
 	next := 0
 	if c.Arg(0) != nil {
-		if start, isSmall := c.Args[0].(int); isInteger(c.Args[0]) && (!isSmall || start > vm.Many/2) {
+		start, isSmall := c.Args[0].(int)
+		isHuge := !isSmall || start > vm.Many/2
+		if isInteger(c.Args[0]) && isHuge {
 			c.Refuse("with_index from so large a number")
 		}
 		next = c.ToInt(c.Args[0])
@@ -202,11 +206,13 @@ func counter(c vm.Call) func() vm.Value {
 
 func withIndex(c vm.Call, e *enumerator) vm.Value {
 	index := counter(c)
-	return e.run(c, packingBlock(c, func(v vm.Value) vm.Value { return c.Yield(c.Block, v, index()) }))
+	visit := func(v vm.Value) vm.Value { return c.Yield(c.Block, v, index()) }
+	return e.run(c, packingBlock(c, visit))
 }
 
 func withObject(c vm.Call, e *enumerator) vm.Value {
 	memo := c.Args[0]
-	e.run(c, packingBlock(c, func(v vm.Value) vm.Value { return c.Yield(c.Block, v, memo) }))
+	visit := func(v vm.Value) vm.Value { return c.Yield(c.Block, v, memo) }
+	e.run(c, packingBlock(c, visit))
 	return memo
 }

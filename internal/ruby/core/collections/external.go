@@ -79,7 +79,8 @@ func (e *enumerator) read(c vm.Call) (element, bool) {
 				return e.readFromText(c, receiver)
 			}
 		case *vm.Range:
-			if isInteger(receiver.From) && slices.Contains([]string{"each", "each_with_index", "each_slice", "each_cons", "cycle"}, e.method) {
+			repeatable := []string{"each", "each_with_index", "each_slice", "each_cons", "cycle"}
+			if isInteger(receiver.From) && slices.Contains(repeatable, e.method) {
 				return e.readByRepeating(c, receiver, e.method)
 			}
 		case int:
@@ -91,6 +92,7 @@ func (e *enumerator) read(c vm.Call) (element, bool) {
 	return element{}, refuseExternal(c)
 }
 
+// refuseExternal never returns. It has a result only so that it can stand in a return statement.
 func refuseExternal(c vm.Call) bool {
 	return vm.Truthy(c.Refuse("%s on this kind of enumerator", c.Name))
 }

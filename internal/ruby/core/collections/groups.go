@@ -8,16 +8,14 @@ import (
 
 func groupMethods() vm.Methods {
 	return vm.Methods{
-		"group_by":     orSizedEnumerator(sequenceMethod(byEach, 0, 0, groupBy)),
-		"partition":    orSizedEnumerator(sequenceMethod(byEach, 0, 0, partition)),
-		"tally":        sequenceMethod(byEach, 0, 1, tally),
-		"each_slice":   sequenceMethod(byEach, 1, 1, eachSlice),
-		"each_cons":    sequenceMethod(byEach, 1, 1, eachCons),
-		"chunk":        orSizedEnumerator(sequenceMethod(byEach, 0, 0, chunk)),
-		"chunk_while":  sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sliceBetween(c, elements, false) }),
-		"slice_when":   sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sliceBetween(c, elements, true) }),
-		"slice_before": sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return sliceAt(c, elements, true) }),
-		"slice_after":  sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return sliceAt(c, elements, false) }),
+		"group_by":                 orSizedEnumerator(sequenceMethod(byEach, 0, 0, groupBy)),
+		"partition":                orSizedEnumerator(sequenceMethod(byEach, 0, 0, partition)),
+		"tally":                    sequenceMethod(byEach, 0, 1, tally),
+		"each_slice":               sequenceMethod(byEach, 1, 1, eachSlice),
+		"each_cons":                sequenceMethod(byEach, 1, 1, eachCons),
+		"chunk":                    orSizedEnumerator(sequenceMethod(byEach, 0, 0, chunk)),
+		"chunk_while slice_when":   sequenceMethod(byEach, 0, 0, sliceBetween),
+		"slice_before slice_after": sequenceMethod(byEach, 0, 1, sliceAt),
 	}
 }
 
@@ -88,7 +86,8 @@ func sizeFrom(derive func(size int) int) sizer {
 func eachSlice(c vm.Call, elements sequence) vm.Value {
 	width := groupSize(c, "invalid slice size")
 	if c.Block == nil {
-		return enumeratorOf(c, sizeFrom(func(size int) int { return size/width + min(1, size%width) }))
+		countSlices := func(size int) int { return size/width + min(1, size%width) }
+		return enumeratorOf(c, sizeFrom(countSlices))
 	}
 	slice := vm.NewArray()
 	for e := range elements {
@@ -107,7 +106,8 @@ func eachSlice(c vm.Call, elements sequence) vm.Value {
 func eachCons(c vm.Call, elements sequence) vm.Value {
 	width := groupSize(c, "invalid size")
 	if c.Block == nil {
-		return enumeratorOf(c, sizeFrom(func(size int) int { return max(0, size-width+1) }))
+		countWindows := func(size int) int { return max(0, size-width+1) }
+		return enumeratorOf(c, sizeFrom(countWindows))
 	}
 	window := vm.NewArray()
 	for e := range elements {
@@ -151,7 +151,9 @@ func runsOf(c vm.Call, split func(r *runCollector)) vm.Value {
 	})
 }
 
-func sliceBetween(c vm.Call, elements sequence, splitsOn bool) vm.Value {
+// sliceBetween is slice_when, which starts a new run where the block says yes, and chunk_while, which does so where it says no.
+func sliceBetween(c vm.Call, elements sequence) vm.Value {
+	splitsOn := c.Name == "slice_when"
 	if c.Block == nil && splitsOn {
 		c.Raise("ArgumentError", "tried to create Proc object without a block")
 	} else if c.Block == nil {
@@ -169,7 +171,9 @@ func sliceBetween(c vm.Call, elements sequence, splitsOn bool) vm.Value {
 	})
 }
 
-func sliceAt(c vm.Call, elements sequence, before bool) vm.Value {
+// sliceAt is slice_before and slice_after.
+func sliceAt(c vm.Call, elements sequence) vm.Value {
+	before := c.Name == "slice_before"
 	if c.Block == nil {
 		c.CheckArity(len(c.Args), 1, 1)
 	} else if len(c.Args) > 0 {
@@ -178,6 +182,7 @@ func sliceAt(c vm.Call, elements sequence, before bool) vm.Value {
 	if c.Block == nil && c.Args[0] == nil {
 		c.Refuse("%s with nil as its pattern", c.Name)
 	}
+	// The enumerator runs after this call has returned, so it needs a copy of the arguments.
 	c.Args = copyOf(c, c.Args).Items
 	return runsOf(c, func(r *runCollector) {
 		for e := range elements {
@@ -197,6 +202,7 @@ func chunk(c vm.Call, elements sequence) vm.Value {
 	return runsOf(c, func(r *runCollector) {
 		var current vm.Value
 		block := r.block
+		// Each run is yielded in a pair with its key.
 		r.block = packingBlock(c, func(run vm.Value) vm.Value { return c.Yield(block, vm.NewArray(current, run)) })
 		for e := range elements {
 			key := c.Yield(c.Block, e.value)

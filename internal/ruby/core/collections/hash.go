@@ -24,12 +24,18 @@ func hashDefinition() vm.Definition {
 
 func hashLookups() vm.Methods {
 	return vm.Methods{
-		"[]":                             vm.Method(1, 1, func(c vm.Call, hash *vm.Hash) vm.Value { return lookUp(c, hash, c.Args[0]) }).OrWithText(lookUpText),
-		"dig":                            vm.Method(1, vm.Many, func(c vm.Call, hash *vm.Hash) vm.Value { return digInto(c, lookUp(c, hash, c.Args[0])) }),
-		"key? has_key? include? member?": vm.Method(1, 1, func(c vm.Call, hash *vm.Hash) vm.Value { return hash.Has(c.Machine, c.Args[0]) }).OrWithText(hasText),
-		"size length":                    vm.Method(0, 0, func(_ vm.Call, hash *vm.Hash) vm.Value { return hash.Len() }),
-		"empty?":                         vm.Method(0, 0, func(_ vm.Call, hash *vm.Hash) vm.Value { return hash.Len() == 0 }),
-		"compare_by_identity?":           vm.Func(0, 0, func(vm.Call) vm.Value { return false }),
+		"[]": vm.Method(1, 1, func(c vm.Call, hash *vm.Hash) vm.Value {
+			return lookUp(c, hash, c.Args[0])
+		}).OrWithText(lookUpText),
+		"dig": vm.Method(1, vm.Many, func(c vm.Call, hash *vm.Hash) vm.Value {
+			return digInto(c, lookUp(c, hash, c.Args[0]))
+		}),
+		"key? has_key? include? member?": vm.Method(1, 1, func(c vm.Call, hash *vm.Hash) vm.Value {
+			return hash.Has(c.Machine, c.Args[0])
+		}).OrWithText(hasText),
+		"size length":          vm.Method(0, 0, func(_ vm.Call, hash *vm.Hash) vm.Value { return hash.Len() }),
+		"empty?":               vm.Method(0, 0, func(_ vm.Call, hash *vm.Hash) vm.Value { return hash.Len() == 0 }),
+		"compare_by_identity?": vm.Func(0, 0, func(vm.Call) vm.Value { return false }),
 		"fetch": vm.Method(1, 2, func(c vm.Call, hash *vm.Hash) vm.Value {
 			if len(c.Args) == 2 && c.Block == nil && !hash.Has(c.Machine, c.Args[0]) {
 				return c.Args[1]
@@ -231,6 +237,7 @@ func fetchKey(c vm.Call, hash *vm.Hash, key vm.Value) vm.Value {
 	if c.Block != nil {
 		return c.Yield(c.Block, key)
 	}
+	// Ruby cuts a longer key short in its message.
 	const longestKey = 65
 	shown := []rune(c.Inspect(key))
 	if len(shown) > longestKey {
@@ -314,6 +321,7 @@ func sameEntries(c vm.Call, a, b *vm.Hash, same equality) bool {
 	return equal
 }
 
+// isWithin reports whether every entry of part is in whole too.
 func isWithin(c vm.Call, part, whole *vm.Hash, same equality) bool {
 	if part.Len() > whole.Len() {
 		return false

@@ -5,6 +5,8 @@ import (
 )
 
 func hashChanges() vm.Methods {
+	selectEntries := keepEntries(true)
+	rejectEntries := keepEntries(false)
 	return vm.Methods{
 		"[]= store": vm.Method(2, 2, func(c vm.Call, hash *vm.Hash) vm.Value {
 			store(c, hash, c.Args[0], c.Args[1])
@@ -32,12 +34,12 @@ func hashChanges() vm.Methods {
 			return update(c, result)
 		}),
 
-		"select filter":   orSizedEnumerator(onCopy(keepEntries(true))),
-		"reject":          orSizedEnumerator(onCopy(keepEntries(false))),
-		"select! filter!": orSizedEnumerator(vm.Method(0, 0, keepEntries(true))),
-		"reject!":         orSizedEnumerator(vm.Method(0, 0, keepEntries(false))),
-		"keep_if":         orSizedEnumerator(returningSelf(vm.Method(0, 0, keepEntries(true)))),
-		"delete_if":       orSizedEnumerator(returningSelf(vm.Method(0, 0, keepEntries(false)))),
+		"select filter":   orSizedEnumerator(onCopy(selectEntries)),
+		"reject":          orSizedEnumerator(onCopy(rejectEntries)),
+		"select! filter!": orSizedEnumerator(vm.Method(0, 0, selectEntries)),
+		"reject!":         orSizedEnumerator(vm.Method(0, 0, rejectEntries)),
+		"keep_if":         orSizedEnumerator(returningSelf(vm.Method(0, 0, selectEntries))),
+		"delete_if":       orSizedEnumerator(returningSelf(vm.Method(0, 0, rejectEntries))),
 		"compact":         onCopy(compactEntries),
 		"compact!":        vm.Method(0, 0, compactEntries),
 
@@ -79,7 +81,10 @@ func hashDefaults() vm.Methods {
 func setDefault(c vm.Call, hash *vm.Hash, v vm.Value, block *vm.Proc) {
 	c.Modify(hash)
 	if block != nil && block.IsLambda {
-		if arity := block.Arity(); arity != 2 && (arity >= 0 || arity < -3) {
+		arity := block.Arity()
+		// A negative arity, -n-1, stands for n or more arguments.
+		acceptsTwo := arity == 2 || arity < 0 && arity >= -3
+		if !acceptsTwo {
 			c.Raise("TypeError", "default_proc takes two arguments (2 for %d)", max(arity, -arity-1))
 		}
 	}
@@ -192,9 +197,11 @@ func removeEntries(c vm.Call, hash *vm.Hash, unwanted func(key, v vm.Value) bool
 	return orNil(hash, hash.Len() != before)
 }
 
+// keepEntries returns a function that keeps the entries for which the block's answer is the wanted one.
 func keepEntries(wanted bool) func(c vm.Call, hash *vm.Hash) vm.Value {
 	return func(c vm.Call, hash *vm.Hash) vm.Value {
-		return removeEntries(c, hash, func(key, v vm.Value) bool { return vm.Truthy(c.Yield(c.Block, key, v)) != wanted })
+		isUnwanted := func(key, v vm.Value) bool { return vm.Truthy(c.Yield(c.Block, key, v)) != wanted }
+		return removeEntries(c, hash, isUnwanted)
 	}
 }
 

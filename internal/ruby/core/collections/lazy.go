@@ -24,8 +24,8 @@ func lazyDefinition() vm.Definition {
 		"eager": vm.Func(0, 0, func(c vm.Call) vm.Value { return viewAs(c, "Enumerator", c.Self) }),
 
 		"map collect":             lazilyWithBlock(mapped),
-		"select filter find_all":  lazilyWithBlock(func(c vm.Call, elements sequence) sequence { return filtered(c, elements, true) }),
-		"reject":                  lazilyWithBlock(func(c vm.Call, elements sequence) sequence { return filtered(c, elements, false) }),
+		"select filter find_all":  lazilyWithBlock(selected),
+		"reject":                  lazilyWithBlock(rejected),
 		"filter_map":              lazilyWithBlock(filterMapped),
 		"flat_map collect_concat": lazilyWithBlock(lazilyFlattened),
 		"take_while":              lazilyWithBlock(takenWhile),
@@ -39,8 +39,8 @@ func lazyDefinition() vm.Definition {
 		"with_index":              lazily(0, 1, indexed),
 	}
 	groups := groupMethods()
-	for _, name := range []string{"chunk", "chunk_while", "slice_when", "slice_before", "slice_after"} {
-		methods[name] = groups[name]
+	for _, names := range []string{"chunk", "chunk_while slice_when", "slice_before slice_after"} {
+		methods[names] = groups[names]
 	}
 	return vm.Definition{Name: "Enumerator::Lazy", Superclass: "Enumerator", Methods: methods}
 }
@@ -50,7 +50,7 @@ func lazilyGrepped(c vm.Call, elements sequence) sequence {
 		// Ruby hands each match on to the blocks of the later stages.
 		c.Refuse("lazy %s with a regular expression and no block", c.Name)
 	}
-	return grepped(c, elements, c.Name == "grep")
+	return grepped(c, elements)
 }
 
 // viewAs returns an enumerator of the given class that walks a collection.
@@ -91,7 +91,11 @@ func lazily(least, most int, next stage) vm.Builtin {
 		}
 		// Making the stage once checks its arguments. It is made again for each walk, since it may keep count.
 		next(c, nil)
-		after := &pipeline{start: before.start, stages: before.stages + 1, apply: func(elements sequence) sequence { return next(c, before.apply(elements)) }}
+		after := &pipeline{
+			start:  before.start,
+			stages: before.stages + 1,
+			apply:  func(elements sequence) sequence { return next(c, before.apply(elements)) },
+		}
 		return newEnumeratorObject(c, &enumerator{
 			pipeline: after,
 			size:     func() vm.Value { return unknownSize(c) },

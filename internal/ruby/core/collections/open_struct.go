@@ -21,7 +21,8 @@ func openStructDefinition() vm.Definition {
 			"[]":             vm.Method(1, 1, func(c vm.Call, f fields) vm.Value { return f.get(fieldName(c, c.Args[0])) }),
 			"[]=":            vm.Method(2, 2, func(c vm.Call, f fields) vm.Value { return f.set(c, fieldName(c, c.Args[0]), c.Args[1]) }),
 			"dig": vm.Method(1, vm.Many, func(c vm.Call, f fields) vm.Value {
-				return digInto(c, f.get(vm.Symbol(c.ToName(c.Args[0]))))
+				name := vm.Symbol(c.ToName(c.Args[0]))
+				return digInto(c, f.get(name))
 			}),
 			"delete_field": vm.Method(1, 1, deleteField),
 			"to_h": vm.Method(0, 0, func(c vm.Call, f fields) vm.Value {
@@ -64,7 +65,8 @@ func initializeOpenStruct(c vm.Call) vm.Value {
 	}
 	for e := range yieldedBy(c, c.Args[0], "each_pair", vm.Arguments{}) {
 		pair := vm.NewArray(c.Spread(e.value)...)
-		f.set(c, fieldName(c, itemAt(pair, 0)), itemAt(pair, 1))
+		name := fieldName(c, itemAt(pair, 0))
+		f.set(c, name, itemAt(pair, 1))
 	}
 	return nil
 }
@@ -77,15 +79,18 @@ func (f fields) get(name vm.Symbol) vm.Value {
 // set gives a new field methods of its own, which hide those that every object has.
 func (f fields) set(c vm.Call, name vm.Symbol, v vm.Value) vm.Value {
 	if !f.entries.Has(c.Machine, name) {
-		if strings.HasSuffix(string(name), "!") || name == "class" || name == "method_missing" || name == "singleton_method_added" {
+		isReserved := name == "class" || name == "method_missing" || name == "singleton_method_added"
+		if strings.HasSuffix(string(name), "!") || isReserved {
 			c.Refuse("a field of an OpenStruct with the name %s", name)
 		}
 		singleton := c.SingletonClass(c.Self)
 		if singleton.Frozen {
 			c.Modify(c.Self)
 		}
-		c.DefineMethod(singleton, string(name), vm.Method(0, 0, func(_ vm.Call, f fields) vm.Value { return f.get(name) }))
-		c.DefineMethod(singleton, string(name)+"=", vm.Method(1, 1, func(c vm.Call, f fields) vm.Value { return f.set(c, name, c.Args[0]) }))
+		reader := vm.Method(0, 0, func(_ vm.Call, f fields) vm.Value { return f.get(name) })
+		c.DefineMethod(singleton, string(name), reader)
+		writer := vm.Method(1, 1, func(c vm.Call, f fields) vm.Value { return f.set(c, name, c.Args[0]) })
+		c.DefineMethod(singleton, string(name)+"=", writer)
 	}
 	f.writable(c).Set(c.Machine, name, v)
 	return v

@@ -22,8 +22,12 @@ type sortEntry struct{ key, value vm.Value }
 func orderByMethods() vm.Methods {
 	return vm.Methods{
 		"sort_by": orSizedEnumerator(sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sortBy(c, elements) })),
-		"min_by":  orSizedEnumerator(sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extremeBy(c, elements, lowest) })),
-		"max_by":  orSizedEnumerator(sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extremeBy(c, elements, highest) })),
+		"min_by": orSizedEnumerator(sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value {
+			return extremeBy(c, elements, lowest)
+		})),
+		"max_by": orSizedEnumerator(sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value {
+			return extremeBy(c, elements, highest)
+		})),
 		"minmax_by": orSizedEnumerator(sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value {
 			return bothExtremes(elements, byBlock(c), c.Compare)
 		})),
@@ -39,7 +43,8 @@ func mergeSort[T any](items, scratch []T, compare func(a, b T) int) {
 	middle := len(items) / 2
 	mergeSort(items[:middle], scratch, compare)
 	mergeSort(items[middle:], scratch, compare)
-	left, right := scratch[:middle], items[middle:]
+	left := scratch[:middle]
+	right := items[middle:]
 	copy(left, items)
 	for i := 0; len(left) > 0; i++ {
 		if len(right) == 0 || compare(left[0], right[0]) <= 0 {
@@ -67,7 +72,8 @@ func sorted(c vm.Call, array *vm.Array) *vm.Array {
 }
 
 func sortByKeys(entries []sortEntry, compare func(a, b vm.Value) int) {
-	mergeSort(entries, make([]sortEntry, len(entries)/2), func(a, b sortEntry) int { return compare(a.key, b.key) })
+	scratch := make([]sortEntry, len(entries)/2)
+	mergeSort(entries, scratch, func(a, b sortEntry) int { return compare(a.key, b.key) })
 }
 
 func byValue(e element) vm.Value { return e.value }
@@ -140,6 +146,7 @@ func isNaN(v vm.Value) bool {
 	return ok && math.IsNaN(x)
 }
 
+// bestFew is min or max with a count.
 func bestFew(c vm.Call, entries []sortEntry, wanted int, toward direction, compare func(a, b vm.Value) int) vm.Value {
 	sortByKeys(entries, compare)
 	if toward == highest {

@@ -118,8 +118,11 @@ func covers(c vm.Call, r *vm.Range, v vm.Value) bool {
 	return (r.From == nil || looseOrder(c, r.From, v) <= 0) && isBeforeEnd(c, r, v)
 }
 
+// coversRange is cover? for an argument that is a range.
 func coversRange(c vm.Call, outer, inner *vm.Range) bool {
-	if outer.To != nil && inner.To == nil || outer.From != nil && inner.From == nil {
+	endsLater := outer.To != nil && inner.To == nil
+	startsEarlier := outer.From != nil && inner.From == nil
+	if endsLater || startsEarlier {
 		return false
 	}
 	if inner.From != nil && (!isBeforeEnd(c, inner, inner.From) || !covers(c, outer, inner.From)) {

@@ -70,6 +70,7 @@ func integersOf(c vm.Call, from, to int, exclusive bool) sequence {
 	}
 }
 
+// successorsOf walks a range by calling succ, from the given value on.
 func successorsOf(c vm.Call, r *vm.Range, from vm.Value) sequence {
 	return func(yield func(element) bool) {
 		for v := from; ; {
@@ -134,7 +135,8 @@ func rangeLast(c vm.Call, r *vm.Range) vm.Value {
 			c.Refuse("the last elements of a range of one integer, which Ruby 3.1.2 loses")
 		}
 		// Only the end of a long range has to be walked.
-		start := c.Send(r.To, "-", toCount(c, c.Args[0], "negative array size"))
+		wanted := toCount(c, c.Args[0], "negative array size")
+		start := c.Send(r.To, "-", wanted)
 		if c.Compare(start, r.From) > 0 {
 			r = c.NewRange(start, r.To, r.Exclusive)
 			c.Self = r
@@ -205,7 +207,8 @@ func stepsOf(c vm.Call, r *vm.Range, by vm.Value) sequence {
 			if r.To != nil {
 				order = sign * c.Compare(v, r.To)
 			}
-			if order > 0 || order == 0 && r.Exclusive || !yield(element{value: v}) {
+			isPastEnd := order > 0 || order == 0 && r.Exclusive
+			if isPastEnd || !yield(element{value: v}) {
 				return
 			}
 		}
@@ -228,7 +231,8 @@ func stepCount(c vm.Call, r *vm.Range, by vm.Value) vm.Value {
 	if r.Exclusive {
 		distance = c.Send(distance, "-", c.Compare(by, 0))
 	}
-	steps := c.Send(c.Send(distance, "/", by), "+", 1)
+	quotient := c.Send(distance, "/", by)
+	steps := c.Send(quotient, "+", 1)
 	if c.Compare(steps, 0) < 0 {
 		return 0
 	}
@@ -255,14 +259,15 @@ func floatStepsOf(c vm.Call, r *vm.Range, by vm.Value) floatSteps {
 	return s
 }
 
-// at converts the product, which keeps the compiler from fusing it with the sum and rounding differently.
+// at returns the value after i steps. The conversion keeps the compiler from fusing the product with the sum, which would round differently.
 func (s floatSteps) at(i float64) float64 { return float64(i*s.by) + s.from }
 
 // count allows for the error that rounding may have put into the quotient.
 func (s floatSteps) count() float64 {
 	const epsilon = 0x1p-52
 	steps := (s.to - s.from) / s.by
-	slack := min(0.5, (math.Abs(s.from)+math.Abs(s.to)+math.Abs(s.to-s.from))/math.Abs(s.by)*epsilon)
+	magnitude := math.Abs(s.from) + math.Abs(s.to) + math.Abs(s.to-s.from)
+	slack := min(0.5, magnitude/math.Abs(s.by)*epsilon)
 	if steps < 0 || steps == 0 && s.exclusive {
 		return 0
 	}

@@ -76,11 +76,12 @@ func setChanges() vm.Methods {
 	remove := func(c vm.Call, s set) { s.writable(c).Delete(c.Machine, c.Args[0]) }
 	keep := func(c vm.Call, s set) { s.filter(c, true) }
 	reject := func(c vm.Call, s set) { s.filter(c, false) }
+	const ifMember, ifNotMember = true, false
 	return vm.Methods{
 		"add <<":          changingSet(1, add),
 		"delete":          changingSet(1, remove),
-		"add?":            changingSetIf(false, add),
-		"delete?":         changingSetIf(true, remove),
+		"add?":            changingSetIf(ifNotMember, add),
+		"delete?":         changingSetIf(ifMember, remove),
 		"clear":           changingSet(0, func(c vm.Call, s set) { s.writable(c).Clear() }),
 		"merge":           changingSet(1, mergeIntoSet),
 		"subtract":        changingSet(1, subtractFromSet),
@@ -89,10 +90,12 @@ func setChanges() vm.Methods {
 		"select! filter!": orSizedEnumerator(shrinkingSet(keep)),
 		"reject!":         orSizedEnumerator(shrinkingSet(reject)),
 		"replace": changingSet(1, func(c vm.Call, s set) {
-			s.replace(c, setOf(c, membersOf(c, c.Args[0])))
+			members := membersOf(c, c.Args[0])
+			s.replace(c, setOf(c, members))
 		}),
 		"map! collect!": orSizedEnumerator(changingSet(0, func(c vm.Call, s set) {
-			s.replace(c, setOf(c, mapped(c, s.all())))
+			members := mapped(c, s.all())
+			s.replace(c, setOf(c, members))
 		})),
 	}
 }
@@ -162,7 +165,8 @@ func (s set) replace(c vm.Call, other set) {
 
 // filter asks the block about every member before it deletes any.
 func (s set) filter(c vm.Call, wanted bool) {
-	for _, member := range gather(c, filtered(c, s.all(), !wanted)).Items {
+	unwanted := gather(c, filtered(c, s.all(), !wanted))
+	for _, member := range unwanted.Items {
 		s.writable(c).Delete(c.Machine, member)
 	}
 }
@@ -235,6 +239,7 @@ func changingSetIf(isMember bool, change func(c vm.Call, s set)) vm.Builtin {
 	})
 }
 
+// shrinkingSet returns a method such as reject!, which returns nil if it has removed nothing.
 func shrinkingSet(change func(c vm.Call, s set)) vm.Builtin {
 	return vm.Method(0, 0, func(c vm.Call, s set) vm.Value {
 		before := s.entries.Len()
@@ -243,6 +248,7 @@ func shrinkingSet(change func(c vm.Call, s set)) vm.Builtin {
 	})
 }
 
+// onSetCopy returns a method that changes a copy of its receiver, and returns that.
 func onSetCopy(change func(c vm.Call, s set)) vm.Builtin {
 	return vm.Method(1, 1, func(c vm.Call, s set) vm.Value {
 		copied := set{s.copied()}
@@ -284,7 +290,8 @@ func intersects(c vm.Call, s set) bool {
 		c.Raise("ArgumentError", "value must be enumerable")
 	}
 	for e := range elementsOf(c, c.Args[0], vm.Arguments{}) {
-		if s.has(itemAt(vm.NewArray(e.values()...), 0)) {
+		first := itemAt(vm.NewArray(e.values()...), 0)
+		if s.has(first) {
 			return true
 		}
 	}

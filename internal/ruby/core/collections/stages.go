@@ -30,6 +30,10 @@ func mapped(c vm.Call, elements sequence) sequence {
 	return mapSequence(elements, func(e element) vm.Value { return yieldSpread(c, e) })
 }
 
+func selected(c vm.Call, elements sequence) sequence { return filtered(c, elements, true) }
+func rejected(c vm.Call, elements sequence) sequence { return filtered(c, elements, false) }
+
+// filtered keeps the elements for which the block's answer is the wanted one.
 func filtered(c vm.Call, elements sequence, wanted bool) sequence {
 	return filterSequence(elements, func(e element) bool { return vm.Truthy(yieldPacked(c, e)) == wanted })
 }
@@ -94,7 +98,9 @@ func droppedWhile(c vm.Call, elements sequence) sequence {
 	})
 }
 
-func grepped(c vm.Call, elements sequence, wanted bool) sequence {
+// grepped is grep, which keeps the elements that match a pattern, and grep_v, which keeps the others.
+func grepped(c vm.Call, elements sequence) sequence {
+	wanted := c.Name == "grep"
 	pattern := c.Args[0]
 	_, isRegexp := pattern.(*vm.Regexp)
 	matching := filterSequence(elements, func(e element) bool {

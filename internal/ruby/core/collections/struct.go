@@ -115,8 +115,10 @@ func newStructClass(c vm.Call, parent *vm.Class) vm.Value {
 	class.Native = l
 	defineStructClassMethods(c, class, l)
 	for i, member := range l.members {
-		c.DefineMethod(class, string(member), vm.Method(0, 0, func(_ vm.Call, r *record) vm.Value { return r.values[i] }))
-		c.DefineMethod(class, string(member)+"=", vm.Method(1, 1, func(c vm.Call, r *record) vm.Value { return r.set(c, i, c.Args[0]) }))
+		reader := vm.Method(0, 0, func(_ vm.Call, r *record) vm.Value { return r.values[i] })
+		c.DefineMethod(class, string(member), reader)
+		writer := vm.Method(1, 1, func(c vm.Call, r *record) vm.Value { return r.set(c, i, c.Args[0]) })
+		c.DefineMethod(class, string(member)+"=", writer)
 	}
 	if c.Block != nil {
 		c.ClassExec(class, c.Block, vm.Arguments{Args: []vm.Value{class}})
@@ -160,6 +162,7 @@ func initializeStruct(c vm.Call, r *record) vm.Value {
 func (r *record) setByKeywords(c vm.Call) vm.Value {
 	given, ok := c.Args[0].(*vm.Hash)
 	if !ok || len(c.Args) > 1 {
+		// This always raises, with the message that Ruby gives here.
 		c.CheckArity(len(c.Args), 0, 0)
 	}
 	clear(r.values)
@@ -176,7 +179,8 @@ func (r *record) setByKeywords(c vm.Call) vm.Value {
 		}
 	}
 	if len(unknown.Items) > 0 {
-		c.Raise("ArgumentError", "unknown keywords: %s", c.ToS(join(c, unknown, vm.NewString(", "))))
+		list := join(c, unknown, vm.NewString(", "))
+		c.Raise("ArgumentError", "unknown keywords: %s", c.ToS(list))
 	}
 	return nil
 }
@@ -262,7 +266,11 @@ func comparingStructs(same equality) vm.Builtin {
 			return false
 		}
 		equal := true
-		c.Visit(c.Name, c.Self, c.Args[0], func() { equal = sameItems(c, vm.NewArray(r.values...), vm.NewArray(other.values...), same) })
+		c.Visit(c.Name, c.Self, c.Args[0], func() {
+			ours := vm.NewArray(r.values...)
+			theirs := vm.NewArray(other.values...)
+			equal = sameItems(c, ours, theirs, same)
+		})
 		return equal
 	})
 }
@@ -270,7 +278,10 @@ func comparingStructs(same equality) vm.Builtin {
 // contentHash is the method hash of an object that equals those of its class with the same contents.
 func contentHash(c vm.Call, contents vm.Value) vm.Value {
 	var code int
-	visited := c.Visit("hash", c.Self, nil, func() { code = c.HashCode(vm.NewArray(c.ClassOf(c.Self), contents)) })
+	visited := c.Visit("hash", c.Self, nil, func() {
+		classAndContents := vm.NewArray(c.ClassOf(c.Self), contents)
+		code = c.HashCode(classAndContents)
+	})
 	if !visited {
 		c.Refuse("the hash of an object that holds itself")
 	}

@@ -53,7 +53,9 @@ func sum(c vm.Call, elements sequence) vm.Value {
 	if len(c.Args) > 0 {
 		total = c.Args[0]
 	}
-	if r, ok := c.Self.(*vm.Range); ok && c.Block == nil && isInteger(total) && isInteger(r.From) && isInteger(r.To) {
+	r, isRange := c.Self.(*vm.Range)
+	isIntegerRange := isRange && isInteger(r.From) && isInteger(r.To)
+	if isIntegerRange && c.Block == nil && isInteger(total) {
 		return c.Send(total, "+", sumOfIntegers(c, r))
 	}
 	if c.Block != nil {
@@ -94,5 +96,6 @@ func sumOfIntegers(c vm.Call, r *vm.Range) vm.Value {
 	if r.Exclusive {
 		ends = c.Send(ends, "-", 1)
 	}
-	return c.Send(c.Send(ends, "*", stepCount(c, r, 1)), "/", 2)
+	doubled := c.Send(ends, "*", stepCount(c, r, 1))
+	return c.Send(doubled, "/", 2)
 }

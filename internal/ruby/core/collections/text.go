@@ -28,7 +28,8 @@ func (w *writer) inspect(separator string, v vm.Value) {
 	if w.started {
 		w.text.Append(separator)
 	}
-	w.write(w.call.Stringify(w.call.Send(v, "inspect")))
+	shown := w.call.Send(v, "inspect")
+	w.write(w.call.Stringify(shown))
 }
 
 // inspectWithin writes the contents of the receiver between brackets, or dots if the receiver is met within itself.

@@ -57,6 +57,7 @@ func yieldPacked(c vm.Call, e element) vm.Value {
 
 // needsSeveral reports whether a block is a lambda that rejects a single argument.
 func needsSeveral(block *vm.Proc) bool {
+	// A negative arity, -n-1, stands for n or more arguments.
 	return block.IsLambda && (block.Arity() > 1 || block.Arity() < -2)
 }
 
@@ -114,7 +115,8 @@ func yieldedBy(c vm.Call, receiver vm.Value, name string, given vm.Arguments) se
 // walk runs the body of a Go loop as the block of a method. The result is the method's, or nil if the loop ended it.
 func walk(c vm.Call, receiver vm.Value, name string, given vm.Arguments, yield func(element) bool) vm.Value {
 	// Go does not let a loop go on once its body has panicked or ended it.
-	mayGoOn, stopped := true, false
+	mayGoOn := true
+	stopped := false
 	result := c.Each(receiver, name, given, func(args []vm.Value) bool {
 		if !mayGoOn {
 			c.Refuse("a method %s that yields again after its block was left", name)

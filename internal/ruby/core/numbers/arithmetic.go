@@ -46,6 +46,7 @@ func (o operator) method() vm.Builtin {
 
 func addition() operator {
 	return operator{
+		// The sum has not overflowed if it has moved in the direction of b's sign.
 		small: func(a, b int) (int, bool) { return a + b, (a+b > a) == (b > 0) },
 		large: (*big.Int).Add,
 		float: func(a, b float64) float64 { return a + b },
@@ -62,6 +63,7 @@ func subtraction() operator {
 
 func multiplication() operator {
 	return operator{
+		// A product in floats is only an estimate, so the bound leaves a wide margin.
 		small: func(a, b int) (int, bool) { return a * b, math.Abs(float64(a)*float64(b)) < math.MaxInt/2 },
 		large: (*big.Int).Mul,
 		float: func(a, b float64) float64 { return a * b },
@@ -76,6 +78,7 @@ func division() operator {
 			if a%b != 0 && (a < 0) != (b < 0) {
 				return a/b - 1, true
 			}
+			// The smallest int, divided by -1, is the one quotient that overflows.
 			return a / b, a != math.MinInt
 		},
 		large: func(result, a, b *big.Int) *big.Int {
@@ -186,6 +189,7 @@ func floatDivide(c vm.Call) vm.Value {
 		return sendCoerced(c)
 	}
 	a, b := asFloat(left), asFloat(right)
+	// From 2**53 on, not every integer has a float.
 	if isInteger(left) && max(math.Abs(a), math.Abs(b)) >= 1<<53 {
 		c.Refuse("fdiv of integers that a float cannot hold")
 	}
@@ -228,7 +232,9 @@ func power(c vm.Call) vm.Value {
 		c.Refuse("an integer to a negative or a huge power")
 	}
 	n := Big(base)
-	reserveBits(c.Machine, int(min(float64(max(n.BitLen()-1, 0))*float64(times), maxBits+1)))
+	bitsOfResult := float64(max(n.BitLen()-1, 0)) * float64(times)
+	// The bound keeps the conversion from overflowing, and still lets the estimate exceed the limit.
+	reserveBits(c.Machine, int(min(bitsOfResult, maxBits+1)))
 	return vm.Integer(new(big.Int).Exp(n, Big(times), nil))
 }
 
@@ -280,6 +286,7 @@ func compare(left, right vm.Value) (order int, ordered bool) {
 	if x != y || isFloat(left) && isFloat(right) {
 		return cmp.Compare(x, y), !math.IsNaN(x) && !math.IsNaN(y)
 	}
+	// Two numbers that round to the same float may still differ.
 	return exact(left).Cmp(exact(right)), true
 }
 
@@ -327,6 +334,7 @@ func compareCoerced(c vm.Call) vm.Value {
 	return c.Send(pair[0], c.Name, pair[1])
 }
 
+// relation returns an operator such as "<", which is true if holds accepts the order of its operands.
 func relation(holds func(order int) bool) vm.Builtin {
 	return vm.Func(1, 1, func(c vm.Call) vm.Value {
 		if isNumber(c.Args[0]) {

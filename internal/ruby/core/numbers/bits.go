@@ -68,6 +68,7 @@ func shiftLeft(c vm.Call, places int) vm.Value {
 		if places <= 0 {
 			return n >> -places
 		}
+		// The result fits an int if shifting it back gives the same number.
 		if places < bits.UintSize && n<<places>>places == n {
 			return n << places
 		}

@@ -153,7 +153,8 @@ func ScanFloat(m *vm.Machine, text string) (x float64, rest string, found bool) 
 	x, rest, found = rubytext.ScanFloat(text)
 	// Ruby drops the later digits of a long number, and reads hexadecimal floats in some places only.
 	const maxLength = 60
-	if len(text)-len(rest) > maxLength || found && x == 0 && rest != "" && rest[0]|0x20 == 'x' {
+	isHexadecimal := found && x == 0 && (strings.HasPrefix(rest, "x") || strings.HasPrefix(rest, "X"))
+	if len(text)-len(rest) > maxLength || isHexadecimal {
 		m.Refuse("reading a float that is very long or hexadecimal")
 	}
 	return x, rest, found
@@ -161,6 +162,7 @@ func ScanFloat(m *vm.Machine, text string) (x float64, rest string, found bool) 
 
 func parseFloat(m *vm.Machine, text *vm.String) float64 {
 	if digits, isHexadecimal := strings.CutPrefix(text.Text(), "0x"); isHexadecimal {
+		// A float holds an integer of up to 53 bits exactly.
 		if whole, err := strconv.ParseUint(digits, 16, 53); err == nil {
 			return float64(whole)
 		}

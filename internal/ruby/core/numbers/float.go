@@ -9,6 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
+// epsilon is the distance from 1 to the next float.
 const epsilon = 0x1p-52
 
 func floatConstants() constants {

@@ -25,10 +25,17 @@ func integerMethods() vm.Methods {
 		"lcm":                       vm.Func(1, 1, leastMultiple),
 		"digits":                    vm.Func(0, 1, digits),
 		"chr":                       vm.Func(0, 1, character),
-		"size":                      vm.Func(0, 0, func(c vm.Call) vm.Value { return max(8, (Big(c.Self).BitLen()+7)/8) }),
-		"times":                     vm.Func(0, 0, func(c vm.Call) vm.Value { return count(c, 0, addition().apply(c, c.Self, -1), 1) }),
-		"upto":                      vm.Func(1, 1, func(c vm.Call) vm.Value { return count(c, c.Self, c.Args[0], 1) }),
-		"downto":                    vm.Func(1, 1, func(c vm.Call) vm.Value { return count(c, c.Self, c.Args[0], -1) }),
+		"size": vm.Func(0, 0, func(c vm.Call) vm.Value {
+			// A small integer takes a word of 8 bytes.
+			bytes := (Big(c.Self).BitLen() + 7) / 8
+			return max(8, bytes)
+		}),
+		"times": vm.Func(0, 0, func(c vm.Call) vm.Value {
+			last := addition().apply(c, c.Self, -1)
+			return count(c, 0, last, 1)
+		}),
+		"upto":   vm.Func(1, 1, func(c vm.Call) vm.Value { return count(c, c.Self, c.Args[0], 1) }),
+		"downto": vm.Func(1, 1, func(c vm.Call) vm.Value { return count(c, c.Self, c.Args[0], -1) }),
 	}
 }
 
@@ -53,6 +60,7 @@ func integerText(c vm.Call) vm.Value {
 	return vm.NewEncoded(n.Text(base), vm.ASCII)
 }
 
+// enumerator returns an enumerator for the running method, which was called without a block.
 func enumerator(c vm.Call) vm.Value {
 	c.Args = append([]vm.Value{vm.Symbol(c.Name)}, c.Args...)
 	return c.SendWith(c.Self, "enum_for", c.Arguments)
@@ -160,6 +168,7 @@ func integerRoot(c vm.Call) vm.Value {
 
 func character(c vm.Call) vm.Value {
 	if len(c.Args) > 0 {
+		// force_encoding turns the argument into an encoding, or rejects it.
 		encoded := c.Send(vm.NewString(""), "force_encoding", c.Args[0]).(*vm.String)
 		return Character(c.Machine, c.Self, encoded.Encoding)
 	}

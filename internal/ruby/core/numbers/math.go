@@ -19,7 +19,11 @@ const (
 
 func mathFunctions() vm.Methods {
 	return vm.Methods{
-		"sqrt": vm.Func(1, 1, func(c vm.Call) vm.Value { return math.Abs(math.Sqrt(notNegative(c, 0))) }),
+		"sqrt": vm.Func(1, 1, func(c vm.Call) vm.Value {
+			root := math.Sqrt(notNegative(c, 0))
+			// Go's root of -0.0 is -0.0, and Ruby's is 0.0.
+			return math.Abs(root)
+		}),
 		"exp": vm.Func(1, 1, func(c vm.Call) vm.Value {
 			x := mathArgument(c, 0)
 			if !isFinite(x) {
@@ -76,6 +80,7 @@ func logarithm(c vm.Call, x float64, logOfBase *big.Float) float64 {
 func decimalLogarithm(c vm.Call) vm.Value {
 	x := notNegative(c, 0)
 	exponent := math.Round(math.Log10(x))
+	// 1e22 is the largest power of ten that a float holds exactly.
 	if isFinite(exponent) && (exponent < 0 || exponent > 22 || math.Pow10(int(exponent)) != x) {
 		c.Refuse("Math.log10 of a number that is no power of ten")
 	}
@@ -110,8 +115,10 @@ func roundToFloat(c vm.Call, result *big.Float) float64 {
 	if !isFinite(x) {
 		return x
 	}
-	neighbour := math.Nextafter(x, math.Inf(result.Cmp(toBigFloat(x))))
+	side := result.Cmp(toBigFloat(x))
+	neighbour := math.Nextafter(x, math.Inf(side))
 	offset := toBigFloat(0).Sub(result, toBigFloat(x))
+	// share is how far the result lies on the way from x to its neighbour, so 0.5 is a tie.
 	share, _ := offset.Quo(offset, toBigFloat(neighbour-x)).Float64()
 	if share > 0.5-tieMargin {
 		c.Refuse("a result of %s whose last digit depends on the C library", c.Name)
@@ -132,7 +139,8 @@ func nearestExponential(c vm.Call, x *big.Float) float64 {
 func preciseExp(x *big.Float) *big.Float {
 	const halvings, terms = 16, 16
 	small := toBigFloat(0).SetMantExp(x, -halvings)
-	sum, term := toBigFloat(1), toBigFloat(1)
+	sum := toBigFloat(1)
+	term := toBigFloat(1)
 	for i := 1; i <= terms; i++ {
 		term.Mul(term, small)
 		term.Quo(term, toBigFloat(float64(i)))
@@ -154,7 +162,8 @@ func preciseLog(x float64) *big.Float {
 	for range 2 {
 		ratio := toBigFloat(x)
 		ratio.Quo(ratio, preciseExp(estimate))
-		estimate.Add(estimate, ratio.Sub(ratio, toBigFloat(1)))
+		ratio.Sub(ratio, toBigFloat(1))
+		estimate.Add(estimate, ratio)
 	}
 	return estimate
 }

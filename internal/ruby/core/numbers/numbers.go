@@ -102,5 +102,6 @@ func reserveBits(m *vm.Machine, bits int) {
 		m.Refuse("an integer of more than %d bits", maxBits)
 	}
 	words := bits / 64
+	// Multiplying, dividing and printing take time in the square of the size.
 	m.Spend(1 + words + words*words/1024)
 }

@@ -84,7 +84,8 @@ func stepInFloats(c vm.Call, first, limit, stride float64) {
 		c.Refuse("stepping with floats that are not finite")
 	}
 	steps := (limit - first) / stride
-	slack := min((math.Abs(first)+math.Abs(limit)+math.Abs(limit-first))/math.Abs(stride)*epsilon, 0.5)
+	magnitude := math.Abs(first) + math.Abs(limit) + math.Abs(limit-first)
+	slack := min(magnitude/math.Abs(stride)*epsilon, 0.5)
 	if steps < 0 {
 		return
 	}

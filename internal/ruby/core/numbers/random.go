@@ -33,7 +33,8 @@ func (g *generator) start(m *vm.Machine, seed vm.Value) {
 func newSeed(m *vm.Machine) vm.Value {
 	m.BeforeChance()
 	var bytes [16]byte
-	_, _ = rand.Read(bytes[:]) // It is documented never to fail.
+	// Read is documented never to fail.
+	_, _ = rand.Read(bytes[:])
 	return vm.Integer(new(big.Int).SetBytes(bytes[:]))
 }
 
@@ -115,7 +116,8 @@ func randomBytes(c vm.Call) vm.Value {
 	}
 	c.CheckBytes(size)
 	c.SpendBytes(size)
-	return vm.NewEncoded(string(generatorOf(c.Machine, c.Self).sequence.Bytes(size)), vm.Binary)
+	bytes := generatorOf(c.Machine, c.Self).sequence.Bytes(size)
+	return vm.NewEncoded(string(bytes), vm.Binary)
 }
 
 // kernelRand is more lenient than Random#rand: it drops the sign and the fraction of its limit.
@@ -127,7 +129,8 @@ func kernelRand(c vm.Call) vm.Value {
 	if !vm.Truthy(c.Arg(0)) {
 		return g.sequence.Float()
 	}
-	limit := new(big.Int).Abs(Big(ToInteger(c.Machine, c.Args[0])))
+	given := ToInteger(c.Machine, c.Args[0])
+	limit := new(big.Int).Abs(Big(given))
 	if limit.Sign() == 0 {
 		return g.sequence.Float()
 	}
@@ -185,6 +188,7 @@ func (g *generator) within(c vm.Call, bounds *vm.Range) vm.Value {
 		if bounds.Exclusive {
 			draw = g.sequence.Float
 		}
+		// The conversion keeps the compiler from fusing the two operations, which would round differently.
 		return float64(draw()*x) + asFloat(bounds.From)
 	}
 	if !bounds.Exclusive {

@@ -43,7 +43,8 @@ func roundTo(c vm.Call, mode big.RoundingMode) vm.Value {
 	case places < 0 && (mode == big.ToNearestAway || mode == big.ToNearestEven):
 		return roundInteger(c, Truncate(c.Machine, x), places, mode)
 	}
-	return roundInteger(c, Truncate(c.Machine, wholeFloat(x, mode)), places, mode)
+	whole := Truncate(c.Machine, wholeFloat(x, mode))
+	return roundInteger(c, whole, places, mode)
 }
 
 func wholeFloat(x float64, mode big.RoundingMode) float64 {
@@ -96,7 +97,9 @@ func roundFraction(c vm.Call, x float64, places int, mode big.RoundingMode) floa
 	}
 	scale := math.Pow10(places)
 	size := math.Abs(x)
-	if places > 14 || size*scale >= 1e15 || size*scale < 1e-1 && size < 1e-3 || mode == big.ToNearestEven {
+	isTooPrecise := places > 14 || size*scale >= 1e15
+	isTiny := size*scale < 1e-1 && size < 1e-3
+	if isTooPrecise || isTiny || mode == big.ToNearestEven {
 		c.Refuse("rounding this float to %d places", places)
 	}
 	units := wholeFloat(x*scale, mode)

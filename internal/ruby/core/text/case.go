@@ -17,7 +17,9 @@ func caseMethods() vm.Methods {
 		withBang("swapcase", 0, 2, changeCase(swapCase)),
 		vm.Methods{
 			"casecmp": caseComparison(func(_ vm.Call, a, b *vm.String) vm.Value {
-				return strings.Compare(withinASCII(a.Text(), strings.ToLower), withinASCII(b.Text(), strings.ToLower))
+				left := withinASCII(a.Text(), strings.ToLower)
+				right := withinASCII(b.Text(), strings.ToLower)
+				return strings.Compare(left, right)
 			}),
 			"casecmp?": caseComparison(func(c vm.Call, a, b *vm.String) vm.Value { return folded(c, a) == folded(c, b) }),
 		},
@@ -67,7 +69,8 @@ func withinASCII(text string, change func(string) string) string {
 	return string(changed)
 }
 
-// hasUnusualCase reports letters for which Go and Ruby may differ: those that become several, and those beyond Latin, Greek and Cyrillic.
+// hasUnusualCase reports letters for which Go and Ruby may differ: those that become several,
+// and those beyond Latin, Greek and Cyrillic.
 func hasUnusualCase(r rune) bool {
 	const lastCyrillic = 0x52f
 	if r <= lastCyrillic || r >= 'Ạ' && r <= 'ỹ' {
@@ -93,7 +96,9 @@ func folded(c vm.Call, s *vm.String) string {
 	if strings.Contains(s.Text(), "ı") {
 		c.Refuse("ignoring the case of a dotless i")
 	}
-	return mapCase(c, s, func(text string) string { return rubytext.Downcase(rubytext.Upcase(text)) }, false)
+	fold := func(text string) string { return rubytext.Downcase(rubytext.Upcase(text)) }
+	const onlyASCII = false
+	return mapCase(c, s, fold, onlyASCII)
 }
 
 func caseComparison(compare func(c vm.Call, a, b *vm.String) vm.Value) vm.Builtin {

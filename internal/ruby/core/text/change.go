@@ -49,6 +49,7 @@ func initialize(c vm.Call, s *vm.String) vm.Value {
 	options := c.Options("encoding", "capacity")
 	c.CheckArity(len(c.Args), 0, 1)
 	if capacity := options["capacity"]; capacity != nil {
+		// The capacity is only a hint, so it is checked and not used.
 		c.ToInt(capacity)
 	}
 	if len(c.Args) > 0 {
@@ -99,6 +100,7 @@ func insert(c vm.Call, s *vm.String) vm.Value {
 		index++
 	}
 	mustBeValid(c, s)
+	// This raises if the two encodings do not go together.
 	commonEncoding(c, s, added)
 	offset := offsetOf(c, s, index)
 	if offset < 0 {
@@ -112,7 +114,8 @@ func raiseOutside(c vm.Call, index int) { c.Raise("IndexError", "index %d out of
 
 func setByte(c vm.Call, s *vm.String) vm.Value {
 	index := c.ToInt(c.Args[0])
-	added := withEncodingOf(s, string([]byte{byte(lowBits(c, c.Args[1]))}))
+	b := byte(lowBits(c, c.Args[1]))
+	added := withEncodingOf(s, string([]byte{b}))
 	offset := offsetOf(c, bytesOf(s), index)
 	if offset < 0 || offset == len(s.Text()) {
 		raiseOutside(c, index)

@@ -102,7 +102,8 @@ func commonEncoding(c vm.Call, a, b *vm.String) vm.Encoding {
 	case a.Encoding == b.Encoding || b.IsASCII():
 		return a.Encoding
 	case !a.IsASCII():
-		c.Raise("Encoding::CompatibilityError", "incompatible character encodings: %s and %s", encodingName(a.Encoding), encodingName(b.Encoding))
+		c.Raise("Encoding::CompatibilityError", "incompatible character encodings: %s and %s",
+			encodingName(a.Encoding), encodingName(b.Encoding))
 	}
 	return b.Encoding
 }

@@ -28,7 +28,8 @@ func conversionMethods() vm.Methods {
 		"hex": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return leadingInteger(c, s, 16) }),
 		"oct": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value {
 			// A prefix such as 0x takes the place of the base.
-			if strings.HasPrefix(strings.TrimLeft(s.Text(), rubytext.Space+"+-"), "0") {
+			digits := strings.TrimLeft(s.Text(), rubytext.Space+"+-")
+			if strings.HasPrefix(digits, "0") {
 				return leadingInteger(c, s, 0)
 			}
 			return leadingInteger(c, s, 8)
@@ -103,7 +104,8 @@ func inspect(c vm.Call, s *vm.String) string {
 		return rubytext.Quote(s.Text())
 	}
 	// Quote follows a later Ruby, which writes these two characters differently.
-	return strings.NewReplacer(`\\`, `\\`, `\x7F`, `\u007F`, `\u0085`, "\u0085").Replace(rubytext.Quote(s.Text()))
+	replacer := strings.NewReplacer(`\\`, `\\`, `\x7F`, `\u007F`, `\u0085`, "\u0085")
+	return replacer.Replace(rubytext.Quote(s.Text()))
 }
 
 // quoteInASCII is String#dump, which escapes all that is not printable ASCII.
@@ -116,6 +118,7 @@ func quoteInASCII(c vm.Call, text string, encoding vm.Encoding) string {
 		if encoding == vm.UTF8 {
 			code, size = utf8.DecodeRuneInString(text)
 		}
+		// These characters have an escape of one letter, which is at the same place in the list below.
 		short := strings.IndexByte("\"\\\n\r\t\f\v\b\a\x1b", text[0])
 		switch {
 		case short >= 0:

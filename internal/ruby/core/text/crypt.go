@@ -40,8 +40,9 @@ func hashPassword(c vm.Call, s *vm.String) vm.Value {
 	var hashed string
 	switch scheme {
 	case "1":
-		salt := saltOf(c, rest, 8)
-		c.Spend(minRounds)
+		const saltLength, rounds = 8, 1000
+		salt := saltOf(c, rest, saltLength)
+		c.Spend(rounds)
 		hashed = salt + "$" + string(crypt.KeyMD5Crypt(password, []byte(salt)))
 	case "5", "6":
 		hashed = hashWithSHA(c, scheme, password, rest)
@@ -67,7 +68,8 @@ func saltOf(c vm.Call, setting string, most int) string {
 }
 
 func hashWithSHA(c vm.Call, scheme string, password []byte, setting string) string {
-	rounds, prefix := defaultRounds, ""
+	rounds := defaultRounds
+	prefix := ""
 	if rest, hasRounds := strings.CutPrefix(setting, "rounds="); hasRounds {
 		digits, _, _ := strings.Cut(rest, "$")
 		rounds, _ = strconv.Atoi(digits)
@@ -76,7 +78,8 @@ func hashWithSHA(c vm.Call, scheme string, password []byte, setting string) stri
 			c.Refuse("this number of rounds for crypt")
 		}
 	}
-	salt := saltOf(c, setting[len(prefix):], 16)
+	const saltLength = 16
+	salt := saltOf(c, setting[len(prefix):], saltLength)
 	c.Spend(4 * rounds)
 	digest := sha512.New
 	if scheme == "5" {
@@ -90,7 +93,8 @@ func hashWithBcrypt(c vm.Call, password []byte, setting string) string {
 	digits, rest, _ := strings.Cut(setting, "$")
 	cost, _ := strconv.Atoi(digits)
 	encoded := saltOf(c, rest, saltLength)
-	if digits != fmt.Sprintf("%02d", cost) || cost < bcrypt.MinCost || cost > maxBcryptCost || len(encoded) < saltLength {
+	isValidCost := digits == fmt.Sprintf("%02d", cost) && cost >= bcrypt.MinCost && cost <= maxBcryptCost
+	if !isValidCost || len(encoded) < saltLength {
 		c.Refuse("this cost or salt for bcrypt")
 	}
 	c.Spend(500 << cost)

@@ -53,12 +53,14 @@ func cutDirective(c vm.Call, template string) (d directive, rest string) {
 	if rest != "" && (rest[0] == '_' || rest[0] == '!') {
 		c.Refuse("the modifier %q of %s", rest[0], c.Name)
 	}
+	// These are the directives for numbers of 1, 2, 4 and 8 bytes.
 	for i, letters := range []string{"Cc", "Ssnv", "LlIiNVFfeg", "QqDdEG"} {
 		if isOneOf(letters) {
 			d.size = 1 << i
 		}
 	}
-	d.isSigned, d.isFloat = isOneOf("csliq"), isOneOf("FfegDdEG")
+	d.isSigned = isOneOf("csliq")
+	d.isFloat = isOneOf("FfegDdEG")
 	nativeIsBig := binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 	d.isBigEndian = isOneOf("nNgG") || nativeIsBig && !isOneOf("vVeE")
 	if isOneOf("SsLlIiQq") && rest != "" && (rest[0] == '<' || rest[0] == '>') {

@@ -54,8 +54,10 @@ func encodingDefinitions() []vm.Definition {
 				"US_ASCII": object(vm.ASCII), "ASCII": object(vm.ASCII),
 			},
 			Methods: vm.Methods{
-				"name to_s":         vm.Method(0, 0, func(_ vm.Call, e vm.Encoding) vm.Value { return asciiIfPossible(encodingName(e)) }),
-				"inspect":           vm.Method(0, 0, func(_ vm.Call, e vm.Encoding) vm.Value { return asciiIfPossible("#<Encoding:" + encodingName(e) + ">") }),
+				"name to_s": vm.Method(0, 0, func(_ vm.Call, e vm.Encoding) vm.Value { return asciiIfPossible(encodingName(e)) }),
+				"inspect": vm.Method(0, 0, func(_ vm.Call, e vm.Encoding) vm.Value {
+					return asciiIfPossible("#<Encoding:" + encodingName(e) + ">")
+				}),
 				"ascii_compatible?": vm.Func(0, 0, func(vm.Call) vm.Value { return true }),
 				"dummy?":            vm.Func(0, 0, func(vm.Call) vm.Value { return false }),
 			},
@@ -170,7 +172,8 @@ func scrub(c vm.Call, s *vm.String) *vm.String {
 			return character
 		}
 		if c.Block != nil {
-			return replacementText(c, c.ToString(c.Yield(c.Block, withEncodingOf(s, character))), s.Encoding)
+			result := c.Yield(c.Block, withEncodingOf(s, character))
+			return replacementText(c, c.ToString(result), s.Encoding)
 		}
 		return replacementText(c, c.Arg(0), s.Encoding)
 	})
@@ -186,8 +189,11 @@ func encode(c vm.Call, s *vm.String) *vm.String {
 	if options["xml"] != nil {
 		c.Refuse("these options of encode")
 	}
-	replacesInvalid, replacesUndefined := isReplacing(c, options["invalid"]), isReplacing(c, options["undef"])
-	if len(c.Args) == 0 && len(options) > 0 || options["replace"] != nil && !replacesInvalid && !replacesUndefined {
+	replacesInvalid := isReplacing(c, options["invalid"])
+	replacesUndefined := isReplacing(c, options["undef"])
+	lacksEncoding := len(c.Args) == 0 && len(options) > 0
+	hasUnusedReplacement := options["replace"] != nil && !replacesInvalid && !replacesUndefined
+	if lacksEncoding || hasUnusedReplacement {
 		c.Refuse("these options of encode")
 	}
 	from, to := s.Encoding, s.Encoding

@@ -31,7 +31,8 @@ func formatFunctions() vm.Methods {
 			case len(args) == 0:
 				c.Raise("ArgumentError", "too few arguments")
 			default:
-				c.Send(output, "write", sprintf(c, c.ToString(args[0]), args[1:]))
+				text := sprintf(c, c.ToString(args[0]), args[1:])
+				c.Send(output, "write", text)
 			}
 			return nil
 		}),
@@ -86,7 +87,8 @@ func sprintf(c vm.Call, format *vm.String, args []vm.Value) *vm.String {
 			continue
 		}
 		f.rest = rest
-		concat(c, f.result, f.convert(f.readField()))
+		spec := f.readField()
+		concat(c, f.result, f.convert(spec))
 	}
 }
 
@@ -154,7 +156,8 @@ func (f *formatter) choose(spec *field, argument vm.Value) {
 	if spec.hasArgument {
 		f.fail("value given twice")
 	}
-	spec.argument, spec.hasArgument = argument, true
+	spec.argument = argument
+	spec.hasArgument = true
 }
 
 // cutNumber reads the digits that start a text. A number that is too large comes back as the largest int.
@@ -305,7 +308,8 @@ func (f *formatter) character(argument vm.Value) *vm.String {
 	}
 	code := f.c.ToInt(argument)
 	var character *vm.String
-	if f.c.Rescue("RangeError", func() { character = numbers.Character(f.c.Machine, code, f.result.Encoding) }) != nil {
+	failure := f.c.Rescue("RangeError", func() { character = numbers.Character(f.c.Machine, code, f.result.Encoding) })
+	if failure != nil {
 		f.c.Refuse("%%c with a number that is no character")
 	}
 	return character
