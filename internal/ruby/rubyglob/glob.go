@@ -24,7 +24,8 @@ type Finder struct {
 // Glob returns the paths that match.
 func (f Finder) Glob(pattern string) []string {
 	s := &search{Finder: f}
-	s.follow("", filepath.ToSlash(pattern), true)
+	const isFirst = true
+	s.follow("", filepath.ToSlash(pattern), isFirst)
 	return s.found
 }
 
@@ -34,8 +35,10 @@ type search struct {
 	found []string
 }
 
+// expandBraces returns a pattern for each choice of the alternatives in braces, as "a.b" and "a.c" for "a.{b,c}".
 func expandBraces(pattern string) []string {
-	open, depth := 0, 0
+	open := 0
+	depth := 0
 	var cuts []int
 	for i := 0; i < len(pattern); i++ {
 		switch c := pattern[i]; {
@@ -52,7 +55,8 @@ func expandBraces(pattern string) []string {
 				var expanded []string
 				from := open
 				for _, cut := range cuts {
-					expanded = append(expanded, expandBraces(pattern[:open]+pattern[from+1:cut]+pattern[i+1:])...)
+					choice := pattern[:open] + pattern[from+1:cut] + pattern[i+1:]
+					expanded = append(expanded, expandBraces(choice)...)
 					from = cut
 				}
 				return expanded
@@ -160,10 +164,11 @@ func (s *search) scan(folder string, patterns []string, isFirst bool) {
 		}
 		slices.Sort(deeper)
 		deeper = slices.Compact(deeper)
+		const deeperIsFirst = false
 		if len(deeper) == 1 {
-			s.follow(folder+name+"/", deeper[0], false)
+			s.follow(folder+name+"/", deeper[0], deeperIsFirst)
 		} else if len(deeper) > 1 {
-			s.scan(folder+name+"/", deeper, false)
+			s.scan(folder+name+"/", deeper, deeperIsFirst)
 		}
 	}
 }
@@ -192,7 +197,8 @@ func (s *search) read(folder string, withDot bool) (names []string, isRealFolder
 func advance(patterns []string, name string) (rests []string, matches bool) {
 	for _, pattern := range patterns {
 		segment, rest, isFolder := cutSegment(pattern)
-		if !slices.ContainsFunc(expandBraces(segment), func(alternative string) bool { return MatchName(alternative, name) }) {
+		fits := func(alternative string) bool { return MatchName(alternative, name) }
+		if !slices.ContainsFunc(expandBraces(segment), fits) {
 			continue
 		}
 		if isFolder {

@@ -25,6 +25,7 @@ type Random struct {
 
 // New is Random.new(seed). The sign of the seed does not count.
 func New(seed *big.Int) *Random {
+	// The key is the seed in words of 32 bits, the lowest first.
 	var key []uint32
 	for i, b := range seed.Bytes() {
 		fromEnd := (seed.BitLen()+7)/8 - 1 - i
@@ -34,10 +35,12 @@ func New(seed *big.Int) *Random {
 		key[fromEnd/4] |= uint32(b) << (8 * (fromEnd % 4))
 	}
 	if last := len(key) - 1; last > 0 && key[last] == 1 {
-		key = key[:last] // Ruby takes a top word of 1 for a guard of leading zeros.
+		// Ruby takes a top word of 1 for a guard of leading zeros.
+		key = key[:last]
 	}
 	r := &Random{}
 	if len(key) <= 1 {
+		// A seed of zero has no words, so the append supplies one.
 		r.fill(append(key, 0)[0])
 	} else {
 		r.fill(19650218)
@@ -104,14 +107,17 @@ func (r *Random) word() uint32 {
 func (r *Random) Below(n int64) int64 {
 	limit := uint64(n - 1)
 	mask := uint64(1)<<bits.Len64(limit) - 1
+	// Numbers of as many bits as the limit has are drawn until one is small enough.
 	for limit > 0 {
 		var candidate uint64
 		if mask > math.MaxUint32 {
-			if candidate = uint64(r.word()) << 32 & mask; candidate > limit {
+			candidate = uint64(r.word()) << 32 & mask
+			if candidate > limit {
 				continue
 			}
 		}
-		if candidate = (candidate | uint64(r.word())) & mask; candidate <= limit {
+		candidate = (candidate | uint64(r.word())) & mask
+		if candidate <= limit {
 			return int64(candidate)
 		}
 	}
@@ -139,6 +145,7 @@ func (r *Random) BigBelow(n *big.Int) *big.Int {
 
 // Float is rand without an argument: at least 0, and below 1.
 func (r *Random) Float() float64 {
+	// A float holds 53 bits, of which one word gives 27 and the next 26.
 	high := uint64(r.word() >> 5)
 	low := uint64(r.word() >> 6)
 	return float64(high<<26|low) / (1 << 53)

@@ -27,7 +27,8 @@ func MaskLength(mask string, bits int) int {
 	if err != nil || address.BitLen() != bits {
 		return -1
 	}
-	hostBits := strings.TrimLeft(fmt.Sprintf("%0*b", bits, new(big.Int).SetBytes(address.AsSlice())), "1")
+	number := new(big.Int).SetBytes(address.AsSlice())
+	hostBits := strings.TrimLeft(fmt.Sprintf("%0*b", bits, number), "1")
 	if strings.Contains(hostBits, "1") {
 		return -1
 	}
@@ -36,7 +37,10 @@ func MaskLength(mask string, bits int) int {
 
 // AddressText is IPAddr#to_s. Unlike Go, it dots the last 32 bits of an IPv6 address if nothing precedes them.
 func AddressText(address netip.Addr) string {
-	if raw := address.As16(); address.Is6() && [12]byte(raw[:12]) == [12]byte{} && raw[12]|raw[13] != 0 && address.Zone() == "" {
+	raw := address.As16()
+	startsWithZeros := address.Is6() && [12]byte(raw[:12]) == [12]byte{}
+	// An address that fits in the last 16 bits, such as ::1, gets no dots.
+	if startsWithZeros && raw[12]|raw[13] != 0 && address.Zone() == "" {
 		return "::" + netip.AddrFrom4([4]byte(raw[12:])).String()
 	}
 	return address.String()

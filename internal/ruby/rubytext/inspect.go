@@ -53,6 +53,7 @@ func Quote(text string) string {
 	out.WriteByte('"')
 	for i := 0; i < len(text); {
 		c, size := utf8.DecodeRuneInString(text[i:])
+		// These characters have an escape of one letter, which is at the same place in the list below.
 		short := strings.IndexRune("\"\\\n\r\t\f\v\b\a\x1b", c)
 		switch {
 		case short >= 0:

@@ -64,7 +64,9 @@ func (l JSONLayout) append(out []byte, v value.Value, depth int) ([]byte, error)
 }
 
 // appendCollection writes an array, which has no keys, or a hash.
-func (l JSONLayout) appendCollection(out []byte, brackets, lineBreak string, keys, elements value.Array, depth int) (_ []byte, err error) {
+func (l JSONLayout) appendCollection(
+	out []byte, brackets, lineBreak string, keys, elements value.Array, depth int,
+) (_ []byte, err error) {
 	if 0 < l.MaxNesting && l.MaxNesting <= depth {
 		return nil, fmt.Errorf("the data for JSON nests more than %d deep", l.MaxNesting)
 	}
@@ -79,7 +81,9 @@ func (l JSONLayout) appendCollection(out []byte, brackets, lineBreak string, key
 		if i > 0 {
 			out = append(out, ',')
 		}
-		if out = append(append(out, margin...), l.Indent...); len(out) > maxResult {
+		out = append(out, margin...)
+		out = append(out, l.Indent...)
+		if len(out) > maxResult {
 			return nil, fmt.Errorf("the JSON is longer than %d MiB, which is the limit", maxResult>>20)
 		}
 		if len(keys) > 0 {
@@ -92,7 +96,8 @@ func (l JSONLayout) appendCollection(out []byte, brackets, lineBreak string, key
 			return nil, err
 		}
 	}
-	return append(append(out, margin...), brackets[1]), nil
+	out = append(out, margin...)
+	return append(out, brackets[1]), nil
 }
 
 // ParseJSON is JSON.parse, which takes more than the standard does.
@@ -122,7 +127,9 @@ func standardJSON(text string) []byte {
 				return append(out, rest...)
 			}
 			comment := rest[:2+length+len(ending)]
-			out = append(out, " "+strings.Repeat("\n", strings.Count(comment, "\n"))...)
+			// The line ends stay, so that an error names the right line.
+			lineEnds := strings.Repeat("\n", strings.Count(comment, "\n"))
+			out = append(out, " "+lineEnds...)
 			i += len(comment) - 1
 			continue
 		}

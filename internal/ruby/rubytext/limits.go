@@ -23,6 +23,9 @@ func oneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
+// lowerLetter returns an ASCII letter in lower case. It makes no letter of any other byte.
+func lowerLetter(c byte) byte { return c | 0x20 }
+
 // leadingNumber reads the digits that start text. A huge number comes back as the largest int32.
 func leadingNumber(text string) (n int, rest string, found bool) {
 	rest = strings.TrimLeft(text, "0123456789")

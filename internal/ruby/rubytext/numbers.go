@@ -22,8 +22,9 @@ func cutSign(text string) (sign, rest string) {
 
 // cutDigits splits off the digits that start text, and drops single underscores between them.
 func cutDigits(text string, base int) (digits, rest string) {
+	known := "0123456789abcdefghijklmnopqrstuvwxyz"[:base]
 	digitAt := func(i int) bool {
-		return i < len(text) && strings.Contains("0123456789abcdefghijklmnopqrstuvwxyz"[:base], strings.ToLower(text[i:i+1]))
+		return i < len(text) && strings.Contains(known, strings.ToLower(text[i:i+1]))
 	}
 	end := 0
 	for digitAt(end) || end > 0 && digitAt(end+1) && text[end] == '_' {
@@ -49,7 +50,7 @@ func ScanInteger(text string, base int) (n int64, rest string, err error) {
 func ScanDigits(text string, base int) (digits string, actualBase int, rest string) {
 	sign, rest := cutSign(strings.TrimLeft(text, Space))
 	if len(rest) > 2 && rest[0] == '0' {
-		prefixed := map[byte]int{'b': 2, 'o': 8, 'd': 10, 'x': 16}[rest[1]|0x20]
+		prefixed := map[byte]int{'b': 2, 'o': 8, 'd': 10, 'x': 16}[lowerLetter(rest[1])]
 		if digits, _ := cutDigits(rest[2:], prefixed); digits != "" && (base == 0 || base == prefixed) {
 			base = prefixed
 			rest = rest[2:]
@@ -88,14 +89,15 @@ func ScanFloat(text string) (f float64, rest string, found bool) {
 	} else if whole == "" {
 		return 0, text, false
 	}
-	if rest != "" && rest[0]|0x20 == 'e' {
+	if rest != "" && lowerLetter(rest[0]) == 'e' {
 		sign, unsigned := cutSign(rest[1:])
 		if exponent, after := cutDigits(unsigned, 10); exponent != "" {
 			number = number + "e" + sign + exponent
 			rest = after
 		}
 	}
-	f, _ = strconv.ParseFloat(number, 64) // Out of range gives an infinity, as in Ruby.
+	// A number that is out of range gives an infinity, as in Ruby.
+	f, _ = strconv.ParseFloat(number, 64)
 	return f, rest, true
 }
 

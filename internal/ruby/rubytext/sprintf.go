@@ -14,9 +14,10 @@ import (
 
 // field is one %... of a format.
 type field struct {
-	flags     string
-	width     int
-	precision int // negative if not given
+	flags string
+	width int
+	// precision is negative if it is not given.
+	precision int
 	verb      byte
 	arg       value.Value
 }
@@ -24,10 +25,11 @@ type field struct {
 func (f *field) has(flag byte) bool { return strings.IndexByte(f.flags, flag) >= 0 }
 
 type formatter struct {
-	rest       string
-	args       value.Array
-	next       int
-	positional bool // an argument was chosen by number or by name
+	rest string
+	args value.Array
+	next int
+	// positional is set once an argument has been chosen by number or by name.
+	positional bool
 }
 
 // Sprintf is Kernel#sprintf. %<name>d and %{name} read a hash with string keys. Errors never repeat an argument.
@@ -55,6 +57,7 @@ func Sprintf(format string, args ...value.Value) (string, error) {
 	}
 }
 
+// field reads what follows a percent sign.
 func (p *formatter) field() (*field, error) {
 	f := &field{precision: -1}
 	for start := p.rest; p.rest != ""; {
@@ -99,7 +102,8 @@ func (p *formatter) widthOrPosition(f *field) (err error) {
 		f.arg, err = p.argument(position)
 		return err
 	}
-	if f.width, err = p.count(); f.width < 0 {
+	f.width, err = p.count()
+	if f.width < 0 {
 		f.flags += "-"
 		f.width = -f.width
 	}
@@ -118,8 +122,9 @@ func (p *formatter) position() (int, bool) {
 
 // count reads a width or a precision: digits, or a star for an argument.
 func (p *formatter) count() (n int, err error) {
-	var starred bool
-	if p.rest, starred = strings.CutPrefix(p.rest, "*"); starred {
+	rest, starred := strings.CutPrefix(p.rest, "*")
+	p.rest = rest
+	if starred {
 		position, _ := p.position()
 		arg, err := p.argument(position)
 		if err != nil {
@@ -178,7 +183,9 @@ func (f *field) format() (string, error) {
 		return f.text(Inspect(f.arg)), nil
 	case 'c':
 		f.precision = -1
-		if code, err := toFloat(f.arg); err == nil && f.arg.TypeName() != "String" && code >= 0 && code <= utf8.MaxRune {
+		code, err := toFloat(f.arg)
+		isNumber := err == nil && f.arg.TypeName() != "String"
+		if isNumber && code >= 0 && code <= utf8.MaxRune {
 			return f.text(string(rune(code))), nil
 		}
 		if text, ok := f.arg.(value.String); ok && utf8.RuneCountInString(string(text)) == 1 {
@@ -264,15 +271,17 @@ func (f *field) number(prefix, digits, filler string) string {
 	if f.has('0') && !f.has('-') {
 		digits = padLeft(digits, f.width-len(prefix), filler)
 	}
+	// A verb in upper case, such as X or E, asks for upper-case output.
 	if f.verb < 'a' {
-		prefix, digits = strings.ToUpper(prefix), strings.ToUpper(digits)
+		prefix = strings.ToUpper(prefix)
+		digits = strings.ToUpper(digits)
 	}
 	return f.pad(prefix + digits)
 }
 
 func (f *field) integer(n *big.Int) string {
 	base, marker := 10, ""
-	switch f.verb | 0x20 {
+	switch lowerLetter(f.verb) {
 	case 'x':
 		base, marker = 16, "0x"
 	case 'o':
@@ -284,13 +293,16 @@ func (f *field) integer(n *big.Int) string {
 	dots := ""
 	filler := "0"
 	digits := new(big.Int).Abs(n).Text(base)
-	if n.Sign() < 0 && base != 10 && f.sign(false) == "" {
+	alwaysShowsSign := f.has('+') || f.has(' ')
+	if n.Sign() < 0 && base != 10 && !alwaysShowsSign {
 		// Two's complement, in which dots stand for the endless leading digits.
 		sign = ""
 		dots = ".."
 		filler = strconv.FormatInt(int64(base-1), base)
-		wrap := new(big.Int).Exp(big.NewInt(int64(base)), big.NewInt(int64(len(digits)+1)), nil)
-		digits = filler + strings.TrimLeft(wrap.Add(wrap, n).Text(base), filler)
+		length := big.NewInt(int64(len(digits) + 1))
+		complement := new(big.Int).Exp(big.NewInt(int64(base)), length, nil)
+		complement.Add(complement, n)
+		digits = filler + strings.TrimLeft(complement.Text(base), filler)
 	}
 	if f.precision >= 0 {
 		f.flags = strings.ReplaceAll(f.flags, "0", "")
@@ -305,7 +317,7 @@ func (f *field) integer(n *big.Int) string {
 func (f *field) float(x float64) string {
 	sign := f.sign(math.Signbit(x) && !math.IsNaN(x))
 	size := math.Abs(x)
-	verb := f.verb | 0x20
+	verb := lowerLetter(f.verb)
 	switch {
 	case math.IsNaN(x):
 		return f.pad(sign + "NaN")
@@ -316,7 +328,9 @@ func (f *field) float(x float64) string {
 		if f.has('#') && !strings.Contains(digits, ".") {
 			digits += "."
 		}
-		return f.number(sign+"0x", digits[2:]+"p"+exponent[:1]+strings.TrimPrefix(exponent[1:], "0"), "0")
+		// Go writes the exponent with at least two digits, and Ruby with as few as it can.
+		exponent = exponent[:1] + strings.TrimPrefix(exponent[1:], "0")
+		return f.number(sign+"0x", digits[len("0x"):]+"p"+exponent, "0")
 	case f.precision < 0:
 		f.precision = 6
 	}
@@ -328,7 +342,8 @@ func (f *field) float(x float64) string {
 	if f.has('#') {
 		format += "#"
 	}
-	return f.number(sign, fmt.Sprintf(format+".*"+string(verb), f.precision, f.breakTie(size)), "0")
+	digits := fmt.Sprintf(format+".*"+string(verb), f.precision, f.breakTie(size))
+	return f.number(sign, digits, "0")
 }
 
 // breakTie rounds to the even digit a number that is written as a tie, such as 2.675 to
@@ -337,7 +352,8 @@ func (f *field) breakTie(x float64) float64 {
 	mantissa, power, _ := strings.Cut(strconv.FormatFloat(x, 'e', -1, 64), "e")
 	digits := strings.Replace(mantissa, ".", "", 1)
 	exponent, _ := strconv.Atoi(power)
-	kept := map[byte]int{'f': exponent + 1 + f.precision, 'e': 1 + f.precision, 'g': max(f.precision, 1)}[f.verb|0x20]
+	// kept is the number of significant digits that the verb prints.
+	kept := map[byte]int{'f': exponent + 1 + f.precision, 'e': 1 + f.precision, 'g': max(f.precision, 1)}[lowerLetter(f.verb)]
 	const maxDigits = 14
 	if kept < 1 || kept > maxDigits || len(digits) != kept+1 || digits[kept] != '5' {
 		return x

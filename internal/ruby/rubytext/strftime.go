@@ -45,7 +45,8 @@ func readTimeDirective(format string) (d timeDirective, rest string) {
 	format = rest
 	rest = strings.TrimLeft(rest, ":")
 	d.colons = len(format) - len(rest)
-	if len(rest) > 1 && (rest[0] == 'E' && oneOf(rest[1], "cCxXyY") || rest[0] == 'O' && oneOf(rest[1], "deHkIlmMSuUVwWy")) {
+	// The modifiers E and O, which ask for a locale's own forms, are skipped before the letters that may have them.
+	if len(rest) > 1 && takesModifier(rest[1], rest[0]) {
 		rest = rest[1:]
 	}
 	if rest == "" {
@@ -53,6 +54,10 @@ func readTimeDirective(format string) (d timeDirective, rest string) {
 	}
 	d.letter = rest[0]
 	return d, rest[1:]
+}
+
+func takesModifier(letter, modifier byte) bool {
+	return modifier == 'E' && oneOf(letter, "cCxXyY") || modifier == 'O' && oneOf(letter, "deHkIlmMSuUVwWy")
 }
 
 // Strftime is Time#strftime. An unknown directive stands for itself.
@@ -97,7 +102,8 @@ func (d timeDirective) format(t time.Time) (string, bool) {
 		return "", false
 	case d.letter == 'L' || d.letter == 'N':
 		width := cmp.Or(d.width, map[byte]int{'L': 3, 'N': 9}[d.letter])
-		return (fmt.Sprintf("%09d", t.Nanosecond()) + strings.Repeat("0", width))[:width], true
+		digits := fmt.Sprintf("%09d", t.Nanosecond()) + strings.Repeat("0", width)
+		return digits[:width], true
 	}
 	if n, width, ok := timeNumber(t, d.letter); ok {
 		usual := "0"
@@ -110,7 +116,8 @@ func (d timeDirective) format(t time.Time) (string, bool) {
 		return fmt.Sprintf("%0*d", cmp.Or(d.width, width), n), true
 	}
 	text, ok := timeText(t, d.letter)
-	switch swap := strings.Contains(d.flags, "#") && composite(d.letter) == ""; {
+	swap := strings.Contains(d.flags, "#") && composite(d.letter) == ""
+	switch {
 	case swap && (d.letter == 'p' || d.letter == 'Z'):
 		text = strings.ToLower(text)
 	case swap || strings.Contains(d.flags, "^"):
@@ -126,9 +133,11 @@ func (d timeDirective) offset(t time.Time) string {
 	_, seconds := t.Zone()
 	sign := "+"
 	if seconds < 0 {
-		sign, seconds = "-", -seconds
+		sign = "-"
+		seconds = -seconds
 	}
-	tail := fmt.Sprintf("%s%02d", ":"[:min(d.colons, 1)], seconds/60%60)
+	separator := ":"[:min(d.colons, 1)]
+	tail := fmt.Sprintf("%s%02d", separator, seconds/60%60)
 	if d.colons == 2 {
 		tail += fmt.Sprintf(":%02d", seconds%60)
 	}
@@ -140,6 +149,7 @@ func (d timeDirective) offset(t time.Time) string {
 	return sign + padLeft(hours, width-1, "0") + tail
 }
 
+// timeNumber returns the value of a directive that stands for a number, and its usual width.
 func timeNumber(t time.Time, letter byte) (n int64, width int, ok bool) {
 	isoYear, isoWeek := t.ISOWeek()
 	sinceSunday := int(t.Weekday())
@@ -153,7 +163,8 @@ func timeNumber(t time.Time, letter byte) (n int64, width int, ok bool) {
 		number = t.Year()
 		width = 4
 	case 'G':
-		number, width = isoYear, 4
+		number = isoYear
+		width = 4
 	case 'C':
 		number = t.Year() / 100
 	case 'y':
@@ -179,7 +190,8 @@ func timeNumber(t time.Time, letter byte) (n int64, width int, ok bool) {
 		number = sinceMonday + 1
 		width = 1
 	case 'w':
-		number, width = sinceSunday, 1
+		number = sinceSunday
+		width = 1
 	case 'V':
 		number = isoWeek
 	case 'U':
@@ -198,7 +210,8 @@ func timeText(t time.Time, letter byte) (string, bool) {
 		return text, err == nil
 	}
 	if at := strings.IndexByte("AaBbhpP", letter); at >= 0 {
-		return t.Format([...]string{"Monday", "Mon", "January", "Jan", "Jan", "PM", "pm"}[at]), true
+		layouts := [...]string{"Monday", "Mon", "January", "Jan", "Jan", "PM", "pm"}
+		return t.Format(layouts[at]), true
 	}
 	if at := strings.IndexByte("nt%", letter); at >= 0 {
 		return "\n\t%"[at : at+1], true

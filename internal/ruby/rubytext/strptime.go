@@ -15,8 +15,9 @@ type ParsedTime struct {
 }
 
 type timeScanner struct {
-	rest   string
-	fields map[byte]int64 // by directive
+	rest string
+	// fields holds what has been read, by the letter of its directive.
+	fields map[byte]int64
 }
 
 // Strptime reads all of text in a strftime format, which must give a year or seconds since 1970.
@@ -25,27 +26,29 @@ func Strptime(text, format string) (ParsedTime, bool) {
 	if !s.scan(format) || s.rest != "" {
 		return ParsedTime{}, false
 	}
-	f := s.fields
-	if seconds, ok := f['s']; ok {
-		return ParsedTime{Time: time.Unix(seconds, f['N']).UTC(), HasZone: true}, true
+	fields := s.fields
+	if seconds, ok := fields['s']; ok {
+		return ParsedTime{Time: time.Unix(seconds, fields['N']).UTC(), HasZone: true}, true
 	}
-	year, hasYear := f['Y']
-	if short, ok := f['y']; ok {
+	year, hasYear := fields['Y']
+	if short, ok := fields['y']; ok {
 		// As in Ruby and POSIX, 69 to 99 mean 1969 to 1999, and 00 to 68 mean 2000 to 2068.
 		year = 1969 + (short+31)%100
 		hasYear = true
-		if century, ok := f['C']; ok {
+		if century, ok := fields['C']; ok {
 			year = century*100 + short
 		}
 	}
-	if afternoon, ok := f['p']; ok {
-		f['H'] = f['H']%12 + 12*afternoon
+	if afternoon, ok := fields['p']; ok {
+		fields['H'] = fields['H']%12 + 12*afternoon
 	}
-	if day, ok := f['j']; ok && f['m'] == 1 && f['d'] == 1 {
-		f['d'] = day
+	if day, ok := fields['j']; ok && fields['m'] == 1 && fields['d'] == 1 {
+		fields['d'] = day
 	}
-	offset, hasZone := f['z']
-	t := time.Date(int(year), time.Month(f['m']), int(f['d']), int(f['H']), int(f['M']), int(f['S']-offset), int(f['N']), time.UTC)
+	offset, hasZone := fields['z']
+	month := time.Month(fields['m'])
+	second := int(fields['S'] - offset)
+	t := time.Date(int(year), month, int(fields['d']), int(fields['H']), int(fields['M']), second, int(fields['N']), time.UTC)
 	return ParsedTime{Time: t, HasZone: hasZone}, hasYear
 }
 
@@ -59,8 +62,7 @@ func (s *timeScanner) scan(format string) bool {
 		case c == '%' && format != "":
 			var d timeDirective
 			d, format = readTimeDirective(format)
-			numberFollows := format != "" && (isDigit(format[0]) || len(format) > 1 && format[0] == '%' && oneOf(format[1], "CDdeFHIjkLlMmNRSsTYy"))
-			if !s.directive(d.letter, numberFollows) {
+			if !s.directive(d.letter, startsWithNumber(format)) {
 				return false
 			}
 		case s.rest == "" || s.rest[0] != c:
@@ -70,6 +72,15 @@ func (s *timeScanner) scan(format string) bool {
 		}
 	}
 	return true
+}
+
+// startsWithNumber reports whether a format starts with a digit, or with a directive that reads one.
+func startsWithNumber(format string) bool {
+	if format == "" {
+		return false
+	}
+	isNumeric := len(format) > 1 && format[0] == '%' && oneOf(format[1], "CDdeFHIjkLlMmNRSsTYy")
+	return isDigit(format[0]) || isNumeric
 }
 
 // directive reads one field. If another number follows at once, a field takes only its usual width.
@@ -107,7 +118,8 @@ func (s *timeScanner) directive(letter byte, numberFollows bool) (ok bool) {
 	case 'S':
 		return s.number('S', 2, 0, 60)
 	case 'L', 'N':
-		digits := s.digits(width(map[byte]int{'L': 3, 'N': 9}[letter]))
+		usual := map[byte]int{'L': 3, 'N': 9}[letter]
+		digits := s.digits(width(usual))
 		s.fields['N'], _ = strconv.ParseInt((digits + "000000000")[:9], 10, 64)
 		return digits != ""
 	case 'B', 'b', 'h':
@@ -136,6 +148,7 @@ func (s *timeScanner) digits(width int) string {
 	return digits
 }
 
+// number reads a field of at most width digits, and reports whether it lies between low and high.
 func (s *timeScanner) number(field byte, width int, low, high int64) bool {
 	if rest, padded := strings.CutPrefix(s.rest, " "); padded && (field == 'd' || field == 'H') {
 		s.rest = rest
@@ -146,6 +159,7 @@ func (s *timeScanner) number(field byte, width int, low, high int64) bool {
 	return err == nil && low <= n && n <= high
 }
 
+// name reads a field that is written as a name, in full or as its first three letters.
 func (s *timeScanner) name(field byte, first, last int, nameOf func(int) string) bool {
 	for i := first; i <= last; i++ {
 		full := nameOf(i)
@@ -192,8 +206,12 @@ func ZoneOffset(zone string) (seconds int, ok bool) {
 		digits = "0" + digits
 	}
 	digits = strings.ReplaceAll(digits, ":", "")
+	// The digits are filled up to the form HHMMSS.
 	n, err := strconv.ParseUint((digits + "000000")[:6], 10, 32)
-	if base := zone[:at]; err != nil || digits == "" || len(digits) > 6 || !isDigit(zone[len(zone)-1]) || base != "" && base != "utc" && base != "gmt" {
+	base := zone[:at]
+	isValidBase := base == "" || base == "utc" || base == "gmt"
+	isValidOffset := err == nil && digits != "" && len(digits) <= 6 && isDigit(zone[len(zone)-1])
+	if !isValidBase || !isValidOffset {
 		return 0, false
 	}
 	seconds = int(n/10000*3600 + n/100%100*60 + n%100)

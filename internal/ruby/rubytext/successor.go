@@ -11,7 +11,8 @@ func Successor(text string) string {
 	out := []byte(text)
 	carried := -1
 	for i := len(out) - 1; i >= 0; i-- {
-		if letter := out[i] | 0x20; !isDigit(out[i]) && (letter < 'a' || letter > 'z') {
+		letter := lowerLetter(out[i])
+		if !isDigit(out[i]) && (letter < 'a' || letter > 'z') {
 			continue
 		}
 		// A carry crosses punctuation only from digit to digit, or from letter to letter.
@@ -27,6 +28,7 @@ func Successor(text string) string {
 		carried = i
 	}
 	if carried >= 0 {
+		// The carry becomes a new first character: "zz" is followed by "aaa", and "99" by "100".
 		return string(slices.Insert(out, carried, max(out[carried], '1')))
 	}
 	last, size := utf8.DecodeLastRuneInString(text)

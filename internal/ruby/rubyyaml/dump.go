@@ -52,6 +52,7 @@ func (o DumpOptions) Emit(root *yaml.Node) string {
 	return e.document(root)
 }
 
+// identity tells whether a collection has been written before: a hash by its pointer, and an array by its start and its length.
 type identity struct {
 	hash   *value.Hash
 	first  *value.Value
@@ -72,7 +73,8 @@ func (d *dumper) node(v value.Value) (*yaml.Node, error) {
 		return plain(v.String()), nil
 	case value.Float:
 		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
-			return plain(strings.NewReplacer("NaN", ".nan", "Infinity", ".inf").Replace(v.String())), nil
+			names := strings.NewReplacer("NaN", ".nan", "Infinity", ".inf")
+			return plain(names.Replace(v.String())), nil
 		}
 		return plain(v.String()), nil
 	case Symbol, value.Default:
@@ -128,10 +130,12 @@ func (o DumpOptions) Text(text string) *yaml.Node {
 	_, staysText := resolved.(value.String)
 	staysText = staysText || errors.Is(err, ErrDate) && !isOnCalendar(text)
 	afterOctal := strings.TrimLeft(text, "01234567")
+	looksLikeBadOctal := first == '0' && afterOctal != "" && (afterOctal[0] == '8' || afterOctal[0] == '9')
+	trimmed := strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\n")
 	switch {
 	case !utf8.ValidString(text):
 		return Binary(text)
-	case strings.Contains(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\n"), "\n"):
+	case strings.Contains(trimmed, "\n"):
 		node.Style = yaml.LiteralStyle
 	case text == "<<":
 		node.Tag = "!!str"
@@ -142,7 +146,7 @@ func (o DumpOptions) Text(text string) *yaml.Node {
 		node.Style = yaml.FoldedStyle
 	case text != "" && !startsWord && !strings.Contains(text[size:], `"`), strings.HasSuffix(text, "\n\n"):
 		node.Style = yaml.DoubleQuotedStyle
-	case !staysText, first == '0' && afterOctal != "" && (afterOctal[0] == '8' || afterOctal[0] == '9'):
+	case !staysText, looksLikeBadOctal:
 		node.Style = yaml.SingleQuotedStyle
 	}
 	return node
@@ -161,5 +165,7 @@ func isOnCalendar(text string) bool {
 	}
 	month, day, hour, minute, second := parts[1], parts[2], parts[3], parts[4], parts[5]
 	isMidnight := hour == 24 && minute == 0 && second == 0
-	return 1 <= month && month <= 12 && 1 <= day && day <= 31 && (hour < 24 || isMidnight) && minute < 60 && second <= 60
+	isDay := 1 <= month && month <= 12 && 1 <= day && day <= 31
+	isTime := (hour < 24 || isMidnight) && minute < 60 && second <= 60
+	return isDay && isTime
 }

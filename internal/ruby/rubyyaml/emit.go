@@ -10,6 +10,12 @@ import (
 // A longer key is written after "?", on a line of its own.
 const longestSimpleKey = 128
 
+// These name the last arguments of [emitter.node] and [emitter.scalar].
+const (
+	withinMapping, outsideMapping = true, false
+	asKey, asValue                = true, false
+)
+
 // emitter lays a document out byte for byte as Ruby does. The YAML library's
 // own differs in small ways, each of which would rewrite a file on every node.
 type emitter struct {
@@ -27,7 +33,7 @@ type emitter struct {
 
 func (e *emitter) document(root *yaml.Node) string {
 	e.write("---")
-	e.node(root, -1, false)
+	e.node(root, -1, outsideMapping)
 	e.indent(0)
 	if e.openEnded {
 		e.out.WriteString("...\n")
@@ -38,7 +44,8 @@ func (e *emitter) document(root *yaml.Node) string {
 func (e *emitter) write(text string) {
 	e.out.WriteString(text)
 	e.column += utf8.RuneCountInString(text)
-	e.afterSpace, e.leading = false, false
+	e.afterSpace = false
+	e.leading = false
 }
 
 func (e *emitter) token(text string) {
@@ -61,7 +68,8 @@ func (e *emitter) indent(column int) {
 		e.newLine()
 	}
 	e.out.WriteString(strings.Repeat(" ", column-e.column))
-	e.column, e.afterSpace = column, true
+	e.column = column
+	e.afterSpace = true
 }
 
 // mark starts an entry with "-", "?" or ":", after which a collection can go on in the same line.
@@ -82,7 +90,7 @@ func (e *emitter) node(node *yaml.Node, outer int, inMapping bool) {
 	case node.Kind == yaml.AliasNode:
 		e.token("*" + node.Value)
 	case node.Kind == yaml.ScalarNode:
-		e.scalar(node, max(column, e.step), false)
+		e.scalar(node, max(column, e.step), asValue)
 	case len(node.Content) == 0 && node.Kind == yaml.SequenceNode:
 		e.token("[]")
 	case len(node.Content) == 0:
@@ -93,7 +101,7 @@ func (e *emitter) node(node *yaml.Node, outer int, inMapping bool) {
 		}
 		for _, element := range node.Content {
 			e.mark(column, "-")
-			e.node(element, column, false)
+			e.node(element, column, outsideMapping)
 		}
 	default:
 		for i := 0; i < len(node.Content); i += 2 {
@@ -113,24 +121,24 @@ func isSimpleKey(key *yaml.Node) bool {
 func (e *emitter) entry(key, value *yaml.Node, column int) {
 	if !isSimpleKey(key) {
 		e.mark(column, "?")
-		e.node(key, column, true)
+		e.node(key, column, withinMapping)
 		e.mark(column, ":")
-		e.node(value, column, true)
+		e.node(value, column, withinMapping)
 		return
 	}
 	e.indent(column)
 	switch key.Kind {
 	case yaml.ScalarNode:
 		e.anchor(key)
-		e.scalar(key, column, true)
+		e.scalar(key, column, asKey)
 	case yaml.AliasNode:
 		// Without the space, the colon would be part of the name.
 		e.token("*" + key.Value + " ")
 	default:
-		e.node(key, column, false)
+		e.node(key, column, outsideMapping)
 	}
 	e.write(":")
-	e.node(value, column, true)
+	e.node(value, column, withinMapping)
 }
 
 func (e *emitter) anchor(node *yaml.Node) {

@@ -10,24 +10,33 @@ import (
 
 // isPrintable is narrower than the standard's set: Ruby escapes tabs and emoji too.
 func isPrintable(c rune) bool {
-	return c == '\n' || ' ' <= c && c <= '~' || 0xA0 <= c && c <= 0xFFFD && c != 0xFEFF && c != 0x2028 && c != 0x2029
+	isExcluded := c == 0xFEFF || c == 0x2028 || c == 0x2029
+	return c == '\n' || ' ' <= c && c <= '~' || 0xA0 <= c && c <= 0xFFFD && !isExcluded
 }
 
+// looksLikeSyntax reports whether a text without quotes would be read as more than a string.
 func looksLikeSyntax(text string) bool {
 	spaced := text + " "
-	return strings.HasPrefix(text, "---") || strings.HasPrefix(text, "...") ||
-		strings.IndexByte("#,[]{}&*!|>'\"%@` ", spaced[0]) >= 0 || strings.HasPrefix(spaced, "- ") || strings.HasPrefix(spaced, "? ") ||
-		strings.Contains(spaced, ": ") || strings.Contains(text, " #")
+	isDocumentMark := strings.HasPrefix(text, "---") || strings.HasPrefix(text, "...")
+	startsWithIndicator := strings.IndexByte("#,[]{}&*!|>'\"%@` ", spaced[0]) >= 0
+	startsEntry := strings.HasPrefix(spaced, "- ") || strings.HasPrefix(spaced, "? ")
+	hasKeyOrComment := strings.Contains(spaced, ": ") || strings.Contains(text, " #")
+	return isDocumentMark || startsWithIndicator || startsEntry || hasKeyOrComment
 }
 
 // safeStyle falls back from the style that was asked for until one can hold the text.
 func safeStyle(text string, style yaml.Style, isKey bool) yaml.Style {
 	endsInSpace := strings.HasSuffix(text, " ")
-	if style == 0 && (text == "" && isKey || text != "" && (looksLikeSyntax(text) || endsInSpace || strings.Contains(text, "\n"))) {
+	needsQuotes := isKey
+	if text != "" {
+		needsQuotes = looksLikeSyntax(text) || endsInSpace || strings.Contains(text, "\n")
+	}
+	if style == 0 && needsQuotes {
 		style = yaml.SingleQuotedStyle
 	}
+	isUnprintable := func(c rune) bool { return !isPrintable(c) }
 	switch {
-	case strings.Contains(text, " \n") || strings.ContainsFunc(text, func(c rune) bool { return !isPrintable(c) }),
+	case strings.Contains(text, " \n") || strings.ContainsFunc(text, isUnprintable),
 		style == yaml.SingleQuotedStyle && strings.Contains(text, "\n "),
 		(style == yaml.LiteralStyle || style == yaml.FoldedStyle) && (isKey || endsInSpace):
 		return yaml.DoubleQuotedStyle
@@ -66,8 +75,10 @@ func (e *emitter) scalar(node *yaml.Node, column int, isKey bool) {
 func (e *emitter) flow(text string, column int, folds bool, quote rune) {
 	for i, c := range text {
 		inner := i > 0 && i < len(text)-1
+		isFirstSpace := c == ' ' && inner && text[i-1] != ' '
+		mayBreak := isFirstSpace && (quote == '"' || text[i+1] != ' ')
 		switch {
-		case c == ' ' && folds && inner && e.column > e.width && text[i-1] != ' ' && (quote == '"' || text[i+1] != ' '):
+		case folds && mayBreak && e.column > e.width:
 			e.indent(column)
 			if text[i+1] == ' ' {
 				e.write(`\`)

@@ -131,7 +131,8 @@ func (l *loader) alias(node *yaml.Node) (value.Value, error) {
 		return nil, l.errorAt(node, "the alias *%s stands inside the value that it names", node.Value)
 	}
 	l.size += target.size
-	if l.expansion += target.size; l.expansion > MaxExpansion {
+	l.expansion += target.size
+	if l.expansion > MaxExpansion {
 		return nil, l.errorAt(node, "aliases expand to more than %d values, which is the limit", MaxExpansion)
 	}
 	return target.value, nil
@@ -182,12 +183,14 @@ func mergedHashes(v value.Value) *value.Hash {
 
 func (l *loader) scalar(node *yaml.Node) (value.Value, error) {
 	text := node.Value
-	switch tagged := node.Style&yaml.TaggedStyle != 0; {
+	tagged := node.Style&yaml.TaggedStyle != 0
+	switch {
 	case !tagged && node.Style != 0, tagged && (node.Tag == "!!str" || node.Tag == "!str"):
 		return valuetree.NewString(text), nil
 	case !tagged:
 	case node.Tag == "!!binary" || node.Tag == "!binary":
-		decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
+		joined := strings.Join(strings.Fields(text), "")
+		decoded, err := base64.StdEncoding.DecodeString(joined)
 		return value.String(decoded), err
 	case node.Tag == "!!float" || node.Tag == "!float":
 		number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)

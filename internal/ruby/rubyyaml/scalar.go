@@ -59,7 +59,9 @@ func Resolve(text string) (value.Value, error) {
 }
 
 func resolveNumber(text string) (value.Value, error) {
-	if number, err := strconv.ParseInt(text, 10, 64); err == nil && '1' <= text[0] && text[0] <= '9' {
+	number, err := strconv.ParseInt(text, 10, 64)
+	// A leading zero would mean octal.
+	if err == nil && '1' <= text[0] && text[0] <= '9' {
 		return value.Integer(number), nil
 	}
 	digits := strings.ReplaceAll(strings.ReplaceAll(text, "_", ""), ",", "")
@@ -86,10 +88,12 @@ func resolveNumber(text string) (value.Value, error) {
 
 // base60 reads hours, minutes and seconds, from the left: Psych takes 1:30 for an hour and a half.
 func base60(text string) value.Value {
-	total, unit := 0.0, 3600.0
+	total := 0.0
+	unit := 3600.0
 	for part := range strings.SplitSeq(text, ":") {
 		number, _ := strconv.ParseFloat(part, 64)
-		total, unit = total+number*unit, unit/60
+		total += number * unit
+		unit /= 60
 	}
 	if strings.Contains(text, ".") {
 		return value.Float(total)

@@ -93,12 +93,14 @@ func isAssignable(node Node) bool {
 	case *Local, *InstanceVariable, *ClassVariable, *Constant:
 		return true
 	case *Global:
+		// The variables that a match sets, such as $1 and $&, can only be read.
 		return !oneOf(node.Name[1], "123456789&`'+")
 	case *Call:
 		if node.Receiver == nil || node.Block != nil {
 			return node.Bare
 		}
-		return node.Name == "[]" || isIdentifier(node.Name) && len(node.Args) == 0 && node.BlockArg == nil
+		isAttribute := isIdentifier(node.Name) && len(node.Args) == 0 && node.BlockArg == nil
+		return node.Name == "[]" || isAttribute
 	}
 	return false
 }
@@ -119,7 +121,7 @@ func (p *parser) target(node Node) Node {
 func (p *parser) singleTarget() Node {
 	p.space()
 	p.enter()
-	node := p.target(p.postfix(false))
+	node := p.target(p.postfix(noCommand))
 	p.leave()
 	return node
 }
@@ -144,7 +146,7 @@ func (p *parser) listedTarget() Node {
 func (p *parser) parenthesizedTarget() Node {
 	p.statementStart = p.pos
 	p.enter()
-	node := p.postfix(false)
+	node := p.postfix(noCommand)
 	p.leave()
 	if group, ok := node.(*targetGroup); ok {
 		return group.Array

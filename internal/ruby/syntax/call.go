@@ -1,5 +1,8 @@
 package syntax
 
+// noCommand is passed where a call may not have arguments without parentheses. Ruby's grammar names such a call a command.
+const noCommand = false
+
 // postfix reads a primary with the calls that follow it. With command set, they may lack parentheses.
 func (p *parser) postfix(command bool) Node { return p.chain(p.primary(command), command) }
 
@@ -183,7 +186,8 @@ func (p *parser) atCommandArgument(nameEnd int, allowed bool) bool {
 	case '+', '/', '%':
 		return prefix
 	case '*':
-		return prefix && (after != '*' || !isSpace(p.peek(2)) && p.peek(2) != '=')
+		isSpacedOrAssigned := isSpace(p.peek(2)) || p.peek(2) == '='
+		return prefix && (after != '*' || !isSpacedOrAssigned)
 	case '&':
 		return prefix && after != '&' && after != '.'
 	case '[', '(':

@@ -46,6 +46,7 @@ func (p *parser) optionalClause(keyword string) Node {
 	return p.statements()
 }
 
+// conditional reads the rest of an if or an unless. The opener is that keyword.
 func (p *parser) conditional(at At, opener string) Node {
 	p.enter()
 	node := &If{At: at, Condition: p.condition()}

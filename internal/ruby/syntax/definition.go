@@ -69,6 +69,7 @@ func (p *parser) receiverNamed(at At, name string) Node {
 	return p.variableOrCall(at, name)
 }
 
+// endlessBody reads the "= value" of a method that is defined in one expression.
 func (p *parser) endlessBody() Node {
 	at := p.prefix(len("="))
 	value := p.commandOrExpression()
@@ -91,7 +92,7 @@ func (p *parser) class(at At, keyword string) Node {
 	}
 	nameAt := p.here()
 	p.enter()
-	name, isConstant := p.postfix(false).(*Constant)
+	name, isConstant := p.postfix(noCommand).(*Constant)
 	p.leave()
 	if !isConstant {
 		p.invalid(nameAt, "the name of a %s must be a constant", keyword)

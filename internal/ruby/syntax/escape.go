@@ -101,6 +101,7 @@ func (p *parser) escapedByte() byte {
 	case 'x':
 		return byte(p.escapeDigits(16, 1, 2))
 	case 'M':
+		// A meta escape sets the high bit of a byte, and a control escape clears the two bits below that.
 		return p.modifiedByte() | 0x80
 	case 'c', 'C':
 		if p.peek(0) == '?' {

@@ -197,7 +197,8 @@ func (p *parser) negativeNumber(where operandContext) Node {
 	at := p.prefix(1)
 	number := p.number()
 	if !p.accept("**") {
-		return p.assignment(p.chain(negated(at, number), where.command), where)
+		operand := p.chain(negated(at, number), where.command)
+		return p.assignment(operand, where)
 	}
 	power := &Call{At: at, Receiver: number, Name: "**", Site: p.nextCallSite()}
 	p.lines()

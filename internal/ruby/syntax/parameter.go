@@ -113,7 +113,9 @@ func (p *parser) addPositional(at At, parameter Parameter) {
 	required := parameter.Default == nil && !parameter.Rest
 	onlyRequiredSoFar := f.Required == len(f.Positional)
 	afterOptional := !onlyRequiredSoFar && f.Positional[len(f.Positional)-1].Default != nil
-	if len(f.Keywords) > 0 || !required && !onlyRequiredSoFar && !afterOptional {
+	// An optional or a rest parameter may follow only the leading required ones, or an optional one.
+	isTooLate := !required && !onlyRequiredSoFar && !afterOptional
+	if len(f.Keywords) > 0 || isTooLate {
 		p.misplacedParameter(at)
 	}
 	if required {
@@ -194,6 +196,7 @@ func (p *parser) keywordParameter(closer string) Parameter {
 
 func (p *parser) defaultValue(closer string) Node {
 	if closer == "|" {
+		// Between a block's bars, "|" closes the list and is no operator.
 		return p.binary(precBitOr + 1)
 	}
 	return p.expression()

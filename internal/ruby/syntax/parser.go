@@ -11,8 +11,10 @@ import (
 )
 
 const (
+	// maxNesting protects the stack; see [parser.enter].
 	maxNesting = 1000
-	maxErrors  = 20
+	// maxErrors bounds the mistakes that are reported for one template.
+	maxErrors = 20
 )
 
 type parser struct {
@@ -226,6 +228,7 @@ func (p *parser) unsupported(at At, what string) Node {
 
 // unexpected reports the next token. What was wanted in its place may be empty.
 func (p *parser) unexpected(wanted string) {
+	// Ruby stops reading at a NUL, a Ctrl-D or a Ctrl-Z.
 	if !p.atEnd() && oneOf(p.peek(0), "\x00\x04\x1a") {
 		p.refuse(p.here(), "a control character that ends the script")
 	}

@@ -20,21 +20,23 @@ func (p *parser) caseIn(at At) Node {
 
 // topPattern reads a pattern that may be a list or a hash without brackets.
 func (p *parser) topPattern() {
+	const enclosed = false
 	p.lines()
-	p.patternEntry(false)
+	p.patternEntry(enclosed)
 	for p.comma() {
 		if p.atKeyword("then") || p.atTerminator() || p.atCloser() {
 			return
 		}
-		p.patternEntry(false)
+		p.patternEntry(enclosed)
 	}
 }
 
 // patternList reads entries from an opening bracket to its closer.
 func (p *parser) patternList(closer string) {
+	const enclosed = true
 	p.prefix(1)
 	for !p.lookingAt(closer) {
-		p.patternEntry(true)
+		p.patternEntry(enclosed)
 		if !p.comma() {
 			break
 		}
@@ -42,6 +44,7 @@ func (p *parser) patternList(closer string) {
 	p.expect(closer)
 }
 
+// patternEntry reads one entry of a list or a hash. If that is enclosed in brackets, a key's pattern may be on the next line.
 func (p *parser) patternEntry(enclosed bool) {
 	at := p.here()
 	if p.accept("**") || p.accept("*") {
@@ -96,7 +99,8 @@ func (p *parser) patternVariable() {
 	if !isLocalName(p.word()) {
 		p.unexpected("a variable's name")
 	}
-	p.variable(at, p.take(len(p.word())))
+	name := p.take(len(p.word()))
+	p.variable(at, name)
 }
 
 func (p *parser) simplePattern() Node {
@@ -109,7 +113,7 @@ func (p *parser) simplePattern() Node {
 		p.patternList(")")
 	case p.accept("^"):
 		p.space()
-		p.primary(false)
+		p.primary(noCommand)
 	case isLocalName(p.word()):
 		p.patternVariable()
 	case p.lookingAt("::") || isConstantName(p.word()):
@@ -154,5 +158,5 @@ func (p *parser) patternLiteral() Node {
 	if p.peek(0) == '-' && isDigit(p.peek(1)) {
 		p.pos++
 	}
-	return p.primary(false)
+	return p.primary(noCommand)
 }

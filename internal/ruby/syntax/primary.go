@@ -217,7 +217,9 @@ func (p *parser) keywordStatement(at At, keyword string, where operandContext) N
 
 func (p *parser) defined(at At) Node {
 	// A jump within defined? is never run, so it needs no loop around it.
-	defer func(s *scope, before bool) { s.hasLoopJump = before }(p.scope, p.scope.hasLoopJump)
+	s := p.scope
+	before := s.hasLoopJump
+	defer func() { s.hasLoopJump = before }()
 	if p.peek(0) == '(' {
 		return &Defined{At: at, Value: p.keywordOperand()}
 	}

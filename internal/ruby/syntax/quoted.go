@@ -286,7 +286,8 @@ func (p *parser) plainText(c *content, q *quoting) {
 	end := p.pos
 	for ; end < len(p.src); end++ {
 		b := p.src[end]
-		if b < ' ' || b == '\\' || b == q.close || b == q.open || b == '#' && q.interpolate || b == ' ' && q.word {
+		isSpecial := b < ' ' || b == '\\' || b == q.close || b == q.open
+		if isSpecial || b == '#' && q.interpolate || b == ' ' && q.word {
 			break
 		}
 	}

@@ -154,6 +154,7 @@ func (p *parser) lineStart() {
 	}
 }
 
+// atMarker reports whether a marker comes next, with white space or the end of the code after it.
 func (p *parser) atMarker(marker string) bool {
 	return p.lookingAt(marker) && (p.pos+len(marker) == len(p.src) || isSpace(p.peek(len(marker))))
 }

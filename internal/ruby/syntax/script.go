@@ -27,11 +27,13 @@ type origin struct {
 	copied       bool
 }
 
+// sourceOffset returns the place in the source that an offset in the code comes from.
 func (s *script) sourceOffset(offset int) int {
 	if s.origins == nil {
 		return offset
 	}
-	i := sort.Search(len(s.origins), func(i int) bool { return s.origins[i].code > offset }) - 1
+	startsLater := func(i int) bool { return s.origins[i].code > offset }
+	i := sort.Search(len(s.origins), startsLater) - 1
 	switch {
 	case i < 0:
 		return 0

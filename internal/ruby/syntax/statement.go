@@ -26,7 +26,8 @@ func (p *parser) moreStatements(sequence *Sequence, first Node) {
 		if unused, ok := sequence.Body[len(sequence.Body)-1].(*Defined); ok {
 			sequence.Body[len(sequence.Body)-1] = &Literal{At: unused.At}
 		}
-		sequence.Body = append(sequence.Body, p.rejectTargetGroup(p.statement()))
+		statement := p.rejectTargetGroup(p.statement())
+		sequence.Body = append(sequence.Body, statement)
 	}
 	p.reservedTokens = outer
 }
@@ -58,6 +59,7 @@ func (p *parser) statement() Node {
 	return node
 }
 
+// modified reads what follows a modifier such as "if", and wraps the statement before it.
 func (p *parser) modified(at At, modifier string, body Node) Node {
 	switch modifier {
 	case "if":
@@ -82,6 +84,7 @@ func (p *parser) fallbackStatement() Node {
 	return node
 }
 
+// rescued makes the tree of "body rescue fallback".
 func rescued(body, fallback Node) Node {
 	return &Begin{At: At(body.Offset()), Body: body, Rescues: []Clause{{Body: fallback}}}
 }
@@ -140,7 +143,8 @@ func (p *parser) logic() Node {
 	left := p.negation()
 	for p.atKeyword("and") || p.atKeyword("or") {
 		node := &Logic{At: p.here(), Left: left}
-		node.And = p.take(len(p.name())) == "and"
+		operator := p.take(len(p.name()))
+		node.And = operator == "and"
 		p.enter()
 		p.lines()
 		node.Right = p.negation()
@@ -150,6 +154,7 @@ func (p *parser) logic() Node {
 	return left
 }
 
+// negation reads an expression that may have "not" before it, or a pattern after it.
 func (p *parser) negation() Node {
 	if p.atKeyword("not") && p.peek(len("not")) != '(' {
 		at := p.here()

@@ -46,8 +46,8 @@ func scanText(source string, pos int) (text string, tag int) {
 		}
 		tag = pos + i
 		if strings.HasPrefix(source[tag:], "<%%") {
-			escaped.WriteString(source[pos : tag+2])
-			pos = tag + 3
+			escaped.WriteString(source[pos : tag+len("<%")])
+			pos = tag + len("<%%")
 			continue
 		}
 		text = source[pos:tag]
@@ -147,7 +147,8 @@ func (p *parser) output(at At) Node {
 		node.Value = p.parenthesized(p.here())
 		return node
 	}
-	index, err := strconv.Atoi(p.take(len(p.name())))
+	digits := p.take(len(p.name()))
+	index, err := strconv.Atoi(digits)
 	if err != nil || index >= len(p.script.texts) {
 		p.invalid(at, "unexpected control character")
 	}

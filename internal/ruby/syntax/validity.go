@@ -37,7 +37,8 @@ func (p *parser) checkNumberedNesting(at At) {
 	nested := p.scope.hasNumberedWithin
 	for s := p.scope.parent; s != nil && s.kind == blockScope; s = s.parent {
 		s.hasNumberedWithin = true
-		nested = nested || slices.ContainsFunc(s.function.Positional, func(q Parameter) bool { return isNumbered(q.Name) })
+		isNumberedParameter := func(q Parameter) bool { return isNumbered(q.Name) }
+		nested = nested || slices.ContainsFunc(s.function.Positional, isNumberedParameter)
 	}
 	if nested {
 		p.invalid(at, "nested blocks cannot both use numbered parameters")

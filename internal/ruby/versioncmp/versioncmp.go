@@ -15,7 +15,8 @@ func allDigits(text string) bool { return text != "" && strings.Trim(text, digit
 // Compare compares two versions part by part, and returns -1, 0 or 1.
 func Compare(a, b string, ignoreTrailingZeroes bool) int {
 	if ignoreTrailingZeroes {
-		a, b = withoutTrailingZeroes(a), withoutTrailingZeroes(b)
+		a = withoutTrailingZeroes(a)
+		b = withoutTrailingZeroes(b)
 	}
 	for restA, restB := a, b; restA != "" && restB != ""; {
 		var partA, partB string
@@ -43,6 +44,7 @@ func cutVersionPart(version string) (part, rest string) {
 	return version[:length], version[length:]
 }
 
+// compareVersionParts orders two parts that differ. A separator comes before anything else, and "-" before ".".
 func compareVersionParts(a, b string) int {
 	for _, separator := range []string{"-", "."} {
 		switch separator {
@@ -53,6 +55,7 @@ func compareVersionParts(a, b string) int {
 		}
 	}
 	if allDigits(a) && allDigits(b) && a[0] != '0' && b[0] != '0' {
+		// Of two numbers without leading zeros the longer is the greater, so they need no converting.
 		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 	}
 	return cmp.Compare(rubytext.Upcase(a), rubytext.Upcase(b))

@@ -26,7 +26,8 @@ type Identity func() (tls.Certificate, []*x509.Certificate, error)
 // exchange sends a request once.
 func (c Client) exchange(ctx context.Context, request Request) (*Response, error) {
 	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	ctx = httptrace.WithClientTrace(ctx, trace)
 	address := *request.URL
 	address.User = nil
 	sent, err := http.NewRequestWithContext(ctx, request.Method, address.String(), strings.NewReader(request.Body))
@@ -52,6 +53,7 @@ func (c Client) exchange(ctx context.Context, request Request) (*Response, error
 		return nil, err
 	}
 	defer func() { _ = received.Body.Close() }()
+	// One byte more than the limit is read, to tell whether there is more.
 	body, err := io.ReadAll(io.LimitReader(received.Body, int64(c.MostBytes)+1))
 	if err != nil {
 		return nil, err

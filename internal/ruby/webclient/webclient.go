@@ -67,7 +67,8 @@ type Response struct {
 
 // Do returns the last response, whatever its status. An error names the address without its password and its query.
 func (c Client) Do(ctx context.Context, request Request) (*Response, error) {
-	redirects, retries := 0, 0
+	redirects := 0
+	retries := 0
 	for {
 		response, err := c.exchange(ctx, request)
 		switch {
@@ -111,12 +112,14 @@ func (c Client) redirect(request *Request, response *Response) error {
 	request.Header.Del("Host")
 	if !isSameServer(request.URL, next) {
 		if request.Body != "" {
-			return fmt.Errorf("it redirects to %s, and a body is not sent to another server, since it may hold credentials", redactedURL(next))
+			const message = "it redirects to %s, and a body is not sent to another server, since it may hold credentials"
+			return fmt.Errorf(message, redactedURL(next))
 		}
 		request.anonymous = true
 		withheld := removePrivateHeaders(request.Header)
 		if len(withheld) > 0 {
-			c.Warn(fmt.Sprintf("%s redirects to %s, which is not sent %s", redactedURL(request.URL), redactedURL(next), strings.Join(withheld, ", ")))
+			names := strings.Join(withheld, ", ")
+			c.Warn(fmt.Sprintf("%s redirects to %s, which is not sent %s", redactedURL(request.URL), redactedURL(next), names))
 		}
 	}
 	request.URL = next
@@ -132,6 +135,7 @@ func isSameServer(from, to *url.URL) bool {
 	return before == after || before == "http:80" && after == "https:443"
 }
 
+// service returns the scheme and the port of an address, as in "https:443".
 func service(address *url.URL) string {
 	switch {
 	case address.Port() != "":
@@ -185,7 +189,8 @@ func parseRetryAfter(text string) (time.Duration, error) {
 	for _, layout := range []string{time.RFC1123Z, time.RFC1123} {
 		when, err := time.Parse(layout, text)
 		if err == nil {
-			return min(max(time.Until(when), 0), longestWait).Round(time.Second), nil
+			pause := max(time.Until(when), 0)
+			return min(pause, longestWait).Round(time.Second), nil
 		}
 	}
 	return 0, fmt.Errorf("%w: its Retry-After is neither seconds nor a date", ErrProtocol)

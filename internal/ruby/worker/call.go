@@ -49,7 +49,8 @@ func (w *Worker) Call(ctx context.Context, handler Handler, operation string, ar
 	if w.broken != nil {
 		return nil, w.broken
 	}
-	w.write(value.Array{value.String("call"), value.String(operation), w.encode(append(value.Array{}, args...))})
+	encoded := w.encode(append(value.Array{}, args...))
+	w.write(value.Array{value.String("call"), value.String(operation), encoded})
 	for w.broken == nil {
 		message, err := w.read(ctx)
 		if err != nil {
@@ -77,7 +78,9 @@ func (w *Worker) answer(handler Handler, call value.Array) value.Array {
 	if err == nil {
 		return value.Array{value.String("return"), w.encode(result)}
 	}
-	details := value.NewHash(4).Put("id", value.Integer(len(w.relayed))).Put("message", w.encode(value.String(err.Error())))
+	details := value.NewHash(4).
+		Put("id", value.Integer(len(w.relayed))).
+		Put("message", w.encode(value.String(err.Error())))
 	if unwind, ok := errors.AsType[Unwind](err); ok {
 		details.Put("unwinds", value.Boolean(true))
 		err = unwind.Err

@@ -76,6 +76,7 @@ func tagged(kind string, payload value.Value) *value.Hash {
 	return value.NewHash(4).Put(typeKey, value.String(kind)).Put("value", payload)
 }
 
+// encode turns a value into what JSON can hold.
 func (w *Worker) encode(v value.Value) value.Value {
 	switch v := v.(type) {
 	case value.Undef, value.Boolean, value.Integer:
@@ -136,10 +137,12 @@ func (w *Worker) handleNumber(v value.Value) value.Integer {
 	return number
 }
 
+// encodeHash writes a hash as a JSON object if all its keys allow that, and otherwise as a list of pairs.
 func (w *Worker) encodeHash(hash *value.Hash) value.Value {
 	encoded := value.NewHash(hash.Len())
 	for key, element := range hash.All() {
-		if text, plain := key.(value.String); !plain || text == typeKey || !utf8.ValidString(string(text)) {
+		text, isText := key.(value.String)
+		if !isText || text == typeKey || !utf8.ValidString(string(text)) {
 			return tagged("Hash", w.encode(hash.Pairs()))
 		}
 		encoded.Set(key, w.encode(element))

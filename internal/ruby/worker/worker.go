@@ -82,7 +82,8 @@ type Worker struct {
 
 // Start starts a worker. It ends by itself when this process does.
 func Start(options Options) (*Worker, error) {
-	program, err := findRuby(options.API == nil)
+	forProviders := options.API == nil
+	program, err := findRuby(forProviders)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,8 @@ func Start(options Options) (*Worker, error) {
 
 // IsInstalled reports whether there is a Ruby to start for the plugin API.
 func IsInstalled() bool {
-	_, err := findRuby(false)
+	const forProviders = false
+	_, err := findRuby(forProviders)
 	return err == nil
 }
 
@@ -150,20 +152,26 @@ func settings(options Options) *value.Hash {
 		add("plugins.rb")
 		services = value.Strings("Plugins")
 	}
-	return value.NewHash(4).Put("files", files).Put("services", services).
-		Put("lib_dirs", value.Strings(options.LibDirs...)).Put("limit", value.Float(options.Limit.Seconds())).
+	return value.NewHash(4).
+		Put("files", files).
+		Put("services", services).
+		Put("lib_dirs", value.Strings(options.LibDirs...)).
+		Put("limit", value.Float(options.Limit.Seconds())).
 		Put("bytecode", value.String(options.Bytecode))
 }
 
 // write ignores a failure: the worker has died, which the next read reports, with what it printed.
 func (w *Worker) write(message value.Value) {
-	_, _ = w.input.Write(append(value.AppendJSON(nil, message), '\n'))
+	line := append(value.AppendJSON(nil, message), '\n')
+	_, _ = w.input.Write(line)
 }
 
+// read returns the next message. If the context ends or the limit passes first, it kills the worker, which ends the wait.
 func (w *Worker) read(ctx context.Context) (value.Array, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, w.limit+killGrace, fmt.Errorf("it gave no answer in %s", w.limit))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { kill(w.process.Process) })()
+	stopWatching := context.AfterFunc(ctx, func() { kill(w.process.Process) })
+	defer stopWatching()
 	line, err := w.output.ReadBytes('\n')
 	if err != nil {
 		cause := context.Cause(ctx)
@@ -171,7 +179,8 @@ func (w *Worker) read(ctx context.Context) (value.Array, error) {
 		if cause != nil {
 			return nil, fmt.Errorf("the Ruby worker was stopped: %w", cause)
 		}
-		return nil, fmt.Errorf("the Ruby worker ended (%s): %s", w.process.ProcessState, cmp.Or(w.printed.String(), "it printed nothing"))
+		printed := cmp.Or(w.printed.String(), "it printed nothing")
+		return nil, fmt.Errorf("the Ruby worker ended (%s): %s", w.process.ProcessState, printed)
 	}
 	parsed, err := value.ParseJSON(line)
 	message, ok := parsed.(value.Array)

@@ -259,7 +259,8 @@ func floatStepsOf(c vm.Call, r *vm.Range, by vm.Value) floatSteps {
 	return s
 }
 
-// at returns the value after i steps. The conversion keeps the compiler from fusing the product with the sum, which would round differently.
+// at returns the value after i steps. The conversion keeps the compiler from fusing the product with the sum,
+// which would round differently.
 func (s floatSteps) at(i float64) float64 { return float64(i*s.by) + s.from }
 
 // count allows for the error that rounding may have put into the quotient.

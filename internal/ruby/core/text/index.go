@@ -106,7 +106,8 @@ func locateByPosition(c vm.Call, s *vm.String, args []vm.Value) (place span, fou
 		return span{}, false
 	}
 	// The end of a string is the start of an empty part, but it is no character.
-	return span{start: start, end: advance(c, s, start, count)}, start < len(s.Text()) || isRange || len(args) > 1
+	exists := start < len(s.Text()) || isRange || len(args) > 1
+	return span{start: start, end: advance(c, s, start, count)}, exists
 }
 
 // rangeIn returns the first index of a range and how many follow, in a sequence of the given size.
@@ -128,7 +129,8 @@ func rangeIn(c vm.Call, bounds *vm.Range, size int) (index, count int) {
 	if start < 0 {
 		start += size
 	}
-	return index, max(max(end, 0)-max(start, 0), 0)
+	count = max(end, 0) - max(start, 0)
+	return index, max(count, 0)
 }
 
 func assign(c vm.Call, s *vm.String) vm.Value {
@@ -165,6 +167,7 @@ func raiseNotFound(c vm.Call, args []vm.Value) {
 	if count := c.ToInt(args[1]); count < 0 {
 		c.Raise("IndexError", "negative length %d", count)
 	}
+	// A replacement that is no string raises first.
 	c.ToString(c.Args[len(c.Args)-1])
 	raiseOutside(c, c.ToInt(args[0]))
 }

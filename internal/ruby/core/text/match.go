@@ -76,7 +76,8 @@ func groupNumber(c vm.Call, match *vm.Match, v vm.Value) int {
 	name := c.ToName(v)
 	number := 0
 	for i, candidate := range match.Found.Regexp().GroupNames() {
-		if _, matched := match.Found.Group(i + 1); candidate == name && (matched || number == 0) {
+		_, matched := match.Found.Group(i + 1)
+		if candidate == name && (matched || number == 0) {
 			number = i + 1
 		}
 	}

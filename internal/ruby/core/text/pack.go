@@ -101,25 +101,31 @@ func (p *packer) digits(d directive, digits string) {
 	p.c.SpendBytes(count)
 	for i := range count {
 		digit := digits[i]
-		if letter := digit | 0x20; d.digitBits() == 4 && letter >= 'a' && letter <= 'z' {
+		// Setting the bit 0x20 makes a letter lower case. The low four bits of "a" are 1, and it stands for 10.
+		letter := digit | 0x20
+		if d.digitBits() == 4 && letter >= 'a' && letter <= 'z' {
 			digit = digit&0xf + 9
 		}
 		offset, shift := d.digitPlace(i)
-		room[offset] |= digit & (1<<d.digitBits() - 1) << shift
+		mask := byte(1<<d.digitBits() - 1)
+		room[offset] |= (digit & mask) << shift
 	}
 }
 
 func (p *packer) base64(d directive, text string) {
 	if d.count == 0 {
-		base64.StdEncoding.Encode(p.grow(base64.StdEncoding.EncodedLen(len(text))), []byte(text))
+		room := p.grow(base64.StdEncoding.EncodedLen(len(text)))
+		base64.StdEncoding.Encode(room, []byte(text))
 		return
 	}
+	// Ruby's usual line has 60 characters. A line always holds whole groups of three bytes.
 	bytesPerLine := 45
 	if d.count > 2 {
 		bytesPerLine = d.count / 3 * 3
 	}
 	for line := range slices.Chunk([]byte(text), bytesPerLine) {
-		p.write(append(base64.StdEncoding.AppendEncode(nil, line), '\n'))
+		encoded := base64.StdEncoding.AppendEncode(nil, line)
+		p.write(append(encoded, '\n'))
 	}
 }
 
@@ -158,5 +164,6 @@ func lowBits(c vm.Call, v vm.Value) uint64 {
 	if small, ok := n.(int); ok {
 		return uint64(small)
 	}
-	return new(big.Int).And(numbers.Big(n), new(big.Int).SetUint64(math.MaxUint64)).Uint64()
+	mask := new(big.Int).SetUint64(math.MaxUint64)
+	return new(big.Int).And(numbers.Big(n), mask).Uint64()
 }

@@ -121,7 +121,8 @@ func sourceOf(_ vm.Call, pattern *vm.Regexp) vm.Value {
 
 // escapesBeyondASCII reports whether a pattern has a \u escape for a character that is not ASCII.
 func escapesBeyondASCII(source string) bool {
-	for _, escape := range strings.Split(strings.ReplaceAll(source, `\\`, ""), `\u`)[1:] {
+	withoutBackslashPairs := strings.ReplaceAll(source, `\\`, "")
+	for _, escape := range strings.Split(withoutBackslashPairs, `\u`)[1:] {
 		digits := escape[:min(4, len(escape))]
 		if list, inBraces := strings.CutPrefix(escape, "{"); inBraces {
 			digits, _, _ = strings.Cut(list, "}")
@@ -147,6 +148,7 @@ func groupNames(pattern *rubyregexp.Regexp) *vm.Array {
 	return names
 }
 
+// isFixed is Regexp#fixed_encoding?.
 func isFixed(c vm.Call, pattern *vm.Regexp) bool {
 	if pattern.Compiled.Flags()&rubyregexp.FixedEncoding != 0 {
 		return true
@@ -178,14 +180,16 @@ func subject(c vm.Call, v vm.Value) *vm.String {
 
 // matchIndex is =~.
 func matchIndex(c vm.Call, pattern *vm.Regexp, s *vm.String) vm.Value {
-	return indexOrNil(c, s, spanOf(c, search(c, pattern, s, 0)))
+	place := spanOf(c, search(c, pattern, s, 0))
+	return indexOrNil(c, s, place)
 }
 
 // matchFrom is match, whose second argument is the index to start at.
 func matchFrom(c vm.Call, pattern *vm.Regexp, s *vm.String) vm.Value {
 	from := 0
 	if len(c.Args) > 1 {
-		from = offsetOf(c, s, min(c.ToInt(c.Args[1]), length(c, s)))
+		index := min(c.ToInt(c.Args[1]), length(c, s))
+		from = offsetOf(c, s, index)
 	}
 	var match *vm.Match
 	if from >= 0 {
@@ -272,7 +276,8 @@ func union(c vm.Call) vm.Value {
 		case len(parts) == 1:
 			c.Concat(source, escape(c, part))
 		default:
-			c.Concat(source, escape(c, c.ToString(part)))
+			escaped := escape(c, c.ToString(part))
+			c.Concat(source, escaped)
 		}
 	}
 	return compile(c, source, 0)
@@ -288,6 +293,7 @@ func inspectPattern(c vm.Call, pattern *vm.Regexp) vm.Value {
 }
 
 func flagLetters(flags rubyregexp.Flags) string {
+	// The flags are the bits of the index: 1 for i, 2 for x and 4 for m.
 	return [...]string{"", "i", "x", "ix", "m", "mi", "mx", "mix"}[flags&allFlags]
 }
 
@@ -310,7 +316,8 @@ func embeddable(c vm.Call, pattern *vm.Regexp) string {
 
 // unwrap moves the options that a source starts with into the flags, if they hold for all of it.
 func unwrap(c vm.Call, source string, flags rubyregexp.Flags) (string, rubyregexp.Flags) {
-	rest, changed := source, flags
+	rest := source
+	changed := flags
 	for len(rest) >= len("(?:)") && strings.HasPrefix(rest, "(?") {
 		var on, off rubyregexp.Flags
 		on, rest = cutFlags(rest[2:])

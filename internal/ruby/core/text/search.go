@@ -77,7 +77,8 @@ func checkSubject(c vm.Call, pattern *vm.Regexp, s *vm.String) {
 	}
 	source := pattern.Compiled.Source()
 	const severalLetters = "ßẞİﬀﬁﬂﬃﬄﬅﬆ"
-	mayIgnoreCase := pattern.Compiled.Flags()&rubyregexp.IgnoreCase != 0 || strings.Contains(source, "(?i") || strings.Contains(source, "(?mi")
+	hasInlineFlag := strings.Contains(source, "(?i") || strings.Contains(source, "(?mi")
+	mayIgnoreCase := pattern.Compiled.Flags()&rubyregexp.IgnoreCase != 0 || hasInlineFlag
 	if mayIgnoreCase && (strings.ContainsAny(source, severalLetters) || strings.ContainsAny(s.Text(), severalLetters)) {
 		c.Refuse("ignoring the case of a letter that stands for several")
 	}
@@ -113,6 +114,7 @@ func search(c vm.Call, pattern *vm.Regexp, s *vm.String, from int) *vm.Match {
 	checkSearch(c, err)
 	if found == nil {
 		c.SpendBytes(len(s.Text()) - from)
+		// \G matches where the search starts, so such a pattern may still match from another offset.
 		if from == 0 && !strings.Contains(pattern.Compiled.Source(), `\G`) {
 			pattern.LastMiss = s.Text()
 		}
@@ -222,6 +224,7 @@ func index(c vm.Call, s *vm.String) vm.Value {
 			return notSearched(c)
 		}
 		if _, isPattern := c.Args[0].(*vm.Regexp); !isPattern {
+			// An argument that is no string raises, although there is nothing to search.
 			searchText(c, s, c.Args[0])
 		}
 		return nil
@@ -232,7 +235,8 @@ func index(c vm.Call, s *vm.String) vm.Value {
 func lastIndex(c vm.Call, s *vm.String) vm.Value {
 	from := len(s.Text())
 	if len(c.Args) > 1 {
-		from = offsetOf(c, s, min(c.ToInt(c.Args[1]), length(c, s)))
+		start := min(c.ToInt(c.Args[1]), length(c, s))
+		from = offsetOf(c, s, start)
 	}
 	if from < 0 {
 		return notSearched(c)

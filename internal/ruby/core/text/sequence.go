@@ -13,7 +13,8 @@ func sequenceMethods() vm.Methods {
 	return vm.Methods{
 		"succ next": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return withEncodingOf(s, successor(c, s.Text())) }),
 		"succ! next!": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value {
-			return replace(c, s, withEncodingOf(s, successor(c, s.Text())))
+			next := successor(c, s.Text())
+			return replace(c, s, withEncodingOf(s, next))
 		}),
 		"upto": vm.Method(1, 2, upto),
 	}
@@ -48,7 +49,10 @@ func upto(c vm.Call, s *vm.String) vm.Value {
 		if fromErr != nil || toErr != nil {
 			c.Refuse("a range of strings that are huge numbers")
 		}
-		countUp(from, to, exclusive, func(n int) { c.Yield(c.Block, asciiIfPossible(fmt.Sprintf("%0*d", len(first), n))) })
+		countUp(from, to, exclusive, func(n int) {
+			padded := fmt.Sprintf("%0*d", len(first), n)
+			c.Yield(c.Block, asciiIfPossible(padded))
+		})
 	case first <= last:
 		eachSuccessor(c, first, last, exclusive, visit)
 	}

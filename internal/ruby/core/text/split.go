@@ -202,7 +202,8 @@ func matchAtLimit(c vm.Call, s *vm.String, pattern *vm.Regexp, limit int) *vm.Ma
 	if limit <= 0 {
 		return nil
 	}
-	fields, fieldStart := 1, 0
+	fields := 1
+	fieldStart := 0
 	for found, err := range pattern.Compiled.All(s.Text()) {
 		checkSearch(c, err)
 		if _, end := found.Span(0); end > fieldStart {

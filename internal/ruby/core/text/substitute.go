@@ -24,6 +24,7 @@ func substitutionMethods() vm.Methods {
 		}),
 		"sub! gsub!": vm.Method(1, 2, func(c vm.Call, s *vm.String) vm.Value {
 			if _, isPattern := c.Args[0].(*vm.Regexp); !isPattern && !isGlobal(c) {
+				// An argument that is no string raises before a frozen receiver does.
 				patternText(c, c.Args[0])
 			}
 			c.Modify(s)
@@ -50,7 +51,8 @@ func lacksReplacement(c vm.Call) bool {
 	return lacks
 }
 
-// soughtPattern returns the pattern for the first argument, where a string stands for itself. It is nil if that string does not occur.
+// soughtPattern returns the pattern for the first argument, where a string stands for itself.
+// It is nil if that string does not occur.
 func soughtPattern(c vm.Call, s *vm.String) *rubyregexp.Regexp {
 	c.SpendBytes(len(s.Text()))
 	if pattern, ok := c.Args[0].(*vm.Regexp); ok {

@@ -45,7 +45,10 @@ func onText(method vm.Builtin) vm.Builtin {
 }
 
 func givingSymbol(method vm.Builtin) vm.Builtin {
-	return vm.Func(method.Least, method.Most, func(c vm.Call) vm.Value { return vm.Symbol(c.Text(method.Run(c))) })
+	return vm.Func(method.Least, method.Most, func(c vm.Call) vm.Value {
+		result := method.Run(c)
+		return vm.Symbol(c.Text(result))
+	})
 }
 
 // betweenSymbols makes a comparison that gives nil for anything but another symbol.
@@ -76,7 +79,8 @@ func isBareSymbol(name string) bool {
 }
 
 func isIdentifier(name string) bool {
-	return name != "" && !isDigit(name[0]) && !strings.ContainsFunc(name, func(r rune) bool { return !isIdentifierPart(r) })
+	isForeign := func(r rune) bool { return !isIdentifierPart(r) }
+	return name != "" && !isDigit(name[0]) && !strings.ContainsFunc(name, isForeign)
 }
 
 func isIdentifierPart(r rune) bool {
@@ -88,7 +92,9 @@ func isSpecialGlobal(name string) bool {
 		letters := []rune(option)
 		return len(letters) == 1 && isIdentifierPart(letters[0])
 	}
-	return isDigits(name) && name[0] != '0' || len(name) == 1 && strings.ContainsAny(name, "0~*$?!@/\\;,.=:<>\"&`'+")
+	isGroup := isDigits(name) && name[0] != '0'
+	isPunctuation := len(name) == 1 && strings.ContainsAny(name, "0~*$?!@/\\;,.=:<>\"&`'+")
+	return isGroup || isPunctuation
 }
 
 func isDigit(b byte) bool { return b >= '0' && b <= '9' }

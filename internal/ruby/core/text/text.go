@@ -93,6 +93,7 @@ func itself(c vm.Call) vm.Value { return c.Self }
 
 func tryConvert(c vm.Call) vm.Value { return orNil(c.TryString(c.Args[0])) }
 
+// enumerator returns an enumerator for the running method, which was called without a block.
 func enumerator(c vm.Call) vm.Value {
 	c.Args = append([]vm.Value{vm.Symbol(c.Name)}, c.Args...)
 	return c.SendWith(c.Self, "enum_for", c.Arguments)
@@ -108,6 +109,7 @@ func push(c vm.Call, array *vm.Array, v vm.Value) {
 
 // reserve charges for a string of count times size bytes, and ends the run if that is beyond the limit.
 func reserve(c vm.Call, count, size int) {
+	// The product is taken in floats, where it cannot overflow.
 	bytes := int(min(float64(count)*float64(size), vm.MaxBytes+1))
 	c.CheckBytes(bytes)
 	c.SpendBytes(bytes)

@@ -13,8 +13,8 @@ const noCode = rune(-1)
 
 func translationMethods() vm.Methods {
 	return merge(
-		withBang("tr", 2, 2, func(c vm.Call, s *vm.String) *vm.String { return translate(c, s, false) }),
-		withBang("tr_s", 2, 2, func(c vm.Call, s *vm.String) *vm.String { return translate(c, s, true) }),
+		withBang("tr", 2, 2, translate),
+		withBang("tr_s", 2, 2, translate),
 		withBang("delete", 1, vm.Many, func(c vm.Call, s *vm.String) *vm.String { return without(c, s, selection(c, s, c.Args)) }),
 		withBang("squeeze", 0, vm.Many, squeeze),
 		vm.Methods{"count": vm.Method(1, vm.Many, count)},
@@ -66,7 +66,8 @@ func parseSet(c vm.Call, s *vm.String, argument vm.Value, mayNegate bool) charac
 
 // position returns the last place of a character in the set as if its ranges were written out, or -1.
 func (set characterSet) position(code rune) int {
-	position, before := -1, 0
+	position := -1
+	before := 0
 	for _, r := range set.ranges {
 		if r.first <= code && code <= r.last {
 			position = before + int(code-r.first)
@@ -89,13 +90,17 @@ func (set characterSet) at(position int) rune {
 
 func (set characterSet) last() rune { return set.ranges[len(set.ranges)-1].last }
 
-func (set characterSet) has(code rune) bool { return set.position(code) >= 0 != set.negated }
+func (set characterSet) has(code rune) bool {
+	isListed := set.position(code) >= 0
+	return isListed != set.negated
+}
 
 // selection returns the test for being in all the given sets.
 func selection(c vm.Call, s *vm.String, arguments []vm.Value) func(rune) bool {
+	const mayNegate = true
 	sets := make([]characterSet, len(arguments))
 	for i, argument := range arguments {
-		sets[i] = parseSet(c, s, argument, true)
+		sets[i] = parseSet(c, s, argument, mayNegate)
 	}
 	return func(code rune) bool {
 		return !slices.ContainsFunc(sets, func(set characterSet) bool { return !set.has(code) })
@@ -134,16 +139,20 @@ func squeeze(c vm.Call, s *vm.String) *vm.String {
 	})
 }
 
-func translate(c vm.Call, s *vm.String, squeezes bool) *vm.String {
-	source, target := c.ToString(c.Args[0]), c.ToString(c.Args[1])
+// translate is tr, and tr_s, which also squeezes each run of a replacement into one character.
+func translate(c vm.Call, s *vm.String) *vm.String {
+	squeezes := strings.HasPrefix(c.Name, "tr_s")
+	source := c.ToString(c.Args[0])
+	target := c.ToString(c.Args[1])
 	if s.Text() == "" {
 		return copyOf(s)
 	}
-	from := parseSet(c, s, source, true)
+	const mayNegate = true
+	from := parseSet(c, s, source, mayNegate)
 	if target.Text() == "" {
 		return without(c, s, from.has)
 	}
-	to := parseSet(c, s, target, false)
+	to := parseSet(c, s, target, !mayNegate)
 	if commonEncoding(c, s, source) != s.Encoding || commonEncoding(c, s, target) != s.Encoding {
 		c.Refuse("%s with characters of another encoding", c.Name)
 	}

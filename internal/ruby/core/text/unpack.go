@@ -73,7 +73,8 @@ func (u *unpacker) run(d directive) {
 
 func (u *unpacker) text(d directive) string {
 	size := d.countOf(len(u.rest))
-	if end := strings.IndexByte(u.rest[:min(size, len(u.rest))], 0); d.letter == 'Z' && d.isAll && end >= 0 {
+	end := strings.IndexByte(u.rest[:min(size, len(u.rest))], 0)
+	if d.letter == 'Z' && d.isAll && end >= 0 {
 		size = end + 1
 	}
 	text := u.take(size)
@@ -94,7 +95,9 @@ func (u *unpacker) digits(d directive) string {
 	digits := make([]byte, count)
 	for i := range digits {
 		offset, shift := d.digitPlace(i)
-		digits[i] = "0123456789abcdef"[bytes[offset]>>shift&(1<<d.digitBits()-1)]
+		mask := byte(1<<d.digitBits() - 1)
+		digit := (bytes[offset] >> shift) & mask
+		digits[i] = "0123456789abcdef"[digit]
 	}
 	return string(digits)
 }
@@ -112,7 +115,8 @@ func (u *unpacker) base64(d directive) string {
 	var digits []byte
 	for u.rest != "" && (u.rest[0] != '=' || len(digits)%4 < 2) {
 		b := u.take(1)[0]
-		if letter := b | 0x20; letter >= 'a' && letter <= 'z' || isDigit(b) || b == '+' || b == '/' {
+		isLetter := b >= 'a' && b <= 'z' || b >= 'A' && b <= 'Z'
+		if isLetter || isDigit(b) || b == '+' || b == '/' {
 			digits = append(digits, b)
 		}
 		u.c.Spend(1)
@@ -120,7 +124,8 @@ func (u *unpacker) base64(d directive) string {
 	if len(digits)%4 == 1 {
 		digits = digits[:len(digits)-1]
 	}
-	decoded, _ := base64.RawStdEncoding.AppendDecode(nil, digits) // Only digits are left, in a number that is allowed.
+	// This cannot fail: only digits are left, in a number that is allowed.
+	decoded, _ := base64.RawStdEncoding.AppendDecode(nil, digits)
 	return string(decoded)
 }
 
@@ -151,6 +156,7 @@ func (u *unpacker) number(d directive) vm.Value {
 	case d.isFloat:
 		return math.Float64frombits(bits)
 	case d.isSigned:
+		// Shifting up and down again copies the sign into the unused bits.
 		return vm.Integer(big.NewInt(int64(bits) << unused >> unused))
 	}
 	return vm.Integer(new(big.Int).SetUint64(bits))

@@ -1,4 +1,5 @@
-// Package certificates holds as much of OpenSSL's certificates and RSA keys as it takes to check that one was signed with the other.
+// Package certificates holds as much of OpenSSL's certificates and RSA keys as it takes to check
+// that one was signed with the other.
 package certificates
 
 import (

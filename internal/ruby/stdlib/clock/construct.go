@@ -60,7 +60,8 @@ func timeAt(c vm.Call, class *vm.Class) vm.Value {
 	}
 	nanoseconds := scale(toExact(c, c.Args[0]), 1e9)
 	if len(c.Args) > 1 {
-		nanoseconds.Add(nanoseconds, scale(toExact(c, c.Args[1]), subsecondUnit(c)))
+		subseconds := scale(toExact(c, c.Args[1]), subsecondUnit(c))
+		nanoseconds.Add(nanoseconds, subseconds)
 	}
 	return newTime(c.Machine, class, nanoseconds, toZone(c, given))
 }
@@ -84,12 +85,14 @@ func subsecondUnit(c vm.Call) int64 {
 
 // timeIn is Time.utc and Time.local, whose seventh argument is microseconds.
 func timeIn(c vm.Call, class *vm.Class, z zone) vm.Value {
-	if _, isFloat := c.Arg(5).(float64); len(c.Args) > 7 || isFloat && c.Arg(6) != nil {
+	_, secondIsFloat := c.Arg(5).(float64)
+	if len(c.Args) > 7 || secondIsFloat && c.Arg(6) != nil {
 		c.Refuse("Time.%s with these arguments", c.Name)
 	}
 	nanoseconds := fromFields(c, z)
 	microseconds := field(c, 6, 0, 999_999)
-	return newTime(c.Machine, class, nanoseconds.Add(nanoseconds, big.NewRat(int64(microseconds)*1000, 1)), z)
+	nanoseconds.Add(nanoseconds, big.NewRat(int64(microseconds)*1000, 1))
+	return newTime(c.Machine, class, nanoseconds, z)
 }
 
 // fromFields reads the arguments from the year to the second.
@@ -102,7 +105,9 @@ func fromFields(c vm.Call, z zone) *big.Rat {
 	if month == 0 {
 		month = field(c, 1, 1, 12)
 	}
-	day, hour, minute := field(c, 2, 1, 31), field(c, 3, 0, 24), field(c, 4, 0, 59)
+	day := field(c, 2, 1, 31)
+	hour := field(c, 3, 0, 24)
+	minute := field(c, 4, 0, 59)
 	seconds := new(big.Rat)
 	if inexact, isFloat := c.Arg(5).(float64); isFloat && inexact >= 0 && inexact < 60 {
 		seconds.SetFloat64(inexact)

@@ -26,7 +26,8 @@ func newDate(c vm.Call, class *vm.Class, at time.Time) vm.Value {
 		c.Refuse("a date outside the years %d to 9999", firstGregorianYear)
 	}
 	c.Spend(10)
-	return vm.NewObject(class, date{at.In(time.FixedZone(at.Format("-07:00"), offsetOf(at)))})
+	namedZone := time.FixedZone(at.Format("-07:00"), offsetOf(at))
+	return vm.NewObject(class, date{at.In(namedZone)})
 }
 
 func midnight(at time.Time) time.Time {
@@ -36,6 +37,7 @@ func midnight(at time.Time) time.Time {
 func julianDay(at time.Time) int { return int(midnight(at).Unix()/secondsPerDay) + julianDayOf1970 }
 
 func daysInMonth(year, month int) int {
+	// Day 0 of the next month is the last day of this one.
 	return time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day()
 }
 
@@ -74,7 +76,8 @@ func calendarNames() map[string]func(*vm.Machine) vm.Value {
 // constructor returns a class method that makes a date. It refuses the rarer numbers of arguments that Ruby takes.
 func constructor(least, most int, build func(c vm.Call) time.Time) vm.Builtin {
 	return vm.Method(0, vm.Many, func(c vm.Call, class *vm.Class) vm.Value {
-		if len(c.Args) < least || len(c.Args) > most || class.Name() != "Date" && class.Name() != "DateTime" {
+		isPlainClass := class.Name() == "Date" || class.Name() == "DateTime"
+		if len(c.Args) < least || len(c.Args) > most || !isPlainClass {
 			c.Refuse("%s.%s with these arguments", c.ClassName(class), c.Name)
 		}
 		return newDate(c, class, build(c))
@@ -141,7 +144,9 @@ func integer(c vm.Call, i, usual int) int {
 
 // civilDay reads a year, a month and a day. Negative months and days count from the end.
 func civilDay(c vm.Call) time.Time {
-	year, month, day := integer(c, 0, 0), integer(c, 1, 1), integer(c, 2, 1)
+	year := integer(c, 0, 0)
+	month := integer(c, 1, 1)
+	day := integer(c, 2, 1)
 	if year < firstGregorianYear {
 		c.Refuse("a date before %d", firstGregorianYear)
 	}
@@ -158,7 +163,9 @@ func civilDay(c vm.Call) time.Time {
 }
 
 func civilTime(c vm.Call) time.Time {
-	hour, minute, second := integer(c, 3, 0), integer(c, 4, 0), integer(c, 5, 0)
+	hour := integer(c, 3, 0)
+	minute := integer(c, 4, 0)
+	second := integer(c, 5, 0)
 	if min(hour, minute, second) < 0 || hour > 23 || max(minute, second) > 59 {
 		c.Refuse("a time with a field out of the usual range")
 	}
@@ -213,10 +220,12 @@ func dateMethods() vm.Methods {
 		"to_date":     vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Self }),
 		"to_datetime": vm.Method(0, 0, func(c vm.Call, d date) vm.Value { return newDate(c, c.Class("DateTime"), d.Time) }),
 		"to_time": vm.Method(0, 0, func(c vm.Call, d date) vm.Value {
-			return NewTime(c.Machine, localZone(c.Machine).fromWallClock(d.UTC()))
+			at := localZone(c.Machine).fromWallClock(d.UTC())
+			return NewTime(c.Machine, at)
 		}),
 		"inspect": vm.Method(0, 0, func(c vm.Call, d date) vm.Value {
 			at := d.UTC()
+			// 2299161 is the Julian day on which Ruby's calendar becomes the Gregorian one.
 			return ascii(fmt.Sprintf("#<%s: %s ((%dj,%ds,%dn),%+ds,2299161j)>",
 				c.TypeName(c.Self), c.ToS(c.Self), julianDay(at), at.Unix()-midnight(at).Unix(), at.Nanosecond(), offsetOf(d.Time)))
 		}),
@@ -232,10 +241,12 @@ func dateTimeMethods() vm.Methods {
 		"to_s":       dateField(func(d date) vm.Value { return ascii(d.Format("2006-01-02T15:04:05-07:00")) }),
 		"strftime":   formatting("%FT%T%:z"),
 		"iso8601 xmlschema rfc3339": vm.Method(0, 1, func(c vm.Call, d date) vm.Value {
-			return ascii(strftime(c, d.Time, "%FT%T"+fraction(c, d.Time)+"%:z"))
+			format := "%FT%T" + fraction(c, d.Time) + "%:z"
+			return ascii(strftime(c, d.Time, format))
 		}),
 		"new_offset": vm.Method(0, 1, func(c vm.Call, d date) vm.Value {
-			return newDate(c, c.ClassOf(c.Self), d.In(fixedZone(dateOffset(c, 0)).location))
+			z := fixedZone(dateOffset(c, 0))
+			return newDate(c, c.ClassOf(c.Self), d.In(z.location))
 		}),
 		"to_date":     vm.Method(0, 0, func(c vm.Call, d date) vm.Value { return newDate(c, c.Class("Date"), midnight(d.Time)) }),
 		"to_datetime": vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Self }),
@@ -247,21 +258,30 @@ func dateTimeMethods() vm.Methods {
 
 // dateArithmetic lacks the difference of two dates, which is a Rational.
 func dateArithmetic() vm.Methods {
+	// moving returns a method that moves a date by its argument times so many months and days.
 	moving := func(least, most, months, days int) vm.Builtin {
 		return vm.Method(least, most, func(c vm.Call, d date) vm.Value {
 			count := integer(c, 0, 1)
 			first := d.AddDate(0, months*count, 1-d.Day())
+			// A day that the month lacks becomes its last day.
 			day := min(d.Day(), daysInMonth(first.Year(), int(first.Month())))
 			return newDate(c, c.ClassOf(c.Self), first.AddDate(0, 0, day-1+days*count))
 		})
 	}
 	return vm.Methods{
-		"+": moving(1, 1, 0, 1), "-": moving(1, 1, 0, -1), ">>": moving(1, 1, 1, 0), "<<": moving(1, 1, -1, 0),
-		"next succ": moving(0, 0, 0, 1), "next_day": moving(0, 1, 0, 1), "prev_day": moving(0, 1, 0, -1),
-		"next_month": moving(0, 1, 1, 0), "prev_month": moving(0, 1, -1, 0),
-		"next_year": moving(0, 1, 12, 0), "prev_year": moving(0, 1, -12, 0),
-		"<=>":  vm.Method(1, 1, compareDates),
-		"hash": dateField(func(d date) vm.Value { return int(d.Unix()) }),
+		"+":          moving(1, 1, 0, 1),
+		"-":          moving(1, 1, 0, -1),
+		">>":         moving(1, 1, 1, 0),
+		"<<":         moving(1, 1, -1, 0),
+		"next succ":  moving(0, 0, 0, 1),
+		"next_day":   moving(0, 1, 0, 1),
+		"prev_day":   moving(0, 1, 0, -1),
+		"next_month": moving(0, 1, 1, 0),
+		"prev_month": moving(0, 1, -1, 0),
+		"next_year":  moving(0, 1, 12, 0),
+		"prev_year":  moving(0, 1, -12, 0),
+		"<=>":        vm.Method(1, 1, compareDates),
+		"hash":       dateField(func(d date) vm.Value { return int(d.Unix()) }),
 		"eql?": vm.Method(1, 1, func(c vm.Call, d date) vm.Value {
 			other, isDate := vm.As[date](c.Args[0])
 			return isDate && d.Equal(other.Time)

@@ -25,7 +25,8 @@ var (
 	// The forms of parse are those of ISO 8601, of mail and HTTP, and of the programs date and openssl.
 	looseISOForm = lazyPattern(`^\s*(?P<Y>\d{4})[-/](?P<m>\d\d)[-/](?P<d>\d\d)(?:[T ]` +
 		`(?P<H>\d\d):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<N>\d{1,9}))?)?(?: ?` + zonePart + `)?)?\s*$`)
-	mailForm = lazyPattern(`^\s*(?:` + dayName + `, )?(?P<d>\d\d?) ` + monthPart + ` (?P<Y>\d{4})(?: ` + clockPart + `(?: ` + zonePart + `)?)?\s*$`)
+	mailForm = lazyPattern(`^\s*(?:` + dayName + `, )?(?P<d>\d\d?) ` + monthPart + ` (?P<Y>\d{4})` +
+		`(?: ` + clockPart + `(?: ` + zonePart + `)?)?\s*$`)
 	// Ruby ignores a zone that follows the year.
 	unixForm = lazyPattern(`^\s*(?:` + dayName + ` )?` + monthPart + ` +(?P<d>\d\d?) ` + clockPart +
 		`(?: ` + zonePart + ` (?P<Y>\d{4})| (?P<Y>\d{4})(?: (?:Z|UTC|GMT))?)\s*$`)
@@ -66,6 +67,7 @@ func parseForms(c vm.Call, forms ...*regexp.Regexp) parsedTime {
 		}
 		fields := map[string]string{}
 		for i, name := range form.SubexpNames() {
+			// Several groups may have one name, and at most one of them has matched.
 			fields[name] += groups[i]
 		}
 		return assemble(c, fields)
@@ -79,16 +81,21 @@ func assemble(c vm.Call, fields map[string]string) parsedTime {
 	if seconds := fields["s"]; seconds != "" {
 		return parsedTime{reading: time.Unix(int64(number(seconds)), 0).UTC(), zone: "+00:00", isRealDay: true}
 	}
-	year, month, day := number(fields["Y"]), number(fields["m"]), number(fields["d"])
+	year := number(fields["Y"])
+	month := number(fields["m"])
+	day := number(fields["d"])
 	if name := fields["b"]; name != "" {
 		month = monthNumber(vm.NewString(name))
 	}
-	hour, minute, second := number(fields["H"]), number(fields["M"]), number(fields["S"])
+	hour := number(fields["H"])
+	minute := number(fields["M"])
+	second := number(fields["S"])
 	if year < 1000 || hour > 23 || minute > 59 || second > 59 {
 		c.Refuse("reading a time with a field out of the usual range")
 	}
 	nanosecond := number((fields["N"] + "000000000")[:9])
-	p := parsedTime{reading: time.Date(year, time.Month(month), day, hour, minute, second, nanosecond, time.UTC), zone: fields["z"]}
+	reading := time.Date(year, time.Month(month), day, hour, minute, second, nanosecond, time.UTC)
+	p := parsedTime{reading: reading, zone: fields["z"]}
 	p.isRealDay = p.reading.Day() == day && int(p.reading.Month()) == month
 	if strings.ContainsAny(p.zone, "+-") {
 		var ok bool
@@ -102,7 +109,8 @@ func assemble(c vm.Call, fields map[string]string) parsedTime {
 // parseFormat is the reading of strptime, for a format that gives either a whole date or the seconds since 1970.
 func parseFormat(c vm.Call, format string) parsedTime {
 	format = strings.NewReplacer("%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%:z", "%z").Replace(format)
-	pattern, letters := "^", ""
+	pattern := "^"
+	letters := ""
 	for i := 0; i < len(format) && len(format) <= longestText; i++ {
 		if format[i] != '%' || i == len(format)-1 {
 			pattern += regexp.QuoteMeta(format[i : i+1])
@@ -117,7 +125,8 @@ func parseFormat(c vm.Call, format string) parsedTime {
 		pattern += part
 		letters += letter
 	}
-	hasDate := strings.Contains(letters, "Y") && strings.Contains(letters, "m") != strings.Contains(letters, "b") && strings.Contains(letters, "d")
+	hasOneMonth := strings.Contains(letters, "m") != strings.Contains(letters, "b")
+	hasDate := strings.Contains(letters, "Y") && hasOneMonth && strings.Contains(letters, "d")
 	form, err := regexp.Compile(pattern + "$")
 	if err != nil || format != "%s" && (!hasDate || strings.Contains(letters, "s")) {
 		c.Refuse("strptime with this format")

@@ -179,13 +179,15 @@ func timeArithmetic() vm.Methods {
 			if _, isTime := vm.As[*moment](c.Args[0]); isTime {
 				c.Raise("TypeError", "time + time?")
 			}
-			return t.moved(c, scale(toExact(c, c.Args[0]), 1e9))
+			seconds := toExact(c, c.Args[0])
+			return t.moved(c, scale(seconds, 1e9))
 		}),
 		"-": vm.Method(1, 1, func(c vm.Call, t *moment) vm.Value {
 			if other, isTime := vm.As[*moment](c.Args[0]); isTime {
 				return toSeconds(new(big.Rat).Sub(t.nanoseconds, other.nanoseconds))
 			}
-			return t.moved(c, scale(toExact(c, c.Args[0]), -1e9))
+			seconds := toExact(c, c.Args[0])
+			return t.moved(c, scale(seconds, -1e9))
 		}),
 		"<=>": vm.Method(1, 1, compareTimes),
 		"eql?": vm.Method(1, 1, func(c vm.Call, t *moment) vm.Value {
@@ -205,6 +207,7 @@ func timeArithmetic() vm.Methods {
 	}
 }
 
+// moved returns a new time that is so many nanoseconds later.
 func (t *moment) moved(c vm.Call, nanoseconds *big.Rat) vm.Value {
 	z := t.zone
 	if z.isLocal {
@@ -261,7 +264,8 @@ func roundTime(c vm.Call, t *moment) vm.Value {
 	case c.Name == "ceil" && !units.IsInt():
 		units.Add(units, big.NewRat(1, 1))
 	}
-	rounded := scale(new(big.Rat).SetInt(floor(units)), unit)
+	whole := new(big.Rat).SetInt(floor(units))
+	rounded := scale(whole, unit)
 	return t.moved(c, rounded.Sub(rounded, t.nanoseconds))
 }
 
@@ -293,7 +297,8 @@ func timeTexts() vm.Methods {
 			if !t.nanoseconds.IsInt() || offsetOf(t.inZone(c))%60 != 0 {
 				c.Refuse("inspecting a time with a fraction of a nanosecond, or with seconds in its offset")
 			}
-			return ascii(t.format(c, "%F %T"+t.instant().Format(".999999999"), " UTC", " %z"))
+			format := "%F %T" + t.instant().Format(".999999999")
+			return ascii(t.format(c, format, " UTC", " %z"))
 		}),
 		"strftime": vm.Method(1, 1, func(c vm.Call, t *moment) vm.Value {
 			format := c.ToString(c.Args[0])
@@ -303,7 +308,8 @@ func timeTexts() vm.Methods {
 			return vm.NewEncoded(strftime(c, t.inZone(c), format.Text()), format.Encoding)
 		}),
 		"iso8601 xmlschema": vm.Method(0, 1, func(c vm.Call, t *moment) vm.Value {
-			return vm.NewString(t.format(c, "%FT%T"+fraction(c, t.instant()), "Z", "%:z"))
+			format := "%FT%T" + fraction(c, t.instant())
+			return vm.NewString(t.format(c, format, "Z", "%:z"))
 		}),
 		"rfc2822 rfc822": vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value {
 			return vm.NewString(t.format(c, "%a, %d %b %Y %T ", "-0000", "%z"))

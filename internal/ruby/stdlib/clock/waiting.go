@@ -39,6 +39,7 @@ func toDuration(c vm.Call, v vm.Value) time.Duration {
 		seconds = float64(whole)
 		isNumber = true
 	}
+	// These many seconds still fit in a time.Duration.
 	const longest = 1e9
 	if !isNumber || math.IsNaN(seconds) || seconds < 0 || seconds > longest {
 		c.Refuse("%s for such a time", c.Name)
@@ -59,7 +60,9 @@ func sleep(c vm.Call) vm.Value {
 }
 
 func timeout(c vm.Call) vm.Value {
-	seconds, class, message := c.Args[0], c.Arg(1), c.Arg(2)
+	seconds := c.Args[0]
+	class := c.Arg(1)
+	message := c.Arg(2)
 	body := func() vm.Value { return c.Yield(c.NeedBlock(), seconds) }
 	if seconds == nil || c.Equal(seconds, 0) {
 		return body()
@@ -70,7 +73,8 @@ func timeout(c vm.Call) vm.Value {
 	limit := toDuration(c, seconds)
 	if vm.Truthy(class) {
 		// Only when it is given a class does Ruby raise within the block, where a rescue clause can see it.
-		return c.WithInterrupt(limit, body, func() { c.Send(c.Class("Kernel"), "raise", class, message) })
+		interrupt := func() { c.Send(c.Class("Kernel"), "raise", class, message) }
+		return c.WithInterrupt(limit, body, interrupt)
 	}
 	result, timedOut := c.WithTimeout(limit, body)
 	if timedOut {

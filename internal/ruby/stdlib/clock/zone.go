@@ -33,7 +33,8 @@ type loadedZones struct{ byName map[string]*time.Location }
 
 // localZone returns the zone that the machine's own environment asks for.
 func localZone(m *vm.Machine) zone {
-	setting := m.Send(m.Constant(m.Class("Object"), "ENV"), "[]", vm.NewString("TZ"))
+	env := m.Constant(m.Class("Object"), "ENV")
+	setting := m.Send(env, "[]", vm.NewString("TZ"))
 	if setting != nil {
 		return zone{location: loadZone(m, m.Text(setting)), isLocal: true}
 	}

@@ -116,17 +116,22 @@ func initializeSHA2(c vm.Call, d *digest) vm.Value {
 func classMethods() vm.Methods {
 	// A subclass may have a digest of its own, as those of OpenSSL do.
 	formatted := func(write format) vm.Builtin {
-		return vm.Func(0, vm.Many, func(c vm.Call) vm.Value { return write([]byte(c.Text(c.Send(c.Self, "digest", c.Args...)))) })
+		return vm.Func(0, vm.Many, func(c vm.Call) vm.Value {
+			sum := c.Send(c.Self, "digest", c.Args...)
+			return write([]byte(c.Text(sum)))
+		})
 	}
 	return vm.Methods{
 		"digest": vm.Func(1, vm.Many, func(c vm.Call) vm.Value {
 			data := c.ToString(c.Args[0])
-			return c.Send(c.Send(c.Self, "new", c.Args[1:]...), "digest", data)
+			instance := c.Send(c.Self, "new", c.Args[1:]...)
+			return c.Send(instance, "digest", data)
 		}),
 		"hexdigest":    formatted(asHex),
 		"base64digest": formatted(asBase64),
 		"file": vm.Func(1, vm.Many, func(c vm.Call) vm.Value {
-			return c.Send(c.Send(c.Self, "new", c.Args[1:]...), "file", c.Args[0])
+			instance := c.Send(c.Self, "new", c.Args[1:]...)
+			return c.Send(instance, "file", c.Args[0])
 		}),
 	}
 }
@@ -169,6 +174,7 @@ func (d *digest) finish() []byte {
 	return sum
 }
 
+// finalResult returns a method such as hexdigest!, which gives the sum so far and starts afresh.
 func finalResult(write format) vm.Builtin {
 	return vm.Method(0, 0, func(_ vm.Call, d *digest) vm.Value { return write(d.finish()) })
 }
@@ -185,10 +191,13 @@ func instanceMethods() vm.Methods {
 		"length size":   vm.Method(0, 0, func(_ vm.Call, d *digest) vm.Value { return d.sum.Size() }),
 		"new":           vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Send(c.Send(c.Self, "dup"), "reset") }),
 		"inspect": vm.Method(0, 0, func(c vm.Call, d *digest) vm.Value {
-			return vm.NewEncoded("#<"+c.ClassName(c.ClassOf(c.Self))+": "+hex.EncodeToString(d.sum.Sum(nil))+">", vm.Binary)
+			class := c.ClassName(c.ClassOf(c.Self))
+			sum := hex.EncodeToString(d.sum.Sum(nil))
+			return vm.NewEncoded("#<"+class+": "+sum+">", vm.Binary)
 		}),
 		"file": vm.Method(1, 1, func(c vm.Call, d *digest) vm.Value {
-			feed(c.Machine, d.sum, c.Send(c.Class("File"), "binread", c.Args[0]))
+			content := c.Send(c.Class("File"), "binread", c.Args[0])
+			feed(c.Machine, d.sum, content)
 			return c.Self
 		}),
 		"==": vm.Method(1, 1, func(c vm.Call, d *digest) vm.Value {

@@ -22,7 +22,10 @@ func openSSLDefinitions() []vm.Definition {
 				"name":       vm.Method(0, 0, func(_ vm.Call, d *digest) vm.Value { return vm.NewEncoded(d.name, vm.Binary) }),
 			},
 			ClassMethods: vm.Methods{
-				"digest": vm.Func(2, 2, func(c vm.Call) vm.Value { return asBytes(sumOf(c, algorithmName(c, c.Args[0]), c.Args[1])) }),
+				"digest": vm.Func(2, 2, func(c vm.Call) vm.Value {
+					name := algorithmName(c, c.Args[0])
+					return asBytes(sumOf(c, name, c.Args[1]))
+				}),
 			},
 		},
 		hmacDefinition(),
@@ -86,7 +89,8 @@ type hmacState struct{ sum hash.Hash }
 func newHMACState(c vm.Call, key, function vm.Value) *hmacState {
 	text := c.Text(key)
 	c.SpendBytes(len(text))
-	return &hmacState{hmac.New(algorithm(algorithmName(c, function)), []byte(text))}
+	newHash := algorithm(algorithmName(c, function))
+	return &hmacState{hmac.New(newHash, []byte(text))}
 }
 
 func hmacDefinition() vm.Definition {
@@ -139,8 +143,10 @@ func deriveKeyByKeywords(c vm.Call) vm.Value {
 func deriveKey(c vm.Call, salt, iterations, length, function vm.Value) vm.Value {
 	// Go's function cannot be interrupted, so one call is held to a few seconds.
 	const maxRounds = 10_000_000
-	password, saltText := c.Text(c.Args[0]), c.Text(salt)
-	rounds, size := c.ToInt(iterations), c.ToInt(length)
+	password := c.Text(c.Args[0])
+	saltText := c.Text(salt)
+	rounds := c.ToInt(iterations)
+	size := c.ToInt(length)
 	newHash := algorithm(algorithmName(c, function))
 	if rounds < 1 || rounds > maxRounds || size < 1 || size > math.MaxUint16 {
 		c.Refuse("PBKDF2 with %d iterations and a length of %d", rounds, size)

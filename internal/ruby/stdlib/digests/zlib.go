@@ -35,7 +35,8 @@ func checksum(initial uint32, update func(sum uint32, data []byte) uint32) vm.Bu
 // adler is Adler-32 (RFC 1950). Go's own cannot go on from an earlier sum.
 func adler(sum uint32, data []byte) uint32 {
 	const modulus = 65521
-	low, high := (sum&0xffff)%modulus, (sum>>16)%modulus
+	low := (sum & 0xffff) % modulus
+	high := (sum >> 16) % modulus
 	for _, next := range data {
 		low = (low + uint32(next)) % modulus
 		high = (high + low) % modulus

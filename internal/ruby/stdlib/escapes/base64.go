@@ -30,7 +30,8 @@ func base64Definition() vm.Definition {
 			}
 			text := strings.NewReplacer("-", "+", "_", "/").Replace(source.Text())
 			if !strings.HasSuffix(text, "=") {
-				text += strings.Repeat("=", -len(text)&3)
+				missing := (4 - len(text)%4) % 4
+				text += strings.Repeat("=", missing)
 			}
 			return c.Send(vm.NewString(text), "unpack1", vm.NewString("m0"))
 		}),

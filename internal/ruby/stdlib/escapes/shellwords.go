@@ -18,7 +18,11 @@ func shellwordsDefinitions() []vm.Definition {
 	return []vm.Definition{
 		{
 			Name: "Shellwords", IsModule: true,
-			Functions:    vm.Methods{"shellescape": onArgument(shellEscape), "shelljoin": onArgument(shellJoin), "shellsplit shellwords": onArgument(shellSplit)},
+			Functions: vm.Methods{
+				"shellescape":           onArgument(shellEscape),
+				"shelljoin":             onArgument(shellJoin),
+				"shellsplit shellwords": onArgument(shellSplit),
+			},
 			ClassMethods: vm.Methods{"escape": onArgument(shellEscape), "join": onArgument(shellJoin), "split": onArgument(shellSplit)},
 		},
 		{Name: "String", Methods: vm.Methods{"shellescape": onSelf(shellEscape), "shellsplit": onSelf(shellSplit)}},
@@ -58,7 +62,8 @@ func shellEscape(m *vm.Machine, v vm.Value) vm.Value {
 }
 
 func shellJoin(m *vm.Machine, v vm.Value) vm.Value {
-	words := m.SendWith(v, "map", vm.Arguments{Block: vm.NewBlock(func(given vm.Arguments) vm.Value { return shellEscape(m, given.Arg(0)) })})
+	block := vm.NewBlock(func(given vm.Arguments) vm.Value { return shellEscape(m, given.Arg(0)) })
+	words := m.SendWith(v, "map", vm.Arguments{Block: block})
 	return m.Send(words, "join", vm.NewString(" "))
 }
 

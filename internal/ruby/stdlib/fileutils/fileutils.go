@@ -190,19 +190,21 @@ func changeMode(call invocation) vm.Value {
 	if _, isNumber := call.Args[0].(int); !isNumber {
 		call.Refuse("FileUtils.chmod with a mode in letters")
 	}
-	return forEachPath(func(call invocation, path vm.Value) {
+	change := forEachPath(func(call invocation, path vm.Value) {
 		call.refuseLink(path)
 		call.callFile("chmod", call.Args[0], path)
-	})(call)
+	})
+	return change(call)
 }
 
 func changeOwner(call invocation) vm.Value {
 	user := call.accountID(call.Args[0], "getpwnam", "uid")
 	group := call.accountID(call.Args[1], "getgrnam", "gid")
-	return forEachPath(func(call invocation, path vm.Value) {
+	change := forEachPath(func(call invocation, path vm.Value) {
 		call.refuseLink(path)
 		call.callFile("chown", user, group, path)
-	})(call)
+	})
+	return change(call)
 }
 
 // refuseLink aborts the run if path is a link. Real Ruby's FileUtils.chmod and chown change

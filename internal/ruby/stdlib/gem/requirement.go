@@ -34,6 +34,7 @@ func (c constraint) allows(v *version) bool {
 	case "<=":
 		return order <= 0
 	}
+	// The operator is "~>", which allows versions from the bound up to its next release; see [version.bump].
 	return order >= 0 && v.release().compare(c.bound.bump()) < 0
 }
 
@@ -48,10 +49,12 @@ func readConstraint(m *vm.Machine, source vm.Value) constraint {
 		operator = "="
 	}
 	rest = strings.TrimLeft(rest, rubytext.Space)
-	if rest == "" || !isCorrect(rest) || !slices.Contains([]string{"=", "!=", ">", "<", ">=", "<=", "~>"}, operator) {
+	operators := []string{"=", "!=", ">", "<", ">=", "<=", "~>"}
+	if rest == "" || !isCorrect(rest) || !slices.Contains(operators, operator) {
 		m.Raise("Gem::Requirement::BadRequirementError", "Illformed requirement [%s]", m.Inspect(source))
 	}
-	return constraint{operator: operator, bound: newVersion(m, vm.NewString(rest)).Native.(*version)}
+	bound := newVersion(m, vm.NewString(rest)).Native.(*version)
+	return constraint{operator: operator, bound: bound}
 }
 
 type requirement struct{ constraints []constraint }
@@ -67,7 +70,8 @@ func (r *requirement) texts() []string {
 func newRequirement(c vm.Call) vm.Value {
 	checkClass(c, requirementClass)
 	sources := c.Send(vm.NewArray(slices.Clone(c.Args)...), "flatten")
-	sources = c.Send(c.Send(sources, "compact"), "uniq")
+	sources = c.Send(sources, "compact")
+	sources = c.Send(sources, "uniq")
 	r := &requirement{}
 	for _, source := range c.ToArray(sources).Items {
 		r.constraints = append(r.constraints, readConstraint(c.Machine, source))
@@ -125,7 +129,8 @@ func requirementDefinition() vm.Definition {
 			"requirements": vm.Method(0, 0, func(c vm.Call, r *requirement) vm.Value {
 				pairs := vm.NewArray()
 				for _, one := range r.constraints {
-					pairs.Items = append(pairs.Items, vm.NewArray(vm.NewString(one.operator), wrap(c.Machine, one.bound)))
+					pair := vm.NewArray(vm.NewString(one.operator), wrap(c.Machine, one.bound))
+					pairs.Items = append(pairs.Items, pair)
 				}
 				return pairs
 			}),

@@ -62,6 +62,7 @@ type version struct {
 	canonical []segment
 }
 
+// isCorrect is Gem::Version.correct?.
 func isCorrect(text string) bool {
 	text = strings.Trim(text, rubytext.Space)
 	if text == "" {
@@ -90,7 +91,8 @@ func readVersion(text string, encoding vm.Encoding) *version {
 		if len(after) == len(rest) {
 			after = strings.TrimLeft(rest, letters)
 		}
-		v.segments = append(v.segments, segment(strings.TrimLeft(rest[:len(rest)-len(after)], "0")))
+		run := rest[:len(rest)-len(after)]
+		v.segments = append(v.segments, segment(strings.TrimLeft(run, "0")))
 		rest = after
 	}
 	v.numbers = v.segments
@@ -112,7 +114,9 @@ func (v *version) isPrerelease() bool { return len(v.numbers) < len(v.segments) 
 
 func (v *version) compare(other *version) int {
 	for i := range max(len(v.canonical), len(other.canonical)) {
-		if order := compareSegments(segmentAt(v.canonical, i), segmentAt(other.canonical, i)); order != 0 {
+		ours := segmentAt(v.canonical, i)
+		theirs := segmentAt(other.canonical, i)
+		if order := compareSegments(ours, theirs); order != 0 {
 			return order
 		}
 	}
@@ -140,7 +144,8 @@ func (v *version) release() *version { return readVersion(joinNumbers(v.numbers)
 func (v *version) bump() *version {
 	numbers := slices.Clone(v.numbers[:max(len(v.numbers)-1, 1)])
 	last := &numbers[len(numbers)-1]
-	*last = segment(new(big.Int).Add(last.number(), big.NewInt(1)).String())
+	raised := new(big.Int).Add(last.number(), big.NewInt(1))
+	*last = segment(raised.String())
 	return readVersion(joinNumbers(numbers), vm.ASCII)
 }
 
@@ -164,7 +169,8 @@ func newVersion(m *vm.Machine, source vm.Value) *vm.Object {
 	if !isCorrect(text.Text()) {
 		m.Raise("ArgumentError", "Malformed version number string %s", text.Text())
 	}
-	object := wrap(m, readVersion(cmp.Or(strings.Trim(text.Text(), rubytext.Space), "0"), text.Encoding))
+	trimmed := strings.Trim(text.Text(), rubytext.Space)
+	object := wrap(m, readVersion(cmp.Or(trimmed, "0"), text.Encoding))
 	if known.byText == nil {
 		known.byText = map[string]*vm.Object{}
 	}
@@ -204,7 +210,7 @@ func versionDefinition() vm.Definition {
 				return newVersion(c.Machine, c.Args[0])
 			}),
 			"create": vm.Func(1, 1, func(c vm.Call) vm.Value {
-				if _, is := vm.As[*version](c.Args[0]); is || c.Args[0] == nil {
+				if _, isVersion := vm.As[*version](c.Args[0]); isVersion || c.Args[0] == nil {
 					return c.Args[0]
 				}
 				return c.Send(c.Self, "new", c.Args[0])

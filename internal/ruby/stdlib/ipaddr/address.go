@@ -40,7 +40,8 @@ func widthOf(family int) int {
 // ones returns a number of so many bits, all set.
 func ones(bits int) *big.Int {
 	one := big.NewInt(1)
-	return new(big.Int).Sub(new(big.Int).Lsh(one, uint(bits)), one)
+	power := new(big.Int).Lsh(one, uint(bits))
+	return new(big.Int).Sub(power, one)
 }
 
 func fits(number *big.Int, family int) bool {
@@ -58,6 +59,7 @@ func toBig(m *vm.Machine, v vm.Value) *big.Int {
 	return number
 }
 
+// read returns the state of an IPAddr object.
 func read(m *vm.Machine, object vm.Value) address {
 	variable := func(name string) vm.Value {
 		v, _ := m.InstanceVariable(object, name)
@@ -104,7 +106,8 @@ func (a address) last() *big.Int     { return new(big.Int).Or(a.number, a.hostMa
 func (a address) ip() netip.Addr { return toIP(a.number, a.family) }
 
 func toIP(number *big.Int, family int) netip.Addr {
-	ip, _ := netip.AddrFromSlice(number.FillBytes(make([]byte, widthOf(family)/8)))
+	bytes := number.FillBytes(make([]byte, widthOf(family)/8))
+	ip, _ := netip.AddrFromSlice(bytes)
 	return ip
 }
 
@@ -159,8 +162,10 @@ func parse(m *vm.Machine, text string, family int) address {
 		family = ipv6
 	}
 	var a address
-	if mark := strings.LastIndexByte(host, '%'); mark >= 0 && isZone(host[mark:]) && !strings.Contains(host, "\n") {
-		host, a.zone = host[:mark], host[mark:]
+	mark := strings.LastIndexByte(host, '%')
+	if mark >= 0 && isZone(host[mark:]) && !strings.Contains(host, "\n") {
+		a.zone = host[mark:]
+		host = host[:mark]
 		family = ipv6
 	}
 	switch {

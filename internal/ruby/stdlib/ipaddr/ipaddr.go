@@ -95,7 +95,8 @@ func initialize(c vm.Call) vm.Value {
 		c.Raise(wrongFamily, "unsupported address family: %d", family)
 	}
 	a := address{family: family, mask: ones(widthOf(family))}
-	return a.withNumber(c.Machine, toBig(c.Machine, c.Send(source, "to_i"))).store(c.Machine, c.Self)
+	number := toBig(c.Machine, c.Send(source, "to_i"))
+	return a.withNumber(c.Machine, number).store(c.Machine, c.Self)
 }
 
 func zoneValue(a address) vm.Value {
@@ -131,7 +132,7 @@ func operand(c vm.Call, a address) address {
 	return read(c.Machine, other)
 }
 
-func require(c vm.Call, a address, family int) {
+func requireFamily(c vm.Call, a address, family int) {
 	if a.family != family {
 		c.Raise(invalidAddress, "not an address of the family that %s needs", c.Name)
 	}
@@ -147,7 +148,7 @@ func textMethods() vm.Methods {
 	}
 	reverseZone := func(suffix string) vm.Builtin {
 		return method(0, 0, func(c vm.Call, a address) vm.Value {
-			require(c, a, ipv6)
+			requireFamily(c, a, ipv6)
 			return a.text(a.reversed() + suffix)
 		})
 	}
@@ -176,7 +177,8 @@ func textMethods() vm.Methods {
 			if a.family == ipv4 {
 				family = "IPv4"
 			}
-			return vm.NewString("#<" + c.ClassOf(c.Self).Name() + ": " + family + ":" + expand(a, a.number) + zoneSuffix(a) + "/" + expand(a, a.mask) + ">")
+			shown := expand(a, a.number) + zoneSuffix(a) + "/" + expand(a, a.mask)
+			return vm.NewString("#<" + c.ClassOf(c.Self).Name() + ": " + family + ":" + shown + ">")
 		}),
 		"hton":     method(0, 0, func(_ vm.Call, a address) vm.Value { return vm.NewEncoded(string(a.ip().AsSlice()), vm.Binary) }),
 		"_reverse": method(0, 0, func(_ vm.Call, a address) vm.Value { return a.text(a.reversed()) }),
@@ -204,13 +206,14 @@ func questionMethods() vm.Methods {
 		"to_i":                       method(0, 0, func(_ vm.Call, a address) vm.Value { return vm.Integer(a.number) }),
 		"prefix":                     method(0, 0, func(_ vm.Call, a address) vm.Value { return widthOf(a.family) - a.hostMask().BitLen() }),
 		"zone_id": method(0, 0, func(c vm.Call, a address) vm.Value {
-			require(c, a, ipv6)
+			requireFamily(c, a, ipv6)
 			return zoneValue(a)
 		}),
 		"to_range": method(0, 0, func(c vm.Call, a address) vm.Value {
 			first := c.Send(c.ClassOf(c.Self), "new", vm.Integer(a.first()), a.family)
 			last := c.Send(c.ClassOf(c.Self), "new", vm.Integer(a.last()), a.family)
-			return c.NewRange(first, last, false)
+			const exclusive = false
+			return c.NewRange(first, last, exclusive)
 		}),
 	}
 }
@@ -218,7 +221,8 @@ func questionMethods() vm.Methods {
 func arithmeticMethods() vm.Methods {
 	shift := func(operator string) vm.Builtin {
 		return derive(1, func(c vm.Call, a address) address {
-			number := toBig(c.Machine, c.Send(vm.Integer(a.number), operator, c.Args[0]))
+			shifted := c.Send(vm.Integer(a.number), operator, c.Args[0])
+			number := toBig(c.Machine, shifted)
 			if operator == "<<" {
 				number = new(big.Int).And(number, a.full())
 			}
@@ -242,11 +246,11 @@ func arithmeticMethods() vm.Methods {
 		}),
 		"mask": derive(1, func(c vm.Call, a address) address { return a.masked(c.Machine, c.Args[0]) }),
 		"ipv4_compat": derive(0, func(c vm.Call, a address) address {
-			require(c, a, ipv4)
+			requireFamily(c, a, ipv4)
 			return a.inFamily(ipv6)
 		}),
 		"ipv4_mapped": derive(0, func(c vm.Call, a address) address {
-			require(c, a, ipv4)
+			requireFamily(c, a, ipv4)
 			mapped := a.ip().As16()
 			hostMask := a.hostMask()
 			a.family = ipv6
@@ -303,7 +307,8 @@ func changeMethods() vm.Methods {
 			if a.family != ipv4 && a.family != ipv6 {
 				c.Raise(wrongFamily, "unsupported address family")
 			}
-			return a.withNumber(c.Machine, toBig(c.Machine, c.Args[0])).store(c.Machine, c.Self)
+			number := toBig(c.Machine, c.Args[0])
+			return a.withNumber(c.Machine, number).store(c.Machine, c.Self)
 		}),
 		"prefix=": method(1, 1, func(c vm.Call, a address) vm.Value {
 			if !c.IsA(c.Args[0], c.Class("Integer")) {
@@ -312,7 +317,7 @@ func changeMethods() vm.Methods {
 			return a.masked(c.Machine, c.Args[0]).store(c.Machine, c.Self)
 		}),
 		"zone_id=": method(1, 1, func(c vm.Call, a address) vm.Value {
-			require(c, a, ipv6)
+			requireFamily(c, a, ipv6)
 			zone, isText := c.Args[0].(*vm.String)
 			if c.Args[0] != nil && (!isText || !isZone(zone.Text())) {
 				c.Refuse("this zone of an IPAddr")

@@ -88,7 +88,9 @@ func (g *generator) write(v vm.Value) {
 		g.writeCore(v)
 		return
 	}
-	g.add(g.Text(g.Send(v, "to_json", vm.NewObject(g.Class(stateClass), g.state))))
+	stateObject := vm.NewObject(g.Class(stateClass), g.state)
+	text := g.Send(v, "to_json", stateObject)
+	g.add(g.Text(text))
 }
 
 func (g *generator) writeCore(v vm.Value) {

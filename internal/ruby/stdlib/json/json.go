@@ -34,7 +34,8 @@ func Definitions() []vm.Definition {
 		{Name: "JSON::Ext::Generator", IsModule: true},
 		{Name: stateClass},
 		{Name: "Object", Methods: vm.Methods{"to_json": vm.Func(0, 1, func(c vm.Call) vm.Value {
-			return toJSON(c, c.ToString(c.Send(c.Self, "to_s")))
+			text := c.Send(c.Self, "to_s")
+			return toJSON(c, c.ToString(text))
 		})}},
 	}
 	own := vm.Func(0, 1, func(c vm.Call) vm.Value { return toJSON(c, c.Self) })

@@ -48,7 +48,8 @@ func appendSingleton(c vm.Call) vm.Value {
 		c.Raise("TypeError", "Inclusion of the OO-Singleton module in module %s", c.Inspect(c.Args[0]))
 	}
 	inherited := c.Send(c.Class("Module"), "instance_method", vm.Symbol("append_features"))
-	return c.Send(c.Send(inherited, "bind", c.Self), "call", class)
+	bound := c.Send(inherited, "bind", c.Self)
+	return c.Send(bound, "call", class)
 }
 
 // makeSingleton puts "instance" in a module, so that the class may override it and call super.
@@ -70,10 +71,14 @@ func makeSingleton(c vm.Call) vm.Value {
 // delegate defines a method that calls another on what an instance variable or a method gives.
 func delegate(m *vm.Machine, class *vm.Class, accessor, method, alias vm.Value) vm.Value {
 	const nameCharacters = "_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	source, target, name := m.ToName(accessor), m.ToName(method), m.ToName(alias)
+	source := m.ToName(accessor)
+	target := m.ToName(method)
+	name := m.ToName(alias)
 	word, isVariable := strings.CutPrefix(source, "@")
 	// Ruby evaluates the accessor, so it may be a constant or any other code.
-	if word == "" || word == "self" || strings.Trim(word, nameCharacters) != "" || !isVariable && word[0] < '_' {
+	isName := word != "" && word != "self" && strings.Trim(word, nameCharacters) == ""
+	// The capital letters and the digits come before "_" in ASCII.
+	if !isName || !isVariable && word[0] < '_' {
 		m.Refuse("delegating to %s", source)
 	}
 	m.DefineMethod(class, name, vm.Func(0, vm.Many, func(c vm.Call) vm.Value {

@@ -88,7 +88,8 @@ func follow(c vm.Call, address string, credentials vm.Value) vm.Value {
 
 func checkAddress(c vm.Call, address string) *url.URL {
 	target, err := url.Parse(address)
-	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
+	isWeb := err == nil && (target.Scheme == "http" || target.Scheme == "https")
+	if !isWeb || target.Hostname() == "" {
 		c.Refuse("OpenURI for anything but HTTP and HTTPS")
 	}
 	if target.User != nil {
@@ -158,13 +159,15 @@ func answer(c vm.Call, address string, response exchange, content string) vm.Val
 	c.Send(body, "extend", c.Class("OpenURI::Meta"))
 	code := strconv.Itoa(response.StatusCode)
 	reason := strings.TrimSpace(strings.TrimPrefix(response.Status, code))
-	c.SetInstanceVariable(body, "@status", vm.NewArray(vm.NewEncoded(code, vm.Binary), vm.NewEncoded(reason, vm.Binary)))
+	status := vm.NewArray(vm.NewEncoded(code, vm.Binary), vm.NewEncoded(reason, vm.Binary))
+	c.SetInstanceVariable(body, "@status", status)
 	if response.StatusCode/100 != 2 {
 		exception := c.NewException("OpenURI::HTTPError", code+" "+reason)
 		c.SetInstanceVariable(exception, "@io", body)
 		c.RaiseException(exception)
 	}
-	c.SetInstanceVariable(body, "@base_uri", c.Send(c.Class("URI"), "parse", vm.NewString(address)))
+	baseURI := c.Send(c.Class("URI"), "parse", vm.NewString(address))
+	c.SetInstanceVariable(body, "@base_uri", baseURI)
 	return body
 }
 

@@ -46,7 +46,8 @@ func plus(left, right string) string {
 			// The root is its own parent.
 			right = after
 		case first == ".." && last != "" && last != "..":
-			left, right = before, after
+			left = before
+			right = after
 		default:
 			return attach(before+last, last != "", right)
 		}
@@ -86,9 +87,11 @@ func cleanNames(name string) []string {
 
 // relativePath returns the way from base to target. There is none if base climbs to a folder whose name is unknown.
 func relativePath(target, base string) (way string, found bool) {
-	down, up := cleanNames(target), cleanNames(base)
+	down := cleanNames(target)
+	up := cleanNames(base)
 	for len(down) > 0 && len(up) > 0 && down[0] == up[0] {
-		down, up = down[1:], up[1:]
+		down = down[1:]
+		up = up[1:]
 	}
 	if slices.Contains(up, "..") {
 		return "", false

@@ -52,15 +52,18 @@ func yieldOrReturn(c vm.Call, paths vm.Value) vm.Value {
 }
 
 func diskMethods() vm.Methods {
+	// These call the method of the same name in File or Dir. With givingPaths its result becomes a Pathname.
 	sameName := func(class string, most int) vm.Builtin {
 		return vm.Method(0, most, func(c vm.Call, p pathname) vm.Value { return p.callClassMethod(c, class, c.Name) })
 	}
 	givingPaths := func(class string, most int) vm.Builtin {
 		return vm.Method(0, most, func(c vm.Call, p pathname) vm.Value { return wrap(c, p.callClassMethod(c, class, c.Name)) })
 	}
+	// pathLast calls a method of File that takes the path after the other arguments.
 	pathLast := func(count int, name string) vm.Builtin {
 		return vm.Method(count, count, func(c vm.Call, p pathname) vm.Value {
-			return c.Send(c.Class("File"), name, slices.Concat(c.Args, []vm.Value{p.toString()})...)
+			args := slices.Concat(c.Args, []vm.Value{p.toString()})
+			return c.Send(c.Class("File"), name, args...)
 		})
 	}
 	return vm.Methods{
@@ -81,7 +84,8 @@ func diskMethods() vm.Methods {
 			return c.SendWith(children(c, p), "each", vm.Arguments{Block: c.Block})
 		}),
 		"fnmatch fnmatch?": vm.Method(1, 2, func(c vm.Call, p pathname) vm.Value {
-			return c.Send(c.Class("File"), "fnmatch", slices.Insert(slices.Clone(c.Args), 1, vm.Value(p.toString()))...)
+			args := slices.Insert(slices.Clone(c.Args), 1, vm.Value(p.toString()))
+			return c.Send(c.Class("File"), "fnmatch", args...)
 		}),
 		"empty?": vm.Method(0, 0, func(c vm.Call, p pathname) vm.Value {
 			if p.isFolder(c) {
@@ -91,7 +95,8 @@ func diskMethods() vm.Methods {
 		}),
 		"unlink delete": vm.Method(0, 0, func(c vm.Call, p pathname) vm.Value {
 			var result vm.Value
-			if c.Rescue("Errno::ENOTDIR", func() { result = p.callClassMethod(c, "Dir", "unlink") }) != nil {
+			notFolder := c.Rescue("Errno::ENOTDIR", func() { result = p.callClassMethod(c, "Dir", "unlink") })
+			if notFolder != nil {
 				return p.callClassMethod(c, "File", "unlink")
 			}
 			return result

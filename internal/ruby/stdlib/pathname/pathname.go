@@ -64,7 +64,8 @@ func toPathname(c vm.Call, v vm.Value) pathname {
 func (p pathname) plain(c vm.Call) string {
 	c.Spend(len(p.text))
 	onWindows := runtime.GOOS == "windows" && strings.ContainsAny(p.text, `\:`)
-	if onWindows || strings.HasPrefix(p.text, "//") || !p.toString().IsValid() || p.encoding == vm.Binary && !vm.IsASCII(p.text) {
+	isText := p.toString().IsValid() && (p.encoding != vm.Binary || vm.IsASCII(p.text))
+	if onWindows || strings.HasPrefix(p.text, "//") || !isText {
 		c.Refuse("Pathname#%s for such a path", c.Name)
 	}
 	return p.text
@@ -104,7 +105,9 @@ func textMethods() vm.Methods {
 		"relative?": vm.Method(0, 0, func(c vm.Call, p pathname) vm.Value { return !p.isAbsolute(c) }),
 		"root?":     vm.Method(0, 0, func(c vm.Call, p pathname) vm.Value { return p.plain(c) == "/" }),
 		"+ /": vm.Method(1, 1, func(c vm.Call, p pathname) vm.Value {
-			return p.derive(c, plus(p.plain(c), toPathname(c, c.Args[0]).plain(c)))
+			left := p.plain(c)
+			right := toPathname(c, c.Args[0]).plain(c)
+			return p.derive(c, plus(left, right))
 		}),
 		"parent": vm.Method(0, 0, func(c vm.Call, p pathname) vm.Value { return p.derive(c, plus(p.plain(c), "..")) }),
 		"join":   vm.Method(0, vm.Many, join),
@@ -130,7 +133,8 @@ func textMethods() vm.Methods {
 				c.Refuse("Pathname#sub with a block")
 			}
 			// This match must not change the caller's $~.
-			defer c.SetLastMatch(c.LastMatch())
+			callersMatch := c.LastMatch()
+			defer c.SetLastMatch(callersMatch)
 			return wrap(c, c.SendWith(p.toString(), "sub", c.Arguments))
 		}),
 		"sub_ext": vm.Method(1, 1, func(c vm.Call, p pathname) vm.Value {
@@ -138,7 +142,8 @@ func textMethods() vm.Methods {
 			if extension == "." || strings.HasSuffix(p.plain(c), "/") {
 				c.Refuse("Pathname#sub_ext for such a path")
 			}
-			return p.derive(c, strings.TrimSuffix(p.text, extension)+c.Path(c.ToString(c.Args[0])))
+			replacement := c.Path(c.ToString(c.Args[0]))
+			return p.derive(c, strings.TrimSuffix(p.text, extension)+replacement)
 		}),
 	}
 }
@@ -166,14 +171,17 @@ func join(c vm.Call, p pathname) vm.Value {
 }
 
 func relativePathFrom(c vm.Call, p pathname) vm.Value {
-	target, base := p.plain(c), toPathname(c, c.Args[0]).plain(c)
+	target := p.plain(c)
+	base := toPathname(c, c.Args[0]).plain(c)
 	if isAbsolute(target) != isAbsolute(base) {
 		prefixes := map[bool]string{true: "/"}
-		c.Raise("ArgumentError", "different prefix: %q and %s", prefixes[isAbsolute(target)], c.Inspect(vm.NewString(path.Clean(base))))
+		shownBase := c.Inspect(vm.NewString(path.Clean(base)))
+		c.Raise("ArgumentError", "different prefix: %q and %s", prefixes[isAbsolute(target)], shownBase)
 	}
 	way, found := relativePath(target, base)
 	if !found {
-		c.Raise("ArgumentError", "base_directory has ..: %s", c.Inspect(vm.NewString(path.Clean(base))))
+		shownBase := c.Inspect(vm.NewString(path.Clean(base)))
+		c.Raise("ArgumentError", "base_directory has ..: %s", shownBase)
 	}
 	return p.derive(c, way)
 }

@@ -14,18 +14,22 @@ import (
 
 // dumpFunction is YAML.dump, which takes a value, perhaps a stream, and perhaps options.
 func dumpFunction(c vm.Call) vm.Value {
-	stream, options := c.Arg(1), c.Arg(2)
+	stream := c.Arg(1)
+	options := c.Arg(2)
 	if _, isHash := stream.(*vm.Hash); isHash {
-		stream, options = nil, stream
+		options = stream
+		stream = nil
 	}
 	d := dumper{Machine: c.Machine, seen: map[vm.Value]*yaml.Node{}}
 	if options != nil {
 		d.readOptions(c.ToHash(options))
 	}
-	text := vm.NewString(d.options.Emit(d.node(c.Args[0], 0)))
+	root := d.node(c.Args[0], 0)
+	text := vm.NewString(d.options.Emit(root))
 	if stream == nil {
 		return text
 	}
+	// The count of bytes is not used, but one that is no integer raises.
 	c.ToInt(c.Send(stream, "write", text))
 	return stream
 }
@@ -65,7 +69,8 @@ func tagged(tag, text string) *yaml.Node {
 func (d *dumper) charge(text string, depth int) {
 	const widestStep = 9
 	lines := 1 + strings.Count(text, " ") + strings.Count(text, "\n")
-	size := len(text) + lines*depth*min(max(d.options.Indentation, 2), widestStep)
+	step := min(max(d.options.Indentation, 2), widestStep)
+	size := len(text) + lines*depth*step
 	d.size += size
 	d.Spend(1)
 	d.SpendBytes(size)
@@ -91,7 +96,8 @@ func (d *dumper) newNode(v vm.Value, depth int) *yaml.Node {
 	case bool, int, *big.Int:
 		return plain(d.ToS(v))
 	case float64:
-		return plain(strings.NewReplacer("NaN", ".nan", "Infinity", ".inf").Replace(d.ToS(v)))
+		names := strings.NewReplacer("NaN", ".nan", "Infinity", ".inf")
+		return plain(names.Replace(d.ToS(v)))
 	case vm.Symbol:
 		return d.symbol(string(v))
 	case *vm.String:

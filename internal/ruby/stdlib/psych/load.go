@@ -105,6 +105,7 @@ func (l *loader) sequence(node *yaml.Node) vm.Value {
 	l.remember(node, array)
 	for _, element := range node.Content {
 		item := l.load(element)
+		// An alias within the array may have frozen it.
 		l.Modify(array)
 		array.Items = append(array.Items, item)
 	}
@@ -118,6 +119,7 @@ func (l *loader) mapping(node *yaml.Node) vm.Value {
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := l.load(pair[0])
 		v := l.load(pair[1])
+		// An alias within the hash may have frozen it.
 		l.Modify(hash)
 		text, isText := key.(*vm.String)
 		switch {

@@ -32,10 +32,11 @@ func (l *loader) parseAnew(text string) *yaml.Node {
 	}
 	l.checkTree(root, 0)
 	lastLine := text[strings.LastIndexByte(text, '\n')+1:]
+	endsInSpaces := lastLine != "" && strings.Trim(lastLine, " ") == ""
 	switch {
 	case isEmpty(root) && strings.Contains(text, "..."):
 		l.Refuse("YAML that ends an empty document with dots")
-	case lastLine != "" && strings.Trim(lastLine, " ") == "" && (strings.Contains(text, "|+") || strings.Contains(text, ">+")):
+	case endsInSpaces && (strings.Contains(text, "|+") || strings.Contains(text, ">+")):
 		l.Refuse("YAML that keeps blank lines, and ends in spaces")
 	case root.Style&yaml.FlowStyle == 0 && tabbedLines(text) > 0 && tabbedLines(text) > tabbedBlockLines(root):
 		l.Refuse("YAML that is indented with tabs")
@@ -78,6 +79,7 @@ func tabbedBlockLines(node *yaml.Node) int {
 	return count
 }
 
+// checkTree refuses the trees that libyaml may read differently, and those that nest too deep.
 func (l *loader) checkTree(node *yaml.Node, depth int) {
 	if depth > vm.MaxNesting {
 		l.Refuse("YAML that nests more than %d deep", vm.MaxNesting)
@@ -123,7 +125,8 @@ func (l *loader) raiseSyntaxError(text string, err error) {
 	if !ok || strings.Contains(failure.Message, "unknown anchor") || strings.Contains(failure.Message, "exceeded") {
 		l.Refuse("this YAML: %v", err)
 	}
-	mark, problem := failure.Mark, failure.Message
+	mark := failure.Mark
+	problem := failure.Message
 	var context vm.Value
 	if failure.ContextMsg != "" {
 		mark = failure.ContextMark
@@ -139,7 +142,8 @@ func (l *loader) raiseSyntaxError(text string, err error) {
 	if l.filename != nil {
 		file = l.ToS(l.filename)
 	}
-	exception := l.NewException("Psych::SyntaxError", fmt.Sprintf("(%s): %s at line %d column %d", file, problem, mark.Line, mark.Column))
+	message := fmt.Sprintf("(%s): %s at line %d column %d", file, problem, mark.Line, mark.Column)
+	exception := l.NewException("Psych::SyntaxError", message)
 	l.SetInstanceVariable(exception, "@file", l.filename)
 	l.SetInstanceVariable(exception, "@line", mark.Line)
 	l.SetInstanceVariable(exception, "@column", mark.Column)

@@ -84,7 +84,8 @@ func fromFile(level trust) func(vm.Call) vm.Value {
 		if l.filename == nil {
 			l.filename = c.Args[0]
 		}
-		text := c.Text(c.Send(c.Class("File"), "binread", c.Args[0]))
+		content := c.Send(c.Class("File"), "binread", c.Args[0])
+		text := c.Text(content)
 		return l.document(strings.TrimPrefix(text, byteOrderMark))
 	}
 }

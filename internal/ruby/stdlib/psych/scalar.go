@@ -49,6 +49,7 @@ func (l *loader) scalar(node *yaml.Node) vm.Value {
 
 // plain returns what a scalar without quotes stands for.
 func (l *loader) plain(text string) vm.Value {
+	// Numbers, dates and symbols all start with a character up to ":" in ASCII, so a longer text that does not is a string.
 	if len(text) > longestWord && text[0] > ':' {
 		return vm.NewString(text)
 	}
@@ -77,7 +78,8 @@ func (l *loader) plain(text string) vm.Value {
 	if len(text) > longestNumber {
 		l.Refuse("an integer of more than %d digits in YAML", longestNumber)
 	}
-	number, _ := new(big.Int).SetString(strings.NewReplacer("_", "", ",", "").Replace(text), 0)
+	digits := strings.NewReplacer("_", "", ",", "").Replace(text)
+	number, _ := new(big.Int).SetString(digits, 0)
 	return vm.Integer(number)
 }
 
@@ -91,10 +93,11 @@ func checkUsual(m *vm.Machine, text string) {
 	}
 	digitless := strings.TrimRight(unsigned, "_,")
 	hours, rest, hasColon := strings.Cut(unsigned, ":")
-	switch {
-	case (digitless == "0x" || digitless == "0b") && digitless != unsigned,
-		strings.HasPrefix(strings.ToLower(unsigned), ".e+"), strings.HasPrefix(strings.ToLower(unsigned), ".e-"),
-		hasColon && len(hours) > longestHours && strings.Trim(hours, "0123456789_") == "" && strings.Trim(rest, "0123456789_:.") == "":
+	lower := strings.ToLower(unsigned)
+	isBarePrefix := (digitless == "0x" || digitless == "0b") && digitless != unsigned
+	isBareExponent := strings.HasPrefix(lower, ".e+") || strings.HasPrefix(lower, ".e-")
+	isBase60 := hasColon && strings.Trim(hours, "0123456789_") == "" && strings.Trim(rest, "0123456789_:.") == ""
+	if isBarePrefix || isBareExponent || isBase60 && len(hours) > longestHours {
 		m.Refuse("a scalar in YAML that is nearly a number")
 	}
 }

@@ -42,6 +42,7 @@ func (c *client) lookUp(m *vm.Machine, target name, kind dnsmessage.Type) []vm.V
 		}
 		switch headerOf(reply).RCode {
 		case dnsmessage.RCodeNameError:
+			// There is no such name, so the next candidate is tried.
 		case dnsmessage.RCodeSuccess:
 			return recordsFor(m, reply, candidate, kind)
 		default:
@@ -76,6 +77,7 @@ func headerOf(message []byte) dnsmessage.Header {
 	return header
 }
 
+// answers reports whether a message is the reply to a query.
 func answers(reply, query []byte) bool {
 	header := headerOf(reply)
 	return header.Response && header.ID == headerOf(query).ID

@@ -156,7 +156,8 @@ func (c *config) readServer(m *vm.Machine, items []vm.Value) {
 	host, isText := pair.Arg(0).(*vm.String)
 	port, isNumber := pair.Arg(1).(int)
 	if pair.Arg(1) == nil {
-		port, isNumber = dnsPort, true
+		port = dnsPort
+		isNumber = true
 	}
 	if !isText || !isNumber || port < 1 || port > math.MaxUint16 {
 		m.Refuse("this nameserver_port for Resolv")

@@ -88,8 +88,10 @@ func (n name) String() string {
 
 func nameDefinition() vm.Definition {
 	return vm.Definition{
-		Name:         nameClass,
-		ClassMethods: vm.Methods{"create": vm.Func(1, 1, func(c vm.Call) vm.Value { return toName(c.Machine, c.Args[0]).object(c.Machine) })},
+		Name: nameClass,
+		ClassMethods: vm.Methods{"create": vm.Func(1, 1, func(c vm.Call) vm.Value {
+			return toName(c.Machine, c.Args[0]).object(c.Machine)
+		})},
 		Methods: vm.Methods{
 			"to_s": vm.Method(0, 0, func(_ vm.Call, n name) vm.Value {
 				if n.text == "" {
@@ -100,7 +102,10 @@ func nameDefinition() vm.Definition {
 			"inspect":   vm.Method(0, 0, func(_ vm.Call, n name) vm.Value { return vm.NewString("#<" + nameClass + ": " + n.String() + ">") }),
 			"absolute?": vm.Method(0, 0, func(_ vm.Call, n name) vm.Value { return n.absolute }),
 			"length":    vm.Method(0, 0, func(_ vm.Call, n name) vm.Value { return n.length() }),
-			"hash":      vm.Method(0, 0, func(c vm.Call, n name) vm.Value { return c.HashCode(vm.NewString(strings.ToLower(n.String()))) }),
+			"hash": vm.Method(0, 0, func(c vm.Call, n name) vm.Value {
+				lower := strings.ToLower(n.String())
+				return c.HashCode(vm.NewString(lower))
+			}),
 			"== eql?": vm.Method(1, 1, func(c vm.Call, n name) vm.Value {
 				other, ok := vm.As[name](c.Args[0])
 				return ok && strings.EqualFold(n.String(), other.String())
@@ -184,7 +189,8 @@ func addressDefinition(class, source string) vm.Definition {
 				return c.Args[0]
 			}
 			if !looksLike(c.Machine, class, c.Args[0]) {
-				c.Raise("ArgumentError", "cannot interpret as %s address: %s", strings.TrimPrefix(class, "Resolv::"), c.Inspect(c.Args[0]))
+				kind := strings.TrimPrefix(class, "Resolv::")
+				c.Raise("ArgumentError", "cannot interpret as %s address: %s", kind, c.Inspect(c.Args[0]))
 			}
 			return newAddress(c.Machine, readAddress(c.Machine, c.Args[0]))
 		})},

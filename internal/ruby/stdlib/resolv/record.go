@@ -51,7 +51,10 @@ func readers(fields string) vm.Methods {
 
 func recordDefinitions() []vm.Definition {
 	const domainName = resourceClass + "::DomainName"
-	data := vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Send(c.Send(c.Self, "strings"), "join", vm.NewString("")) })
+	data := vm.Func(0, 0, func(c vm.Call) vm.Value {
+		texts := c.Send(c.Self, "strings")
+		return c.Send(texts, "join", vm.NewString(""))
+	})
 	definitions := []vm.Definition{
 		{Name: "Resolv::DNS::Query"},
 		{Name: resourceClass, Superclass: "Resolv::DNS::Query", Methods: readers("ttl")},
@@ -74,7 +77,8 @@ func recordDefinitions() []vm.Definition {
 }
 
 func newRecord(m *vm.Machine, resource dnsmessage.Resource) vm.Value {
-	record := vm.NewObject(m.Class(internet+"::"+recordTypes()[resource.Header.Type]), nil)
+	class := m.Class(internet + "::" + recordTypes()[resource.Header.Type])
+	record := vm.NewObject(class, nil)
 	set := func(field string, v vm.Value) { m.SetInstanceVariable(record, "@"+field, v) }
 	setName := func(field string, n dnsmessage.Name) { set(field, readName(n.String(), vm.Binary).object(m)) }
 	switch body := resource.Body.(type) {

@@ -31,7 +31,8 @@ func Definitions() []vm.Definition {
 	})
 }
 
-// search yields what a resolver knows about the first argument. It is lazy, so that asking for one result sends no further queries.
+// search yields what a resolver knows about the first argument. It is lazy, so that asking for one result
+// sends no further queries.
 type search func(c vm.Call) iter.Seq[vm.Value]
 
 // searchMethods returns the three forms of a search, such as getname, getnames and each_name.
@@ -81,7 +82,8 @@ func (ch *chain) search(c vm.Call, method string) iter.Seq[vm.Value] {
 		for i := 0; i < len(ch.resolvers) && !found; i++ {
 			c.Each(ch.resolvers[i], method, vm.Arguments{Args: c.Args}, func(results []vm.Value) bool {
 				found = true
-				return yield(c.Send(vm.Arguments{Args: results}.Arg(0), "to_s"))
+				first := vm.Arguments{Args: results}.Arg(0)
+				return yield(c.Send(first, "to_s"))
 			})
 		}
 	}
@@ -104,7 +106,8 @@ func resolvDefinition() vm.Definition {
 		if len(c.Args) == 1 {
 			return setNative(c, &chain{slices.Clone(itemsIn(c.Machine, c.Args[0]))})
 		}
-		return setNative(c, &chain{[]vm.Value{c.Send(c.Class(hostsClass), "new"), c.Send(c.Class(dnsClass), "new")}})
+		resolvers := []vm.Value{c.Send(c.Class(hostsClass), "new"), c.Send(c.Class(dnsClass), "new")}
+		return setNative(c, &chain{resolvers})
 	})
 	return vm.Definition{
 		Name:    "Resolv",
@@ -115,7 +118,8 @@ func resolvDefinition() vm.Definition {
 		},
 		ClassMethods: vm.Methods{
 			"getaddress getaddresses each_address getname getnames each_name": vm.Func(1, 1, func(c vm.Call) vm.Value {
-				return c.SendWith(c.Constant(c.Class("Resolv"), "DefaultResolver"), c.Name, c.Arguments)
+				resolver := c.Constant(c.Class("Resolv"), "DefaultResolver")
+				return c.SendWith(resolver, c.Name, c.Arguments)
 			}),
 		},
 	}
@@ -135,7 +139,8 @@ func (h *hosts) read(m *vm.Machine) *hosts {
 	if !found {
 		m.Raise("Errno::ENOENT", "No such file or directory @ rb_sysopen - %s", h.path)
 	}
-	h.addresses, h.names = map[string][]string{}, map[string][]string{}
+	h.addresses = map[string][]string{}
+	h.names = map[string][]string{}
 	for _, words := range lines {
 		h.names[words[0]] = append(h.names[words[0]], words[1:]...)
 	}
@@ -180,7 +185,8 @@ func dnsAddresses(c vm.Call) iter.Seq[vm.Value] {
 			if kind == dnsmessage.TypeAAAA && !hasIPv6(c.Machine) {
 				return
 			}
-			for _, record := range native[*client](c).lookUp(c.Machine, toName(c.Machine, c.Args[0]), kind) {
+			records := native[*client](c).lookUp(c.Machine, toName(c.Machine, c.Args[0]), kind)
+			for _, record := range records {
 				if !yield(c.Send(record, "address")) {
 					return
 				}
@@ -209,10 +215,14 @@ func dnsNames(c vm.Call) iter.Seq[vm.Value] {
 }
 
 func dnsResources(c vm.Call) iter.Seq[vm.Value] {
-	return slices.Values(native[*client](c).lookUp(c.Machine, toName(c.Machine, c.Args[0]), recordType(c.Machine, c.Args[1])))
+	dns := native[*client](c)
+	target := toName(c.Machine, c.Args[0])
+	kind := recordType(c.Machine, c.Args[1])
+	return slices.Values(dns.lookUp(c.Machine, target, kind))
 }
 
 func setTimeouts(c vm.Call, dns *client) vm.Value {
+	// The bound, in seconds, keeps a time.Duration from overflowing.
 	const longest = 1e6
 	if !vm.Truthy(c.Args[0]) {
 		dns.timeouts = nil
@@ -224,7 +234,8 @@ func setTimeouts(c vm.Call, dns *client) vm.Value {
 			c.Raise("ArgumentError", "timeout=%s must be a positive number", c.Inspect(given))
 		}
 		seconds, _ := c.Send(given, "to_f").(float64)
-		timeouts = append(timeouts, time.Duration(min(seconds, longest)*float64(time.Second)))
+		timeout := time.Duration(min(seconds, longest) * float64(time.Second))
+		timeouts = append(timeouts, timeout)
 	}
 	dns.timeouts = timeouts
 	return c.Args[0]

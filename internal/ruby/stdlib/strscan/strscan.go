@@ -14,6 +14,7 @@ import (
 // Definitions returns StringScanner and its error.
 func Definitions() []vm.Definition {
 	methods := vm.Methods{"initialize": vm.Func(1, 2, func(c vm.Call) vm.Value {
+		// No option is known, so this refuses any.
 		c.Options()
 		c.Self.(*vm.Object).Native = &scanner{source: c.ToString(c.Args[0])}
 		return nil
@@ -84,7 +85,8 @@ func anchored(m *vm.Machine, pattern *rubyregexp.Regexp) *rubyregexp.Regexp {
 // search looks at the rest of the string, which a pattern takes for the whole.
 func (s *scanner) search(m *vm.Machine, pattern vm.Value, atStart bool) *match {
 	rest := s.source.Text()[s.at:]
-	if !s.source.IsASCII() && (s.source.Encoding != vm.UTF8 || !s.source.IsValid() || rest != "" && !utf8.RuneStart(rest[0])) {
+	isMidCharacter := rest != "" && !utf8.RuneStart(rest[0])
+	if !s.source.IsASCII() && (s.source.Encoding != vm.UTF8 || !s.source.IsValid() || isMidCharacter) {
 		m.Refuse("a StringScanner over bytes that are not text")
 	}
 	regexp, isRegexp := pattern.(*vm.Regexp)
@@ -124,16 +126,16 @@ func (s *scanner) search(m *vm.Machine, pattern vm.Value, atStart bool) *match {
 
 func searchMethods() vm.Methods {
 	type searchMode struct{ atStart, advances, givesText bool }
-	search := func(h searchMode) vm.Builtin {
+	search := func(mode searchMode) vm.Builtin {
 		return method(1, 1, func(c vm.Call, s *scanner) vm.Value {
-			s.last = s.search(c.Machine, c.Args[0], h.atStart)
+			s.last = s.search(c.Machine, c.Args[0], mode.atStart)
 			if s.last == nil {
 				return nil
 			}
-			if h.advances {
+			if mode.advances {
 				s.at = s.last.end
 			}
-			if h.givesText {
+			if mode.givesText {
 				return s.source.Slice(s.last.from, s.last.end)
 			}
 			return s.last.end - s.last.from
@@ -171,7 +173,8 @@ func (s *scanner) take(size int) vm.Value {
 
 func positionMethods() vm.Methods {
 	restart := func(c vm.Call, s *scanner, at int) vm.Value {
-		s.at, s.last = at, nil
+		s.at = at
+		s.last = nil
 		return c.Self
 	}
 	return vm.Methods{

@@ -28,21 +28,26 @@ func fileChanges() vm.Methods {
 			return changeEach(c, c.Args[1:], func(path string) error { return os.Chmod(path, permissions) })
 		}),
 		"chown": effect(2, vm.Many, func(c vm.Call) vm.Value {
-			user, group := toOwner(c, c.Args[0]), toOwner(c, c.Args[1])
+			user := toOwner(c, c.Args[0])
+			group := toOwner(c, c.Args[1])
 			return changeEach(c, c.Args[2:], func(path string) error { return os.Chown(path, user, group) })
 		}),
 		"utime": effect(2, vm.Many, func(c vm.Call) vm.Value {
-			accessed, modified := toFileTime(c, c.Args[0]), toFileTime(c, c.Args[1])
+			accessed := toFileTime(c, c.Args[0])
+			modified := toFileTime(c, c.Args[1])
 			return changeEach(c, c.Args[2:], func(path string) error { return os.Chtimes(path, accessed, modified) })
 		}),
 		"rename": effect(2, 2, func(c vm.Call) vm.Value {
-			return changedPair(c, rename(pathArgument(c, c.Args[0]), pathArgument(c, c.Args[1])))
+			err := rename(pathArgument(c, c.Args[0]), pathArgument(c, c.Args[1]))
+			return changedPair(c, err)
 		}),
 		"link": effect(2, 2, func(c vm.Call) vm.Value {
-			return changedPair(c, os.Link(pathArgument(c, c.Args[0]), pathArgument(c, c.Args[1])))
+			err := os.Link(pathArgument(c, c.Args[0]), pathArgument(c, c.Args[1]))
+			return changedPair(c, err)
 		}),
 		"symlink": effect(2, 2, func(c vm.Call) vm.Value {
-			return changedPair(c, os.Symlink(c.Path(c.Args[0]), pathArgument(c, c.Args[1])))
+			err := os.Symlink(c.Path(c.Args[0]), pathArgument(c, c.Args[1]))
+			return changedPair(c, err)
 		}),
 	}
 }
@@ -54,10 +59,12 @@ func dirChanges() vm.Methods {
 			if len(c.Args) > 1 {
 				permissions = toPermissions(c, c.Args[1])
 			}
-			return zeroOrRaise(c, os.Mkdir(pathArgument(c, c.Args[0]), permissions), "@ dir_s_mkdir - "+c.Path(c.Args[0]))
+			err := os.Mkdir(pathArgument(c, c.Args[0]), permissions)
+			return zeroOrRaise(c, err, "@ dir_s_mkdir - "+c.Path(c.Args[0]))
 		}),
 		"rmdir delete unlink": effect(1, 1, func(c vm.Call) vm.Value {
-			return zeroOrRaise(c, syscall.Rmdir(pathArgument(c, c.Args[0])), "@ dir_s_rmdir - "+c.Path(c.Args[0]))
+			err := syscall.Rmdir(pathArgument(c, c.Args[0]))
+			return zeroOrRaise(c, err, "@ dir_s_rmdir - "+c.Path(c.Args[0]))
 		}),
 	}
 }
@@ -82,6 +89,7 @@ func changeEach(c vm.Call, paths []vm.Value, change func(location string) error)
 	return len(paths)
 }
 
+// changedPair is zeroOrRaise for a method whose message names both its paths.
 func changedPair(c vm.Call, err error) vm.Value {
 	return zeroOrRaise(c, err, "@ rb_file_s_"+c.Name+" - ("+c.Path(c.Args[0])+", "+c.Path(c.Args[1])+")")
 }

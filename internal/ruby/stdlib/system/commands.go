@@ -18,7 +18,8 @@ func commandDefinitions() []vm.Definition {
 
 func backticks(c vm.Call) vm.Value {
 	l := newLaunch(c, []vm.Value{c.ToString(c.Args[0])}, nil)
-	c.SetChildStatus(l.run(c).toObject(c.Machine))
+	status := l.run(c)
+	c.SetChildStatus(status.toObject(c.Machine))
 	c.Print(l.errorOutput.String())
 	return vm.NewString(l.output.String())
 }
@@ -48,7 +49,8 @@ func runForSuccess(c vm.Call) vm.Value {
 	l := newLaunch(c, c.Args, options["chdir"])
 	l.redirect(c, options)
 	var status waitStatus
-	if c.Rescue("SystemCallError", func() { status = l.run(c) }) != nil {
+	failure := c.Rescue("SystemCallError", func() { status = l.run(c) })
+	if failure != nil {
 		return nil
 	}
 	c.SetChildStatus(status.toObject(c.Machine))
@@ -93,7 +95,8 @@ func openCommand(c vm.Call) vm.Value {
 	status := l.run(c)
 	c.Print(l.errorOutput.String())
 	device := &finishedCommand{stringDevice: stringDevice{content: vm.NewString(l.output.String())}, status: status}
-	return yieldAndClose(c, vm.NewObject(c.Class("IO"), &stream{device: device, readable: true, encoding: mode.encoding}))
+	output := &stream{device: device, readable: true, encoding: mode.encoding}
+	return yieldAndClose(c, vm.NewObject(c.Class("IO"), output))
 }
 
 // capture is the three methods of Open3 that return a command's output. They leave $? as it is.

@@ -134,7 +134,8 @@ func temporaryFolder(c vm.Call) string {
 		}
 	}
 	for _, candidate := range append(candidates, "/tmp") {
-		folder := c.Text(c.Send(c.Class("File"), "expand_path", vm.NewString(candidate)))
+		expanded := c.Send(c.Class("File"), "expand_path", vm.NewString(candidate))
+		folder := c.Text(expanded)
 		info, err := os.Stat(folder)
 		if err != nil || !info.IsDir() || !isAllowed(c, folder, mayWrite) {
 			continue

@@ -97,6 +97,8 @@ func updateVariables(c vm.Call) vm.Value {
 
 // newEnv returns the object ENV. What only reads is answered by a hash of the variables, and all else is refused.
 func newEnv(m *vm.Machine) vm.Value {
+	const unimplemented = "assoc clear clone delete_if dup filter! freeze has_value? invert keep_if key rassoc rehash " +
+		"reject! select! shift value? values_at"
 	methods := vm.Methods{
 		"[]": vm.Func(1, 1, func(c vm.Call) vm.Value { return getVariable(c, c.Args[0]) }),
 		"[]= store": vm.Func(2, 2, func(c vm.Call) vm.Value {
@@ -131,8 +133,7 @@ func newEnv(m *vm.Machine) vm.Value {
 		"to_h to_a keys values size length empty? select filter reject slice except inspect": vm.Func(0, vm.Many, func(c vm.Call) vm.Value {
 			return c.SendWith(envHash(c), c.Name, c.Arguments)
 		}),
-		"assoc clear clone delete_if dup filter! freeze has_value? invert keep_if key rassoc rehash reject! select! shift value? values_at": vm.Func(0, vm.Many,
-			func(c vm.Call) vm.Value { return c.Refuse("ENV.%s", c.Name) }),
+		unimplemented: vm.Func(0, vm.Many, func(c vm.Call) vm.Value { return c.Refuse("ENV.%s", c.Name) }),
 	}
 	env := vm.NewObject(m.Class("Object"), nil)
 	m.Send(env, "extend", m.Class("Enumerable"))

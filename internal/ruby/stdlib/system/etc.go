@@ -104,7 +104,8 @@ func getUser(c vm.Call) vm.Value {
 func getGroup(c vm.Call) vm.Value {
 	group := lookUp(c, accountsOf(c).groups, "group", os.Getgid())
 	members := slices.DeleteFunc(slices.Clone(group.Members), func(name string) bool { return name == "" })
-	return newEntry(c, "Etc::Group", groupMembers, vm.NewString(group.Name), vm.NewEncoded(group.Password, vm.Binary), group.ID, vm.NewStrings(members))
+	password := vm.NewEncoded(group.Password, vm.Binary)
+	return newEntry(c, "Etc::Group", groupMembers, vm.NewString(group.Name), password, group.ID, vm.NewStrings(members))
 }
 
 func newEntry(c vm.Call, class, names string, values ...vm.Value) vm.Value {

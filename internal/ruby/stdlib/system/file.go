@@ -52,8 +52,9 @@ func openStream(c vm.Call, path string, mode openMode) (*stream, *file) {
 	if err != nil {
 		c.RaiseSystemError(err, "@ rb_sysopen - "+path)
 	}
+	bufferSize := min(max(size, smallestRead), largestRead)
 	f := &file{
-		handle: handle, path: path, mode: mode, buffer: make([]byte, min(max(size, smallestRead), largestRead)),
+		handle: handle, path: path, mode: mode, buffer: make([]byte, bufferSize),
 		convertsLineEnds: runtime.GOOS == "windows" && !mode.isBinary,
 	}
 	return &stream{device: f, readable: mode.reads(), writable: mode.writes(), encoding: mode.encoding}, f
@@ -104,6 +105,7 @@ func (f *file) write(c vm.Call, data *vm.String) {
 	if f.mode.hasEncoding && f.mode.encoding == vm.UTF8 && data.Encoding != vm.UTF8 && !data.IsASCII() {
 		c.Refuse("writing text that has to be converted")
 	}
+	// What was read ahead is given back, so that the text goes where the script has come to.
 	if f.ahead != "" {
 		f.seek(c, 0, io.SeekCurrent)
 	}
@@ -151,7 +153,10 @@ func fileDefinitions() []vm.Definition {
 		return yieldAndClose(c, newInstance(c, class))
 	})
 	return []vm.Definition{
-		{Name: "IO", Includes: []string{"Enumerable"}, Methods: readingMethods(), ClassMethods: wholeFileMethods(), Constants: fileConstants()},
+		{
+			Name: "IO", Includes: []string{"Enumerable"},
+			Methods: readingMethods(), ClassMethods: wholeFileMethods(), Constants: fileConstants(),
+		},
 		{Name: "IO", Methods: writingMethods(), ClassMethods: vm.Methods{"new open": opening}},
 		{Name: "IO", Methods: controlMethods()},
 		{Name: "IO", Methods: openFileMethods()},
@@ -246,18 +251,21 @@ func fileMethods() vm.Methods {
 		"size mtime":   onOpenFile(0, func(c vm.Call, f *file) vm.Value { return c.Send(newStat(c, f.stat(c)), c.Name) }),
 		"chmod": onOpenFile(1, func(c vm.Call, f *file) vm.Value {
 			c.BeforeEffect("changing a file's mode")
-			return zeroOrRaise(c, f.handle.Chmod(toPermissions(c, c.Args[0])), "- "+f.path)
+			err := f.handle.Chmod(toPermissions(c, c.Args[0]))
+			return zeroOrRaise(c, err, "- "+f.path)
 		}),
 		"chown": onOpenFile(2, func(c vm.Call, f *file) vm.Value {
 			c.BeforeEffect("changing a file's owner")
-			return zeroOrRaise(c, f.handle.Chown(toOwner(c, c.Args[0]), toOwner(c, c.Args[1])), "- "+f.path)
+			err := f.handle.Chown(toOwner(c, c.Args[0]), toOwner(c, c.Args[1]))
+			return zeroOrRaise(c, err, "- "+f.path)
 		}),
 		"truncate": onOpenFile(1, func(c vm.Call, f *file) vm.Value {
 			if !f.mode.writes() {
 				c.Raise("IOError", "not opened for writing")
 			}
 			c.BeforeEffect("writing a file")
-			return zeroOrRaise(c, f.handle.Truncate(int64(c.ToInt(c.Args[0]))), "- "+f.path)
+			err := f.handle.Truncate(int64(c.ToInt(c.Args[0])))
+			return zeroOrRaise(c, err, "- "+f.path)
 		}),
 	}
 }

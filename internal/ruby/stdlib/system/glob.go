@@ -75,7 +75,8 @@ func glob(c vm.Call) vm.Value {
 	for _, given := range patterns {
 		pattern := c.Path(given)
 		checkPattern(c, pattern)
-		if unsupportedGlob.MatchString(pattern) || unsupportedRecursion.MatchString(pattern) || options["base"] != nil && strings.HasSuffix(pattern, "/") {
+		isUnsupported := unsupportedGlob.MatchString(pattern) || unsupportedRecursion.MatchString(pattern)
+		if isUnsupported || options["base"] != nil && strings.HasSuffix(pattern, "/") {
 			c.Refuse("the pattern %s", pattern)
 		}
 		paths = append(paths, finder.Glob(pattern)...)
@@ -100,15 +101,20 @@ func fnmatch(c vm.Call) vm.Value {
 	}
 	checkPattern(c, pattern)
 	byNames := flags&matchPathname != 0
-	if flags&^(matchPathname|matchDots) != 0 || strings.ContainsAny(pattern, "\\\x00") || byNames && strings.Contains(pattern, "**/") || !utf8.ValidString(name) {
+	hasOtherFlags := flags&^(matchPathname|matchDots) != 0
+	isUnsupported := strings.ContainsAny(pattern, "\\\x00") || byNames && strings.Contains(pattern, "**/")
+	if hasOtherFlags || isUnsupported || !utf8.ValidString(name) {
 		c.Refuse("File.fnmatch with such a pattern or such flags")
 	}
 	c.SpendBytes(len(pattern) * len(name))
 	matches := func(pattern, name string) bool {
 		// A slash is a character like any other here, so one that no path has takes its place.
-		pattern, name = strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00")
+		pattern = strings.ReplaceAll(pattern, "/", "\x00")
+		name = strings.ReplaceAll(name, "/", "\x00")
 		if flags&matchDots != 0 {
-			pattern, name = "x"+pattern, "x"+name
+			// With a letter before it, a dot is no longer a leading one, so wildcards match it.
+			pattern = "x" + pattern
+			name = "x" + name
 		}
 		return rubyglob.MatchName(pattern, name)
 	}

@@ -88,7 +88,8 @@ func newLaunch(c vm.Call, args []vm.Value, folder vm.Value) *launch {
 	if folder != nil {
 		l.Dir = pathArgument(c, folder)
 	}
-	l.Stdout, l.Stderr = &l.output, &l.errorOutput
+	l.Stdout = &l.output
+	l.Stderr = &l.errorOutput
 	return l
 }
 
@@ -105,7 +106,8 @@ func (l *launch) checkStart(c vm.Call) (subject string, err error) {
 		if err == nil {
 			return program, nil
 		}
-		if path == "" || slices.ContainsFunc(folders, func(folder string) bool { return !isAbsolute(folder) }) {
+		isRelative := func(folder string) bool { return !isAbsolute(folder) }
+		if path == "" || slices.ContainsFunc(folders, isRelative) {
 			c.Refuse("looking for a program without a PATH of absolute folders")
 		}
 		return program, syscall.ENOENT
@@ -133,6 +135,7 @@ func (l *launch) run(c vm.Call) waitStatus {
 	result, err := l.Run(c.Context())
 	c.CheckTime()
 	if l.output.Overflowed || l.errorOutput.Overflowed {
+		// This ends the run with the usual message about the limit.
 		c.CheckBytes(vm.MaxBytes + 1)
 	}
 	c.SpendBytes(l.output.kept.Len() + l.errorOutput.kept.Len())

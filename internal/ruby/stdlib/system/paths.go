@@ -23,7 +23,10 @@ func separators() map[string]func(*vm.Machine) vm.Value {
 		alternative = `\`
 	}
 	return map[string]func(*vm.Machine) vm.Value{
-		"SEPARATOR": text("/"), "Separator": text("/"), "ALT_SEPARATOR": text(alternative), "PATH_SEPARATOR": text(string(filepath.ListSeparator)),
+		"SEPARATOR":      text("/"),
+		"Separator":      text("/"),
+		"ALT_SEPARATOR":  text(alternative),
+		"PATH_SEPARATOR": text(string(filepath.ListSeparator)),
 	}
 }
 
@@ -79,7 +82,8 @@ func extnameMethod(c vm.Call) vm.Value {
 func textOfPath(c vm.Call, v vm.Value) string {
 	name := c.Path(v)
 	c.SpendBytes(len(name))
-	if runtime.GOOS == "windows" && (strings.Contains(name, `\`) || strings.HasPrefix(name, "//") || len(name) <= 3 && strings.Contains(name, ":")) {
+	isDrive := len(name) <= 3 && strings.Contains(name, ":")
+	if runtime.GOOS == "windows" && (strings.Contains(name, `\`) || strings.HasPrefix(name, "//") || isDrive) {
 		c.Refuse("taking apart this path of Windows")
 	}
 	return name

@@ -17,7 +17,10 @@ func isAllowed(_ vm.Call, path string, access uint32) bool {
 
 func detailsOf(_ vm.Call, info fs.FileInfo) details {
 	raw := info.Sys().(*syscall.Stat_t)
-	d := details{mode: int(raw.Mode), uid: int(raw.Uid), gid: int(raw.Gid), links: int(raw.Nlink), inode: int(raw.Ino), device: int(raw.Dev)}
+	d := details{
+		mode: int(raw.Mode), uid: int(raw.Uid), gid: int(raw.Gid),
+		links: int(raw.Nlink), inode: int(raw.Ino), device: int(raw.Dev),
+	}
 	d.accessed, d.changed = timesOf(raw)
 	return d
 }

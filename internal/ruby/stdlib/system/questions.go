@@ -59,7 +59,7 @@ func statPredicates() map[string]statPredicate {
 }
 
 // predicateMethod returns the method that applies a predicate to the file at a path, which may not exist.
-func predicateMethod(name string, q statPredicate) vm.Builtin {
+func predicateMethod(name string, predicate statPredicate) vm.Builtin {
 	stat := os.Stat
 	var whenAbsent vm.Value = false
 	switch name {
@@ -73,7 +73,7 @@ func predicateMethod(name string, q statPredicate) vm.Builtin {
 		if err != nil {
 			return whenAbsent
 		}
-		return q(c, info)
+		return predicate(c, info)
 	})
 }
 
@@ -85,11 +85,13 @@ func fileTests() vm.Methods {
 	methods := vm.Methods{
 		"exist? exists?": predicateMethod("exist?", func(vm.Call, fs.FileInfo) vm.Value { return true }),
 		"readable?":      allows(mayRead), "writable?": allows(mayWrite), "executable?": allows(mayExecute),
-		"size":       vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Send(statOf(c), "size") }),
-		"identical?": vm.Func(2, 2, func(c vm.Call) vm.Value { return isSameFile(pathArgument(c, c.Args[0]), pathArgument(c, c.Args[1])) }),
+		"size": vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Send(statOf(c), "size") }),
+		"identical?": vm.Func(2, 2, func(c vm.Call) vm.Value {
+			return isSameFile(pathArgument(c, c.Args[0]), pathArgument(c, c.Args[1]))
+		}),
 	}
-	for name, q := range statPredicates() {
-		methods[name] = predicateMethod(name, q)
+	for name, predicate := range statPredicates() {
+		methods[name] = predicateMethod(name, predicate)
 	}
 	methods["empty?"] = methods["zero?"]
 	return methods

@@ -9,7 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// filesPerCollection is how many more files a script may leave open before the garbage collector is asked to close those that it has dropped.
+// filesPerCollection is how many more files a script may leave open before the garbage collector is asked
+// to close those that it has dropped.
 const filesPerCollection = 256
 
 // openResources holds the open files and the temporary files that must be released when a machine is done.
@@ -25,7 +26,8 @@ type openResources struct {
 func openResourcesOf(m *vm.Machine) *openResources {
 	left := vm.State[openResources](m)
 	if left.open == nil {
-		left.open, left.temporary = map[weak.Pointer[os.File]]bool{}, map[string]bool{}
+		left.open = map[weak.Pointer[os.File]]bool{}
+		left.temporary = map[string]bool{}
 	}
 	return left
 }

@@ -72,9 +72,12 @@ func statDefinition() vm.Definition {
 		return vm.Method(0, 0, func(c vm.Call, info fs.FileInfo) vm.Value { return get(detailsOf(c, info)) })
 	}
 	methods := vm.Methods{
-		"mode": detail(func(d details) int { return d.mode }), "nlink": detail(func(d details) int { return d.links }),
-		"uid": detail(func(d details) int { return d.uid }), "gid": detail(func(d details) int { return d.gid }),
-		"ino": detail(func(d details) int { return d.inode }), "dev": detail(func(d details) int { return d.device }),
+		"mode":  detail(func(d details) int { return d.mode }),
+		"nlink": detail(func(d details) int { return d.links }),
+		"uid":   detail(func(d details) int { return d.uid }),
+		"gid":   detail(func(d details) int { return d.gid }),
+		"ino":   detail(func(d details) int { return d.inode }),
+		"dev":   detail(func(d details) int { return d.device }),
 		"size":  vm.Method(0, 0, func(_ vm.Call, info fs.FileInfo) vm.Value { return int(info.Size()) }),
 		"ftype": vm.Method(0, 0, func(_ vm.Call, info fs.FileInfo) vm.Value { return vm.NewEncoded(typeName(info), vm.ASCII) }),
 		"mtime": vm.Method(0, 0, func(c vm.Call, info fs.FileInfo) vm.Value { return clock.NewTime(c.Machine, info.ModTime()) }),

@@ -30,10 +30,11 @@ func statusDefinition() vm.Definition {
 			return get(s)
 		})
 	}
+	const afterExit, afterSignal = false, true
 	return vm.Definition{Name: "Process::Status", Methods: vm.Methods{
-		"exitstatus": answer(false, func(s waitStatus) vm.Value { return int(s) >> 8 }),
-		"success?":   answer(false, func(s waitStatus) vm.Value { return s == 0 }),
-		"termsig":    answer(true, func(s waitStatus) vm.Value { return s.signal() }),
+		"exitstatus": answer(afterExit, func(s waitStatus) vm.Value { return int(s) >> 8 }),
+		"success?":   answer(afterExit, func(s waitStatus) vm.Value { return s == 0 }),
+		"termsig":    answer(afterSignal, func(s waitStatus) vm.Value { return s.signal() }),
 		"exited?":    vm.Method(0, 0, func(_ vm.Call, s waitStatus) vm.Value { return s.signal() == 0 }),
 		"signaled?":  vm.Method(0, 0, func(_ vm.Call, s waitStatus) vm.Value { return s.signal() != 0 }),
 		"to_i":       vm.Method(0, 0, func(_ vm.Call, s waitStatus) vm.Value { return int(s) }),

@@ -251,7 +251,8 @@ func writingMethods() vm.Methods {
 		}),
 		"printf": vm.Func(0, vm.Many, func(c vm.Call) vm.Value {
 			if len(c.Args) > 0 {
-				c.Send(c.Self, "write", c.Send(c.Class("Kernel"), "format", c.Args...))
+				formatted := c.Send(c.Class("Kernel"), "format", c.Args...)
+				c.Send(c.Self, "write", formatted)
 			}
 			return nil
 		}),

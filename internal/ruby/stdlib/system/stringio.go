@@ -31,7 +31,8 @@ func (m *stringDevice) write(c vm.Call, data *vm.String) {
 	if !data.IsASCII() && m.content.Encoding != data.Encoding && m.content.Encoding != vm.Binary {
 		c.Refuse("writing to a StringIO in another encoding")
 	}
-	added, text := data.Text(), m.content.Text()
+	added := data.Text()
+	text := m.content.Text()
 	if added == "" {
 		return
 	}
@@ -113,7 +114,8 @@ func initializeStringIO(c vm.Call) vm.Value {
 		if mode.encoding != vm.UTF8 || mode.hasEncoding {
 			c.Refuse("a StringIO with an encoding")
 		}
-		s.readable, s.writable = mode.reads(), mode.writes()
+		s.readable = mode.reads()
+		s.writable = mode.writes()
 		s.device.(*stringDevice).appends = mode.flags&syscall.O_APPEND != 0
 		if s.writable && content.Frozen {
 			c.RaiseSystemError(syscall.EACCES, "")

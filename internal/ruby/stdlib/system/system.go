@@ -14,7 +14,8 @@ import (
 
 // Definitions returns the classes of this package.
 func Definitions() []vm.Definition {
-	return slices.Concat(fileDefinitions(), stringIODefinitions(), etcDefinitions(), commandDefinitions(), temporaryDefinitions(), []vm.Definition{
+	groups := slices.Concat(fileDefinitions(), stringIODefinitions(), etcDefinitions(), commandDefinitions(), temporaryDefinitions())
+	return slices.Concat(groups, []vm.Definition{
 		{Name: "File", ClassMethods: pathMethods(), Constants: separators()},
 		{Name: "File", ClassMethods: fileTests()},
 		{Name: "File", ClassMethods: statMethods()},
@@ -38,7 +39,8 @@ func refuseOnWindows(c vm.Call) {
 
 func platform(m *vm.Machine) vm.Value {
 	processor, known := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
-	name := map[string]string{"linux": processor + "-linux", "darwin": processor + "-darwin", "windows": "x64-mingw-ucrt"}[runtime.GOOS]
+	names := map[string]string{"linux": processor + "-linux", "darwin": processor + "-darwin", "windows": "x64-mingw-ucrt"}
+	name := names[runtime.GOOS]
 	if !known || name == "" {
 		m.Refuse("RUBY_PLATFORM on this system")
 	}
@@ -51,7 +53,11 @@ func processFunctions() vm.Methods {
 		return vm.Func(0, 0, func(vm.Call) vm.Value { return max(0, get()) })
 	}
 	return vm.Methods{
-		"pid": number(os.Getpid), "uid": number(os.Getuid), "euid": number(os.Geteuid), "gid": number(os.Getgid), "egid": number(os.Getegid),
+		"pid":         number(os.Getpid),
+		"uid":         number(os.Getuid),
+		"euid":        number(os.Geteuid),
+		"gid":         number(os.Getgid),
+		"egid":        number(os.Getegid),
 		"last_status": vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Global("$?") }),
 	}
 }

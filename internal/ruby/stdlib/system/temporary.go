@@ -49,11 +49,15 @@ func makeTemporary(c vm.Call, prefix string, create func(path vm.Value)) *vm.Str
 	if folder == nil {
 		folder = vm.NewString(temporaryFolder(c))
 	}
-	today := c.Text(c.Send(c.Send(c.Class("Time"), "now"), "strftime", vm.NewString("%Y%m%d")))
+	now := c.Send(c.Class("Time"), "now")
+	today := c.Text(c.Send(now, "strftime", vm.NewString("%Y%m%d")))
 	for {
-		name := fmt.Sprintf("%s%s-%d-%s%s", prefix, today, os.Getpid(), strconv.FormatUint(uint64(rand.Uint32()), 36), suffix)
-		path := vm.NewString(join(c, []vm.Value{folder, vm.NewString(droppedCharacters.ReplaceAllString(name, ""))}, 0))
-		if c.Rescue("Errno::EEXIST", func() { create(path) }) == nil {
+		token := strconv.FormatUint(uint64(rand.Uint32()), 36)
+		name := fmt.Sprintf("%s%s-%d-%s%s", prefix, today, os.Getpid(), token, suffix)
+		name = droppedCharacters.ReplaceAllString(name, "")
+		path := vm.NewString(join(c, []vm.Value{folder, vm.NewString(name)}, 0))
+		taken := c.Rescue("Errno::EEXIST", func() { create(path) })
+		if taken == nil {
 			return path
 		}
 	}
@@ -140,7 +144,8 @@ func tempfileMethods() vm.Methods {
 		// In Ruby a Tempfile is no Object, and has its own copies of Kernel's methods.
 		"class nil? is_a? kind_of? instance_of? respond_to? extend tap": vm.Func(0, vm.Many, func(c vm.Call) vm.Value {
 			method := c.Send(c.Class("Kernel"), "instance_method", vm.Symbol(c.Name))
-			return c.SendWith(c.Send(method, "bind", c.Self), "call", c.Arguments)
+			bound := c.Send(method, "bind", c.Self)
+			return c.SendWith(bound, "call", c.Arguments)
 		}),
 		"!": vm.Func(0, 0, func(vm.Call) vm.Value { return false }),
 	}

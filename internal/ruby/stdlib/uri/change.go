@@ -53,7 +53,8 @@ func (u *uri) set(m *vm.Machine, part string, v vm.Value) {
 		u.host = validatedPart(m, v, isHost)
 	case "port":
 		if _, isNumber := v.(int); !isNumber && v != nil {
-			v = m.Send(validatedPart(m, v, func(text string) bool { return text != "" && strings.Trim(text, digits) == "" }), "to_i")
+			isPort := func(text string) bool { return text != "" && strings.Trim(text, digits) == "" }
+			v = m.Send(validatedPart(m, v, isPort), "to_i")
 		}
 		u.port = v
 	case "path":
@@ -96,12 +97,15 @@ func build(c vm.Call, class *vm.Class) vm.Value {
 	if !ok || !slices.Contains([]string{genericClass, "URI::HTTP", "URI::HTTPS"}, class.Name()) {
 		c.Refuse("%s.build with a %s", c.ClassName(class), c.TypeName(c.Args[0]))
 	}
-	known := []vm.Value{vm.Symbol("userinfo"), vm.Symbol("host"), vm.Symbol("port"), vm.Symbol("path"), vm.Symbol("query"), vm.Symbol("fragment")}
+	known := []vm.Value{
+		vm.Symbol("userinfo"), vm.Symbol("host"), vm.Symbol("port"), vm.Symbol("path"), vm.Symbol("query"), vm.Symbol("fragment"),
+	}
 	u := &uri{}
 	if class.Name() == genericClass {
 		known = append(known, vm.Symbol("scheme"))
 	} else {
-		u.scheme = vm.NewEncoded(strings.ToLower(strings.TrimPrefix(class.Name(), "URI::")), vm.ASCII)
+		scheme := strings.ToLower(strings.TrimPrefix(class.Name(), "URI::"))
+		u.scheme = vm.NewEncoded(scheme, vm.ASCII)
 	}
 	for key, v := range parts.All(c.Machine) {
 		if !slices.Contains(known, key) {
@@ -114,22 +118,33 @@ func build(c vm.Call, class *vm.Class) vm.Value {
 
 // initialize takes the nine parts as they come, without checking them.
 func initialize(c vm.Call) vm.Value {
-	const registry = 4
+	// These are the positions of the arguments.
+	const (
+		scheme = iota
+		userinfo
+		host
+		port
+		registry
+		path
+		opaque
+		query
+		fragment
+	)
 	if c.Args[registry] != nil || len(c.Args) > 9 {
 		c.Refuse("a URI with a registry or a parser of its own")
 	}
 	text := func(i int) *vm.String { return validatedPart(c.Machine, c.Args[i], isAnything) }
-	u := &uri{scheme: text(0), host: text(2), path: text(5), opaque: text(6)}
+	u := &uri{scheme: text(scheme), host: text(host), path: text(path), opaque: text(opaque)}
 	if u.scheme != nil {
 		u.scheme = vm.NewEncoded(strings.ToLower(u.scheme.Text()), u.scheme.Encoding)
 	}
-	if u.opaque != nil && c.Args[7] != nil {
+	if u.opaque != nil && c.Args[query] != nil {
 		c.Raise(invalidURI, "query conflicts with opaque")
 	}
-	u.setUserinfo(text(1))
-	u.set(c.Machine, "port", c.Args[3])
-	u.setQuery(c.Machine, c.Args[7])
-	u.set(c.Machine, "fragment", c.Args[8])
+	u.setUserinfo(text(userinfo))
+	u.set(c.Machine, "port", c.Args[port])
+	u.setQuery(c.Machine, c.Args[query])
+	u.set(c.Machine, "fragment", c.Args[fragment])
 	u.finish(c.Machine, c.ClassOf(c.Self))
 	c.Self.(*vm.Object).Native = u
 	return nil

@@ -74,7 +74,8 @@ func (u *uri) finish(m *vm.Machine, class *vm.Class) vm.Value {
 			u.host = vm.NewString("")
 		}
 	}
-	if class == m.Class(ftpClass) && (u.path == nil || strings.ContainsAny(u.path.Text(), "%;") || strings.HasPrefix(u.path.Text(), "//")) {
+	hasPlainPath := u.path != nil && !strings.ContainsAny(u.path.Text(), "%;") && !strings.HasPrefix(u.path.Text(), "//")
+	if class == m.Class(ftpClass) && !hasPlainPath {
 		m.Refuse("an FTP URI with this path")
 	}
 	return vm.NewObject(class, u)
@@ -103,7 +104,8 @@ func (u *uri) text(m *vm.Machine) string {
 	if u.host != nil || text == "file:" || text == "postgres:" {
 		text += "//"
 	}
-	text += delimited("", u.userinfo(), "@") + u.hostAndPort(m) + textOf(u.path) + delimited("?", u.query, "") + delimited("#", u.fragment, "")
+	text += delimited("", u.userinfo(), "@") + u.hostAndPort(m)
+	text += textOf(u.path) + delimited("?", u.query, "") + delimited("#", u.fragment, "")
 	m.SpendBytes(len(text))
 	return text
 }
@@ -118,7 +120,10 @@ func (u *uri) identity() vm.Value {
 	if u.host != nil {
 		host = vm.NewString(strings.ToLower(u.host.Text()))
 	}
-	return vm.NewArray(valueOf(u.scheme), valueOf(u.userinfo()), host, u.port, valueOf(path), valueOf(u.opaque), valueOf(u.query), valueOf(u.fragment))
+	return vm.NewArray(
+		valueOf(u.scheme), valueOf(u.userinfo()), host, u.port,
+		valueOf(path), valueOf(u.opaque), valueOf(u.query), valueOf(u.fragment),
+	)
 }
 
 func getter(part func(u *uri) *vm.String) vm.Builtin {
@@ -243,7 +248,8 @@ func merge(c vm.Call, base *uri) vm.Value {
 
 func mergePaths(m *vm.Machine, base, reference string) string {
 	isDots := func(segment string) bool { return segment == "." || segment == ".." }
-	if reference == "" || strings.Contains(base, "//") || strings.Contains(reference, "//") || slices.ContainsFunc(strings.Split(base, "/"), isDots) {
+	hasEmptySegment := strings.Contains(base, "//") || strings.Contains(reference, "//")
+	if reference == "" || hasEmptySegment || slices.ContainsFunc(strings.Split(base, "/"), isDots) {
 		m.Refuse("joining URIs with these paths")
 	}
 	if !strings.HasPrefix(reference, "/") {

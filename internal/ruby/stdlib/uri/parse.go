@@ -101,9 +101,11 @@ func (p parser) readAuthority(u *uri, authority string) {
 		u.setUserinfo(p.part(userinfo))
 		authority = rest
 	}
-	host, port := authority, ""
+	host := authority
+	port := ""
 	if colon := strings.LastIndexByte(authority, ':'); colon > strings.LastIndexByte(authority, ']') {
-		host, port = authority[:colon], authority[colon+1:]
+		host = authority[:colon]
+		port = authority[colon+1:]
 	}
 	if strings.ContainsAny(host, "[]") && (u.scheme == nil || !isBracketedHost(host)) {
 		p.Refuse("a URI with this host in brackets")

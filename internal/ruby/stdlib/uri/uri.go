@@ -94,10 +94,12 @@ func escape(c vm.Call) vm.Value {
 	}
 	unsafe := c.Args[1]
 	if _, isPattern := unsafe.(*vm.Regexp); !isPattern {
-		unsafe = c.NewRegexp("["+c.Text(c.Send(c.Class("Regexp"), "quote", unsafe))+"]", 0)
+		quoted := c.Send(c.Class("Regexp"), "quote", unsafe)
+		unsafe = c.NewRegexp("["+c.Text(quoted)+"]", 0)
 	}
 	// The search is this method's own, so the caller's last match must outlive it.
-	defer c.SetLastMatch(c.LastMatch())
+	callersMatch := c.LastMatch()
+	defer c.SetLastMatch(callersMatch)
 	everyByte := vm.NewBlock(func(given vm.Arguments) vm.Value {
 		const hexadecimal = "0123456789ABCDEF"
 		var out []byte
@@ -106,7 +108,8 @@ func escape(c vm.Call) vm.Value {
 		}
 		return vm.NewString(string(out))
 	})
-	return vm.NewEncoded(c.Text(c.SendWith(text, "gsub", vm.Arguments{Args: []vm.Value{unsafe}, Block: everyByte})), vm.ASCII)
+	escaped := c.SendWith(text, "gsub", vm.Arguments{Args: []vm.Value{unsafe}, Block: everyByte})
+	return vm.NewEncoded(c.Text(escaped), vm.ASCII)
 }
 
 func unescape(c vm.Call) vm.Value {
@@ -182,7 +185,8 @@ func decodeForm(c vm.Call) vm.Value {
 		var field string
 		field, rest, _ = strings.Cut(rest, "&")
 		key, v, _ := strings.Cut(field, "=")
-		key, v = decodeField(c.Machine, key), decodeField(c.Machine, v)
+		key = decodeField(c.Machine, key)
+		v = decodeField(c.Machine, v)
 		if !utf8.ValidString(key) || !utf8.ValidString(v) {
 			c.Refuse("a form that is not in UTF-8")
 		}
