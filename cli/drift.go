@@ -15,6 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/apply"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -64,7 +65,7 @@ func newDriftCommand() *cobra.Command {
 	}, &cobra.Command{
 		Use:   "revert [PATH...]",
 		Short: "Back up edited files, and restore what runs last wrote to them",
-		RunE:  f.locked(forEachEdit(f.revert)),
+		RunE:  f.locked(f.revertAll),
 	})
 	return cmd
 }
@@ -167,6 +168,10 @@ func forEachEdit(settle func(context.Context, *ledger.Ledger, ledger.Edit) (mess
 	return func(cmd *cobra.Command, managed *ledger.Ledger, edits []ledger.Edit) error {
 		var failures []error
 		for _, edit := range edits {
+			if err := cmd.Context().Err(); err != nil {
+				failures = append(failures, err)
+				break
+			}
 			if message, err := settle(cmd.Context(), managed, edit); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", edit.Path, err))
 			} else {
@@ -180,8 +185,17 @@ func forEachEdit(settle func(context.Context, *ledger.Ledger, ledger.Edit) (mess
 	}
 }
 
-func (f *driftFlags) revert(ctx context.Context, managed *ledger.Ledger, edit ledger.Edit) (string, error) {
-	backup, err := managed.Revert(ctx, edit, apply.LocalBucket(f.varDir))
+// revertAll makes all its backups as one run, since each run begins by reading the bucket's whole index.
+func (f *driftFlags) revertAll(cmd *cobra.Command, managed *ledger.Ledger, edits []ledger.Edit) error {
+	backups := apply.LocalBucket(f.varDir)
+	revertEach := forEachEdit(func(ctx context.Context, managed *ledger.Ledger, edit ledger.Edit) (string, error) {
+		return revert(ctx, managed, edit, backups)
+	})
+	return revertEach(cmd, managed, edits)
+}
+
+func revert(ctx context.Context, managed *ledger.Ledger, edit ledger.Edit, backups resource.BackupSink) (string, error) {
+	backup, err := managed.Revert(ctx, edit, backups)
 	message := "reverted " + edit.Path
 	if backup != "" {
 		message += "; the edit is in the local bucket"
