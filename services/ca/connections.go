@@ -16,7 +16,7 @@ import (
 const (
 	// connectionsPage keeps a server's list of connections within one message.
 	connectionsPage = 500
-	// It is not known how many servers will answer. So after the first answer, the wait ends when no other comes
+	// It is not known how many servers of a cluster will answer. So after the first answer, the wait ends when no other comes
 	// within nextAnswerTimeout.
 	firstAnswerTimeout = 5 * time.Second
 	nextAnswerTimeout  = 200 * time.Millisecond
@@ -33,6 +33,8 @@ const (
 type connections struct {
 	Server struct {
 		ID string `json:"id"`
+		// Cluster is empty for a server that stands alone.
+		Cluster string `json:"cluster"`
 	} `json:"server"`
 	Data struct {
 		Connections []connection `json:"connections"`
@@ -104,6 +106,10 @@ func (s *Service) visitPage(ctx context.Context, user string, offset int, visit 
 		for _, c := range list.Data.Connections {
 			c.server = list.Server.ID
 			visit(c)
+		}
+		if list.Server.Cluster == "" {
+			s.sweptServers.Store(servers)
+			return full, nil
 		}
 	}
 }
