@@ -51,6 +51,7 @@ type Config struct {
 type Service struct {
 	cfg     Config
 	bus     *bus.Service
+	policy  *policyFile
 	server  *http.Server
 	address net.Addr
 	limiter *rate.Limiter
@@ -59,14 +60,15 @@ type Service struct {
 
 // Start returns once the service is answering. The context covers only the start.
 func Start(ctx context.Context, cfg Config) (*Service, error) {
-	if _, err := readPolicy(cfg.PolicyFile); err != nil {
+	policy := &policyFile{path: cfg.PolicyFile}
+	if _, err := policy.read(); err != nil {
 		return nil, err
 	}
 	base, err := bus.NewService(ctx, cfg.Conn, "netboot", cfg.Log)
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{cfg: cfg, bus: base, limiter: rate.NewLimiter(requestRate, requestBurst)}
+	s := &Service{cfg: cfg, policy: policy, bus: base, limiter: rate.NewLimiter(requestRate, requestBurst)}
 	s.boots = base.NewMetric().NewCounterVec(
 		prometheus.CounterOpts{Name: "netboot_boots_total", Help: "Machines that asked what to boot."}, []string{"answer"})
 	if err := base.Ready(); err != nil {
@@ -102,7 +104,7 @@ func (s *Service) Metrics() prometheus.Gatherer { return s.bus.Metrics() }
 
 // Healthy returns an error unless the policy can be read, and the instance reaches the bus.
 func (s *Service) Healthy(ctx context.Context) error {
-	if _, err := readPolicy(s.cfg.PolicyFile); err != nil {
+	if _, err := s.policy.read(); err != nil {
 		return fmt.Errorf("nothing is installed until the policy is mended: %w", err)
 	}
 	return s.bus.Healthy(ctx)

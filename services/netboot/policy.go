@@ -1,6 +1,7 @@
 package netboot
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 	"go.yaml.in/yaml/v4"
@@ -26,6 +28,9 @@ const macPlaceholder = "{mac}"
 type policy struct {
 	installers map[string]installer
 	rules      []rule
+	// text is what the file held, and installersNode is the part of it that installers came from, if there is one.
+	text           []byte
+	installersNode *yaml.Node
 }
 
 // rule is one entry under "machines".
@@ -80,37 +85,55 @@ func IsPolicy(path string) bool {
 
 // CheckPolicy returns the mistakes in a policy file, each with its line.
 func CheckPolicy(path string) error {
-	_, err := readPolicy(path)
+	file := policyFile{path: path}
+	_, err := file.read()
 	return err
 }
 
-// readPolicy reads a policy, and the files of its installers. With no path, it returns one that matches nothing.
-func readPolicy(path string) (policy, error) {
-	if path == "" {
+// policyFile reads a policy anew for each use. It is safe for concurrent use.
+type policyFile struct {
+	path string
+	// last is the last valid policy, or nil. Without it, a policy with a rule for each machine would be parsed for each machine.
+	last atomic.Pointer[policy]
+}
+
+// read reads the policy, and the files of its installers. With no path, it returns one that matches nothing.
+func (f *policyFile) read() (policy, error) {
+	if f.path == "" {
 		return policy{}, nil
 	}
-	text, err := os.ReadFile(path)
+	text, err := os.ReadFile(f.path)
 	if err != nil {
 		return policy{}, err
 	}
-	p := &parser{Parser: yamlfile.Parser{Path: path}, lineOfName: map[string]int{}, lineOfMatch: map[events.Hardware]int{}}
+	p := &parser{Parser: yamlfile.Parser{Path: f.path}, lineOfName: map[string]int{}, lineOfMatch: map[events.Hardware]int{}}
+	var current policy
+	if last := f.last.Load(); last != nil && bytes.Equal(last.text, text) {
+		current = *last
+		// The files that the installers name may have changed.
+		current.installers = p.installers(current.installersNode)
+	} else {
+		current = p.policy(text)
+	}
+	if err := p.Err(); err != nil {
+		return policy{}, err
+	}
+	f.last.Store(&current)
+	return current, nil
+}
+
+func (p *parser) policy(text []byte) policy {
 	top := p.Document(text, "a policy", "to install nothing, write 'machines: []'")
 	if top == nil {
-		return policy{}, p.Err()
+		return policy{}
 	}
 	parts := p.Fields(top, "a policy", []string{"version", "installers", "machines"})
 	if version := parts["version"]; version != nil && version.Value != "1" {
 		p.Fail(version, "this version of Bunraku reads only version 1 of the policy file")
-		return policy{}, p.Err()
+		return policy{}
 	}
-	result := policy{installers: map[string]installer{}}
-	if parts["installers"] != nil {
-		nodes := p.Fields(parts["installers"], "installers", nil)
-		p.installerNames = slices.Sorted(maps.Keys(nodes))
-		for _, name := range p.installerNames {
-			result.installers[name] = p.installer(name, nodes[name])
-		}
-	}
+	result := policy{text: text, installersNode: parts["installers"]}
+	result.installers = p.installers(result.installersNode)
 	if list := parts["machines"]; list != nil && list.Kind != yaml.SequenceNode {
 		p.Fail(list, "machines must be a list, in which each rule starts with '- match:'; for none, write []")
 	} else if list != nil {
@@ -118,10 +141,20 @@ func readPolicy(path string) (policy, error) {
 			result.rules = append(result.rules, p.rule(yamlfile.Resolve(item)))
 		}
 	}
-	if err := p.Err(); err != nil {
-		return policy{}, err
+	return result
+}
+
+// installers reads the mapping of installers, which may be nil.
+func (p *parser) installers(n *yaml.Node) map[string]installer {
+	installers := map[string]installer{}
+	if n != nil {
+		nodes := p.Fields(n, "installers", nil)
+		p.installerNames = slices.Sorted(maps.Keys(nodes))
+		for _, name := range p.installerNames {
+			installers[name] = p.installer(name, nodes[name])
+		}
 	}
-	return result, nil
+	return installers
 }
 
 type parser struct {

@@ -75,9 +75,10 @@ func TestAWrongPolicyIsRefusedWithItsLine(t *testing.T) {
 }
 
 func TestTheFirstRuleThatMatchesInEveryFieldCounts(t *testing.T) {
-	p, err := readPolicy(writePolicy(t, t.TempDir(), testInstallers+`
+	file := policyFile{path: writePolicy(t, t.TempDir(), testInstallers+`
   - {match: {serial: 0042, vendor: acme}, installer: debian, name: db01, role: db}
-  - {match: {vendor: Acme}, installer: rocky, name: "web-{mac}", role: web}`))
+  - {match: {vendor: Acme}, installer: rocky, name: "web-{mac}", role: web}`)}
+	p, err := file.read()
 	bustest.Check(t, err)
 	for described, want := range map[events.Hardware]string{
 		{MAC: "52:54:00:00:00:01", Serial: "0042", Vendor: "ACME"}: "db01",
@@ -87,5 +88,21 @@ func TestTheFirstRuleThatMatchesInEveryFieldCounts(t *testing.T) {
 		if assigned, ruleID := p.assign(described); assigned.Name != want || (ruleID == "") != (want == "") {
 			t.Errorf("%+v is given %+v, want %q", described, assigned, want)
 		}
+	}
+}
+
+func TestAnUnchangedPolicyFollowsTheFilesOfItsInstallers(t *testing.T) {
+	dir := t.TempDir()
+	file := policyFile{path: writePolicy(t, dir, testInstallers+"  - {match: {vendor: Acme}, installer: rocky, name: \"web-{mac}\", role: web}")}
+	answers := filepath.Join(dir, "rocky.ks")
+	for _, text := range []string{"autopart", "clearpart"} {
+		bustest.Check(t, os.WriteFile(answers, []byte(text), 0o600))
+		if p, err := file.read(); err != nil || len(p.rules) != 1 || !strings.Contains(p.installers["rocky"].answers, text) {
+			t.Errorf("with %s: got %+v, %v", text, p.installers["rocky"], err)
+		}
+	}
+	bustest.Check(t, os.Remove(answers))
+	if _, err := file.read(); err == nil {
+		t.Error("the policy is valid without its answers")
 	}
 }

@@ -78,7 +78,7 @@ func (s *Service) chooseScript(r *http.Request) (string, error) {
 		return "", fmt.Errorf("%.100q is not the name or address of a host", r.Host)
 	}
 	boot := api.Boot{Hardware: described}
-	current, policyErr := readPolicy(s.cfg.PolicyFile)
+	current, policyErr := s.policy.read()
 	assigned, ruleID := current.assign(described)
 	switch {
 	case policyErr != nil:
@@ -162,7 +162,7 @@ func (s *Service) fetchAnswers(r *http.Request) (string, error) {
 	if err != nil {
 		return "", rpc.Refuse("%v", err)
 	}
-	current, err := readPolicy(s.cfg.PolicyFile)
+	current, err := s.policy.read()
 	if err != nil {
 		return "", err
 	}
