@@ -85,6 +85,8 @@ type RunScan struct {
 	Nodes       []string  `json:"nodes,omitempty"`
 	RunID       string    `json:"run_id,omitempty"`
 	StoredSince time.Time `json:"stored_since,omitzero"`
+	// OnlyFailed asks for the runs that failed. An older reporter lists the others too.
+	OnlyFailed bool `json:"only_failed,omitempty"`
 	// After is the last run of the page before.
 	After RunKey `json:"after,omitzero"`
 }

@@ -93,6 +93,7 @@ func TestPathsAndParametersThatTheRecordingLacks(t *testing.T) {
 	s.want(http.StatusOK, `"level":"err","source":"File[/etc/db.conf]/mode","message":"read-only file system"`, get, queryRoot+"/reports/"+failedRun+"/logs", "")
 	s.want(http.StatusOK, `{"category":"resources","name":"failed","value":1}`, get, queryRoot+"/reports/"+failedRun+"/metrics", "")
 	s.wantRows(`reports[status] { certname = "db1' OR '1'='1" or certname = "*" }`, "[]")
+	s.wantRows(`reports[hash] { status = "failed" }`, `[{"hash":"`+failedRun+`"}]`)
 	s.wantRows(`reports[status] { hash = "' OR 1=1 --" }`, "[]")
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -73,6 +74,8 @@ func (s *search) eachRun(ctx context.Context, history History, q *query, visit f
 		return err
 	}
 	scan := api.RunScan{StoredSince: earliestTime(q.filter)}
+	status, _ := requiredText(q.filter, "status")
+	scan.OnlyFailed = q.entity == "reports" && status == string(events.StatusFailed)
 	if len(found.names) <= api.RunsPerCall {
 		scan.Nodes = found.names
 	}

@@ -36,6 +36,10 @@ func (h *History) Scan(ctx context.Context, scan api.RunScan) ([]api.StoredRun, 
 	if scan.RunID != "" {
 		c.add("run_id = ?", scan.RunID)
 	}
+	if scan.OnlyFailed {
+		// The plus keeps SQLite from the index of outcomes, with which it would sort all failures again for each page.
+		c.add("+outcome = 'failed'")
+	}
 	if len(scan.Nodes) > 0 {
 		nodes, err := encodeNodes(scan.Nodes)
 		if err != nil {
