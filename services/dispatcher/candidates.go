@@ -53,6 +53,29 @@ func (s *Service) narrowByIndex(ctx context.Context, possible candidates, r even
 	return possible, nil
 }
 
+// narrowByName drops the candidates whose names fit none of a target's names and patterns. It reads no rows.
+func (s *Service) narrowByName(ctx context.Context, possible candidates, names map[string]bool, patterns []string) (candidates, error) {
+	// The bus lists this many keys in one reply. A longer listing comes in pages, and may miss a key.
+	const keysPerPage = 100_000
+	if len(patterns) == 0 || slices.Contains(patterns, "*") {
+		return possible, nil
+	}
+	present, err := s.presence.Keys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := s.inventory.Names(ctx)
+	if err != nil || max(len(present), len(compiled)) >= keysPerPage {
+		return possible, err
+	}
+	fitting := slices.DeleteFunc(slices.Concat(present, compiled), func(node string) bool { return !fitsAny(patterns, node) })
+	return possible.among(slices.AppendSeq(fitting, maps.Keys(names))), nil
+}
+
+func fitsAny(patterns []string, node string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return selector.Fits(pattern, node) })
+}
+
 // exactFacts returns those of a target's facts whose value is not a pattern. The index cannot search for the others.
 func exactFacts(wanted map[string]string) (facts []inventory.Fact) {
 	for name, text := range wanted {

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,8 +35,9 @@ func TestListsAndTargetsMissNoNodeBesideWriters(t *testing.T) {
 		f.checkIn(fmt.Sprint("web", i))
 	}
 	f.KeepRewriting("BUNRAKU_PRESENCE")
-	all := events.RunRequest{Nodes: []string{"web*"}}
-	for range 5 {
+	// The first pattern lists the rows, and the second only their keys.
+	for _, pattern := range slices.Repeat([]string{"*", "web*"}, 3) {
+		all := events.RunRequest{Nodes: []string{pattern}}
 		listed, err := f.service.listNodes(f.Ctx, "", all)
 		bustest.Check(t, err)
 		if targeted := f.request(all).Nodes; len(listed) != size || len(targeted) != size {
@@ -49,9 +51,11 @@ func TestANodeWhoseRowIsUnreadableIsStillListed(t *testing.T) {
 	f.checkIn("db", "web")
 	f.SpoilRow("BUNRAKU_PRESENCE", "db")
 	for _, isDamaged := range []bool{true, false} {
-		listed, err := f.service.listNodes(f.Ctx, "", events.RunRequest{})
-		if err != nil || len(listed) != 2 || (listed[0].Unreadable != "") != isDamaged || !listed[1].Online {
-			t.Fatalf("the nodes are %+v, %v", listed, err)
+		for _, target := range [][]string{nil, {"db", "web"}, {"d?", "web*"}} {
+			listed, err := f.service.listNodes(f.Ctx, "", events.RunRequest{Nodes: target})
+			if err != nil || len(listed) != 2 || (listed[0].Unreadable != "") != isDamaged || !listed[1].Online {
+				t.Fatalf("the nodes of %q are %+v, %v", target, listed, err)
+			}
 		}
 		f.checkIn("db")
 	}

@@ -130,4 +130,3 @@ func (n knownNode) damage() string {
 	}
 	return ""
 }
-

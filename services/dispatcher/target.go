@@ -92,6 +92,10 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) (selecte
 	if len(patterns) == 0 {
 		possible = listed
 	}
+	possible, err = s.narrowByName(ctx, possible, listed, patterns)
+	if err != nil {
+		return nil, nil, err
+	}
 	possible, err = s.narrowByIndex(ctx, possible, r)
 	if err != nil {
 		return nil, nil, err
@@ -101,7 +105,7 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) (selecte
 		return nil, nil, err
 	}
 	for _, node := range slices.Sorted(maps.Keys(known)) {
-		if !listed[node] && slices.ContainsFunc(patterns, func(pattern string) bool { return selector.Fits(pattern, node) }) {
+		if !listed[node] && fitsAny(patterns, node) {
 			selected = append(selected, node)
 		}
 	}

@@ -115,6 +115,9 @@ func (inv *Inventory) Nodes(ctx context.Context) ([]Node, error) {
 	return nodes, err
 }
 
+// Names lists the nodes' names as [store.Table.Keys] does, which is far quicker than [Inventory.Nodes].
+func (inv *Inventory) Names(ctx context.Context) ([]string, error) { return inv.nodes.Keys(ctx) }
+
 // Node returns one node, or [ErrNotFound].
 func (inv *Inventory) Node(ctx context.Context, name string) (Node, error) {
 	node, revision, err := inv.nodes.Get(ctx, name)

@@ -17,14 +17,6 @@ import (
 
 func (s *site) showNode(ctx context.Context, r request) (node, error) {
 	name := r.PathValue("node")
-	all, err := s.fleet(ctx)
-	if err != nil {
-		return node{}, err
-	}
-	if i := slices.IndexFunc(all, func(n node) bool { return n.Name == name }); i >= 0 {
-		return all[i], nil
-	}
-	// It may be newer than the list.
 	found, err := api.ListNodes.Call(ctx, s.caller, events.RunRequest{Nodes: []string{name}})
 	if err != nil {
 		return node{}, err
