@@ -14,7 +14,7 @@ type Catalog struct {
 	// Name is the node's name.
 	Name        string
 	Environment string
-	// Version tells compiles apart for people: a time, or what config_version printed.
+	// Version lets people tell compiles apart. It is a time, or what config_version printed.
 	Version string
 	// UUID is unique to one compile.
 	UUID string
@@ -78,7 +78,8 @@ type Ref struct {
 func NewRef(typeName, title string) Ref {
 	typeName = value.Capitalize(typeName)
 	if typeName == "Class" {
-		if title = value.Capitalize(title); title == "" || title == "Main" {
+		title = value.Capitalize(title)
+		if title == "" || title == "Main" {
 			title = "main"
 		}
 	}

@@ -58,8 +58,10 @@ func (c ResourceChange) Ref() Ref { return Ref{Type: c.Type, Title: c.Title} }
 // the parameters that are secret however they are written, and may be nil.
 func Diff(from, to *Catalog, isSecret func(typeName, parameter string) bool) Difference {
 	var d Difference
-	d.AddedClasses, d.RemovedClasses = missingFrom(from.Classes, to.Classes), missingFrom(to.Classes, from.Classes)
-	before, after := indexOf(from), indexOf(to)
+	d.AddedClasses = missingFrom(from.Classes, to.Classes)
+	d.RemovedClasses = missingFrom(to.Classes, from.Classes)
+	before := indexOf(from)
+	after := indexOf(to)
 	secrets := newSecrets(from, to, isSecret)
 	for _, r := range from.Resources {
 		if _, kept := after.positions[r.Ref]; !kept {
@@ -88,7 +90,8 @@ func Diff(from, to *Catalog, isSecret func(typeName, parameter string) bool) Dif
 		if old.Exported != r.Exported {
 			c.Exported = new(r.Exported)
 		}
-		if len(c.Parameters)+len(c.AddedTags)+len(c.RemovedTags)+len(c.AddedContainers)+len(c.RemovedContainers) > 0 || c.Exported != nil {
+		differences := len(c.Parameters) + len(c.AddedTags) + len(c.RemovedTags) + len(c.AddedContainers) + len(c.RemovedContainers)
+		if differences > 0 || c.Exported != nil {
 			d.Resources = append(d.Resources, c)
 		}
 	}
@@ -138,6 +141,7 @@ func outOfOrder(numbers []int) []int {
 	}
 	// ends[n] is where the best subsequence of length n+1 ends.
 	var ends []int
+	// previous[i] is the position before i in the best subsequence that ends at i, or -1 if there is none.
 	previous := make([]int, len(numbers))
 	for i, number := range numbers {
 		length, _ := slices.BinarySearchFunc(ends, number, func(end, number int) int { return numbers[end] - number })
@@ -150,12 +154,14 @@ func outOfOrder(numbers []int) []int {
 		}
 		ends[length] = i
 	}
+	// The longest subsequence is followed from its end, and whatever it skips is out of order.
 	var rest []int
-	for i, kept := len(numbers)-1, ends[len(ends)-1]; i >= 0; i-- {
+	kept := ends[len(ends)-1]
+	for i, number := range slices.Backward(numbers) {
 		if i == kept {
 			kept = previous[i]
 		} else {
-			rest = append(rest, numbers[i])
+			rest = append(rest, number)
 		}
 	}
 	slices.Reverse(rest)

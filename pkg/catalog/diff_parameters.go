@@ -77,8 +77,10 @@ func diffParameters(from, to *Resource, secrets *secrets) []ParameterChange {
 	}
 	for i := range changes {
 		c := &changes[i]
-		if c.Redacted = secrets.hides(from, c.Name, c.From) || secrets.hides(to, c.Name, c.To); c.Redacted {
-			c.From, c.To = placeholder(c.From), placeholder(c.To)
+		c.Redacted = secrets.hides(from, c.Name, c.From) || secrets.hides(to, c.Name, c.To)
+		if c.Redacted {
+			c.From = placeholder(c.From)
+			c.To = placeholder(c.To)
 		}
 	}
 	slices.SortFunc(changes, func(a, b ParameterChange) int { return strings.Compare(a.Name, b.Name) })
@@ -107,22 +109,33 @@ func newSecrets(from, to *Catalog, isSecret func(typeName, parameter string) boo
 	if isSecret == nil {
 		isSecret = func(string, string) bool { return false }
 	}
-	return &secrets{isSecret: isSecret, texts: sync.OnceValue(func() []string {
-		var texts []string
-		for _, r := range slices.Concat(from.Resources, to.Resources) {
-			for name, v := range r.Parameters.All() {
-				anyLeaf(v, isSecret(r.Type, name.String()), func(leaf value.Value, secret bool) bool {
-					if text, isText := leaf.(value.String); secret && isText && len(text) >= shortestQuotedSecret {
-						texts = append(texts, string(text))
-					}
-					return false
-				})
-			}
-		}
-		slices.Sort(texts)
-		return slices.Compact(texts)
-	})}
+	texts := sync.OnceValue(func() []string {
+		return secretTexts(slices.Concat(from.Resources, to.Resources), isSecret)
+	})
+	return &secrets{isSecret: isSecret, texts: texts}
 }
+
+// secretTexts returns, sorted, the secret strings in the resources that are long enough to search for.
+func secretTexts(resources []*Resource, isSecret func(typeName, parameter string) bool) []string {
+	var texts []string
+	// It returns false so that anyLeaf goes on to every leaf.
+	collect := func(leaf value.Value, secret bool) bool {
+		text, isText := leaf.(value.String)
+		if secret && isText && len(text) >= shortestQuotedSecret {
+			texts = append(texts, string(text))
+		}
+		return false
+	}
+	for _, r := range resources {
+		for name, v := range r.Parameters.All() {
+			anyLeaf(v, isSecret(r.Type, name.String()), collect)
+		}
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// hides reports whether a value of a resource's parameter must be redacted.
 
 func (s *secrets) hides(r *Resource, parameter string, v value.Value) bool {
 	if v == nil {
@@ -134,9 +147,15 @@ func (s *secrets) hides(r *Resource, parameter string, v value.Value) bool {
 			return true
 		}
 	}
-	return s.isSecret(r.Type, parameter) || anyLeaf(v, false, func(leaf value.Value, secret bool) bool {
+	if s.isSecret(r.Type, parameter) {
+		return true
+	}
+	return anyLeaf(v, false, func(leaf value.Value, secret bool) bool {
+		if secret {
+			return true
+		}
 		text, _ := leaf.(value.String)
-		return secret || slices.ContainsFunc(s.texts(), func(known string) bool { return strings.Contains(string(text), known) })
+		return slices.ContainsFunc(s.texts(), func(known string) bool { return strings.Contains(string(text), known) })
 	})
 }
 

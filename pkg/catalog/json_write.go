@@ -34,7 +34,7 @@ func (c *Catalog) MarshalExactly() ([]byte, error) { return c.marshal(richdata.E
 // WriteJSON writes what [Catalog.MarshalJSON] returns, in pieces, so that the whole text is never in memory.
 // If the catalog cannot be encoded, it writes nothing.
 func (c *Catalog) WriteJSON(destination io.Writer) error {
-	// The buffer has room for the resource that takes it past a piece.
+	// The buffer is twice as large as a piece, to leave room for the resource that overfills one.
 	w := &jsonWriter{out: make([]byte, 0, 2*pieceSize), encode: richdata.Encode, destination: destination}
 	err := c.write(w)
 	if err != nil {
@@ -150,7 +150,8 @@ func (w *jsonWriter) resource(r *Resource) {
 		w.key("line").integer(r.Line)
 	}
 	w.key("exported").value(value.Boolean(r.Exported))
-	w.key("kind").string(string(cmp.Or(r.Kind, KindUnknown)))
+	kind := cmp.Or(r.Kind, KindUnknown)
+	w.key("kind").string(string(kind))
 	if r.Parameters.Len() > 0 {
 		w.parameters(r.Parameters)
 	}

@@ -14,7 +14,8 @@ import (
 // agent the same string.
 func (r *Resource) checkText() error {
 	if !utf8.ValidString(r.Title) {
-		return fmt.Errorf("the title of %s is not UTF-8, which a catalog cannot carry: give it another, and the name in a parameter", rawtext.Show(r.String()))
+		const advice = "give it another, and the name in a parameter"
+		return fmt.Errorf("the title of %s is not UTF-8, which a catalog cannot carry: %s", rawtext.Show(r.String()), advice)
 	}
 	for i := range r.Parameters.Len() {
 		if name, v := r.Parameters.At(i); hasNonUTF8Deferred(v) {

@@ -30,7 +30,7 @@ type Description struct {
 
 // Signature is one way to call a function.
 type Signature struct {
-	// Text is as "join(Array $values, String $separator?) >> String".
+	// Text has the form "join(Array $values, String $separator?) >> String".
 	Text string `json:"text"`
 	Doc  string `json:"doc,omitempty"`
 }
@@ -40,7 +40,7 @@ type Parameter struct {
 	Name string `json:"name"`
 	// Declaration is the parameter as Puppet code declares it, with its type and default. An attribute has none.
 	Declaration string `json:"declaration,omitempty"`
-	// Notes are such as "namevar", "property" and "default: 80".
+	// Notes are short remarks such as "namevar", "property" and "default: 80".
 	Notes []string `json:"notes,omitempty"`
 	Doc   string   `json:"doc,omitempty"`
 }
@@ -50,7 +50,8 @@ const kindResourceType = "resource type"
 // definitionName keeps a name from reaching files outside the module path.
 var definitionName = regexp.MustCompile(`^\w[\w-]*(::\w[\w-]*)*$`)
 
-// Describe returns all that has a name: a class, a resource type and a function may share one. It fails if nothing has.
+// Describe documents everything that has the given name, since a class, a resource type and a function may share one.
+// It fails if nothing has that name.
 // It runs the declaration of a type that is written in Ruby, and no other code.
 func (e *Environment) Describe(ctx context.Context, name string) ([]Description, error) {
 	name = strings.ToLower(strings.TrimPrefix(name, "::"))
@@ -58,7 +59,9 @@ func (e *Environment) Describe(ctx context.Context, name string) ([]Description,
 		return nil, fmt.Errorf("'%s' is not the name of a type, a class or a function", name)
 	}
 	var found []Description
-	describers := []func(context.Context, string) (*Description, error){e.describeType, e.describeDefinition, e.describeFunction, e.describeAlias}
+	describers := []func(context.Context, string) (*Description, error){
+		e.describeType, e.describeDefinition, e.describeFunction, e.describeAlias,
+	}
 	for _, describe := range describers {
 		description, err := describe(ctx, name)
 		if err != nil {
@@ -135,7 +138,8 @@ func describeAttribute(attribute resource.Attribute) Parameter {
 	return parameter
 }
 
-// describeRubyType takes the attributes from the declaration as it runs, since it may make them in a loop, and their docs from its text.
+// describeRubyType runs the type's declaration to learn its attributes, since it may make them in a loop. Their docs come
+// from the text of the file.
 func (e *Environment) describeRubyType(ctx context.Context, name, path string) (*Description, error) {
 	declared, err := rubydoc.ReadType(path)
 	if err != nil {
@@ -144,7 +148,8 @@ func (e *Environment) describeRubyType(ctx context.Context, name, path string) (
 	if err := e.program.LoadType(ctx, name); err != nil {
 		return nil, err
 	}
-	description := &Description{Kind: kindResourceType, Name: name, File: path, Doc: declared.Doc, Providers: rubydoc.Providers(e.LibDirs(), name)}
+	providers := rubydoc.Providers(e.LibDirs(), name)
+	description := &Description{Kind: kindResourceType, Name: name, File: path, Doc: declared.Doc, Providers: providers}
 	for _, attribute := range e.program.UsedSchema(name).Attributes {
 		written := declared.Attributes[attribute.Name]
 		attribute.Doc = written.Doc
@@ -173,7 +178,8 @@ func describeCode(kind, name string, at diag.Pos, parameters []*syntax.Parameter
 	doc, parameterDocs := doccomment.SplitParameters(doccomment.Above(at))
 	description := &Description{Kind: kind, Name: name, File: at.File(), Doc: doc}
 	for _, parameter := range parameters {
-		description.Parameters = append(description.Parameters, Parameter{Name: parameter.Name, Declaration: parameter.Text, Doc: parameterDocs[parameter.Name]})
+		described := Parameter{Name: parameter.Name, Declaration: parameter.Text, Doc: parameterDocs[parameter.Name]}
+		description.Parameters = append(description.Parameters, described)
 	}
 	return description
 }

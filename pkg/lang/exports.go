@@ -57,8 +57,10 @@ func (e *Environment) CompileWithExports(ctx context.Context, node Node, source 
 	}
 	result.Catalog.Decrypted = secrets.Held(decrypted.all, result.Catalog.Resources...)
 	result.Catalog.UUID = uuid.NewString()
-	if result.Catalog.Version, err = e.files.CatalogVersion(ctx); err != nil {
+	result.Catalog.Version, err = e.files.CatalogVersion(ctx)
+	if err != nil {
 		return nil, Exchange{}, err
 	}
-	return result.Catalog, Exchange{Exports: result.Exports, Queries: result.Queries, Decrypted: secrets.Held(decrypted.all, result.Exports...)}, nil
+	exchange := Exchange{Exports: result.Exports, Queries: result.Queries, Decrypted: secrets.Held(decrypted.all, result.Exports...)}
+	return result.Catalog, exchange, nil
 }

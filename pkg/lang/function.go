@@ -52,12 +52,14 @@ func CheckFunctions(functions []Function) error {
 	}
 	builtIn := slices.Concat(eval.Functions(), library(nil, nil).Functions)
 	for i, f := range functions {
+		hasSameName := func(other Function) bool { return other.Name == f.Name }
+		isBuiltIn := slices.ContainsFunc(builtIn, func(other function.Function) bool { return other.Name == f.Name })
 		switch {
 		case !functionName.MatchString(f.Name):
 			return fmt.Errorf("'%s' cannot name a function: use lower-case words, as in acme::port", f.Name)
-		case slices.ContainsFunc(builtIn, func(other function.Function) bool { return other.Name == f.Name }):
+		case isBuiltIn:
 			return fmt.Errorf("the function %s() is built in: give yours another name", f.Name)
-		case slices.ContainsFunc(functions[:i], func(other Function) bool { return other.Name == f.Name }):
+		case slices.ContainsFunc(functions[:i], hasSameName):
 			return fmt.Errorf("the function %s() is given twice", f.Name)
 		case f.Run == nil:
 			return fmt.Errorf("the function %s() has no Run", f.Name)

@@ -114,12 +114,18 @@ func OpenEnvironment(options Options) (*Environment, error) {
 	}
 	ruby := plugins.New(files, plugins.Options{RealRuby: options.RealRuby, PretendWindows: options.PretendWindows})
 	ruby.UseIdentity(options.HTTPSIdentity)
-	given := library(options.Schemas, ruby)
+	evalLibrary := library(options.Schemas, ruby)
 	for _, f := range options.Functions {
-		given.Functions = append(given.Functions, f.forEvaluator())
+		evalLibrary.Functions = append(evalLibrary.Functions, f.forEvaluator())
 	}
-	given.AcceptedTypes = options.AcceptNativeTypes
-	return &Environment{files: files, program: eval.NewProgram(files, code, given), ruby: ruby, settings: settingsOf(files).Merge(options.Settings), realRuby: options.RealRuby}, nil
+	evalLibrary.AcceptedTypes = options.AcceptNativeTypes
+	return &Environment{
+		files:    files,
+		program:  eval.NewProgram(files, code, evalLibrary),
+		ruby:     ruby,
+		settings: settingsOf(files).Merge(options.Settings),
+		realRuby: options.RealRuby,
+	}, nil
 }
 
 // Compile returns the catalog of a node. With any error there is no catalog.
@@ -131,7 +137,8 @@ func (e *Environment) Compile(ctx context.Context, node Node) (*catalog.Catalog,
 
 // Resolve makes the call that a Deferred value stands for, with the node's facts as variables.
 func (e *Environment) Resolve(ctx context.Context, node Node, call value.Deferred) (result value.Value, err error) {
-	err = e.program.InTopScope(ctx, e.evalNode(node), false, func(scope function.Scope) error {
+	const compile = false
+	err = e.program.InTopScope(ctx, e.evalNode(node), compile, func(scope function.Scope) error {
 		result, err = scoped.Resolve(&function.Call{Scope: scope}, call)
 		if err != nil {
 			return err

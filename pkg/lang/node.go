@@ -45,9 +45,11 @@ type Message struct {
 
 // String gives "file:line: level: text".
 func (m Message) String() string {
-	return (&diag.Error{Location: diag.Location{File: m.File, Line: m.Line}, Message: m.Level + ": " + m.Text}).Error()
+	located := &diag.Error{Location: diag.Location{File: m.File, Line: m.Line}, Message: m.Level + ": " + m.Text}
+	return located.Error()
 }
 
+// evalNode converts a node for the evaluator, and fills in the defaults of $trusted and $server_facts.
 func (e *Environment) evalNode(node Node) eval.Node {
 	hostname, domain, qualified := strings.Cut(node.Name, ".")
 	trusted := value.NewHash(6).

@@ -32,7 +32,8 @@ func (e *Environment) RenderEPP(ctx context.Context, node Node, template Templat
 			return "", err
 		}
 	}
-	err = e.program.InTopScope(ctx, e.evalNode(node), false, func(top function.Scope) error {
+	const compile = false
+	err = e.program.InTopScope(ctx, e.evalNode(node), compile, func(top function.Scope) error {
 		values, err := e.templateValues(top, template)
 		if err != nil {
 			return err

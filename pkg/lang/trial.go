@@ -53,10 +53,11 @@ func (e *Environment) TryFunctions(ctx context.Context, trial Trial, use func(To
 	if err != nil {
 		return err
 	}
-	return e.program.InTopScope(ctx, node, true, func(scope function.Scope) error { return use(TopScope{scope: scope}) })
+	const compile = true
+	return e.program.InTopScope(ctx, node, compile, func(scope function.Scope) error { return use(TopScope{scope: scope}) })
 }
 
-// TopScope is that of a trial which has been compiled. It lasts only as long as the call of [Environment.TryFunctions].
+// TopScope is the top scope of a trial that has been compiled. It lasts only until [Environment.TryFunctions] returns.
 type TopScope struct{ scope function.Scope }
 
 // Lambda stands for the lambda of a call.

@@ -98,6 +98,7 @@ func asFloat(v Value) (float64, bool) {
 	return 0, false
 }
 
+// compareFolded orders two strings by their bytes, ignoring ASCII case.
 func compareFolded(a, b String) int {
 	for i := range min(len(a), len(b)) {
 		if order := cmp.Compare(lowerASCII(a[i]), lowerASCII(b[i])); order != 0 {
@@ -129,8 +130,11 @@ func appendKey(key []byte, v Value) []byte {
 	case *Hash:
 		entries := make([]string, 0, v.Len())
 		for k, element := range v.All() {
-			entries = append(entries, string(appendKey(appendKey(nil, k), element)))
+			entry := appendKey(nil, k)
+			entry = appendKey(entry, element)
+			entries = append(entries, string(entry))
 		}
+		// The entries are sorted because the order of a hash does not count.
 		slices.Sort(entries)
 		key = append(key, '{')
 		for _, e := range entries {
@@ -138,12 +142,16 @@ func appendKey(key []byte, v Value) []byte {
 		}
 		return append(key, '}')
 	}
+	// The length comes before the text, so that no text can be mistaken for the start of the next value.
 	text := objectKey(v)
-	key = append(append(key, v.TypeName()...), ' ')
-	key = append(strconv.AppendInt(key, int64(len(text)), 10), ':')
+	key = append(key, v.TypeName()...)
+	key = append(key, ' ')
+	key = strconv.AppendInt(key, int64(len(text)), 10)
+	key = append(key, ':')
 	return append(key, text...)
 }
 
+// objectKey returns the text by which values of one Go type are told apart.
 func objectKey(v Value) string {
 	switch v := v.(type) {
 	case Sensitive:

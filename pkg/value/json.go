@@ -39,7 +39,9 @@ func AppendJSON(out []byte, v Value) []byte {
 				out = append(out, ',')
 			}
 			key, element := v.At(i)
-			out = AppendJSON(append(jsontext.AppendString(out, key.String()), ':'), element)
+			out = jsontext.AppendString(out, key.String())
+			out = append(out, ':')
+			out = AppendJSON(out, element)
 		}
 		return append(out, '}')
 	}

@@ -23,8 +23,8 @@ func ParseJSON(data []byte) (Value, error) {
 	return r.document()
 }
 
-// ParseFacts is [ParseJSON] for a node's facts. It reads back each [Unknown] that
-// [AppendJSON] wrote, and makes one of a number that is out of range, so that the rest is kept.
+// ParseFacts is [ParseJSON] for a node's facts. It reads back each [Unknown] that [AppendJSON] wrote. A number that is
+// out of range also becomes an Unknown, so that the other facts are kept.
 func ParseFacts(data []byte) (Value, error) {
 	r := jsonReader{data: data, isFacts: true}
 	facts, err := r.document()
@@ -44,7 +44,8 @@ func (r *jsonReader) document() (Value, error) {
 		r.offset, err = firstJSONMistake(data)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:r.offset], []byte("\n")), err)
+		line := 1 + bytes.Count(data[:r.offset], []byte("\n"))
+		return nil, fmt.Errorf("line %d: %w", line, err)
 	}
 	return v, nil
 }
@@ -55,7 +56,8 @@ func firstJSONMistake(data []byte) (offset int, err error) {
 	decoder.UseNumber()
 	for depth := 0; err == nil; {
 		var token json.Token
-		switch token, err = decoder.Token(); token {
+		token, err = decoder.Token()
+		switch token {
 		case json.Delim('['), json.Delim('{'):
 			depth++
 		case json.Delim(']'), json.Delim('}'):
@@ -67,7 +69,8 @@ func firstJSONMistake(data []byte) (offset int, err error) {
 		case depth > maxJSONNesting:
 			err = errJSONNesting()
 		case depth == 0 && err == nil:
-			_, _ = decoder.Token() // moves to the line of what follows
+			// Reading one more token moves the offset to the line of the extra text.
+			_, _ = decoder.Token()
 			err = errors.New("there is more text after the value")
 		}
 	}
@@ -82,7 +85,7 @@ type jsonReader struct {
 	offset int
 	// pending holds the items of the collections that are still open.
 	pending Array
-	// isFacts says that a number out of range is unknown, and no error.
+	// isFacts makes a number that is out of range an Unknown, and not an error.
 	isFacts bool
 	// mayHaveUnknowns is set once the reader has met an unknown fact. Without one, ParseFacts skips its second pass.
 	mayHaveUnknowns bool
@@ -163,7 +166,9 @@ func (r *jsonReader) collection(depth int) (Value, error) {
 	}
 	isObject := r.peek() == '{'
 	first := len(r.pending)
-	for r.offset++; r.peek() != ']' && r.peek() != '}'; {
+	// The opening bracket is skipped here, and the closing one below.
+	r.offset++
+	for r.peek() != ']' && r.peek() != '}' {
 		item, err := r.value(depth)
 		if err != nil {
 			return nil, err

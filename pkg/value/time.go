@@ -25,7 +25,8 @@ func (t Timestamp) CompareTo(other Value) (int, bool) {
 		return t.Time.Compare(other.Time), true
 	}
 	seconds, ok := asFloat(other)
-	return cmp.Compare(float64(t.Time.Unix())+float64(t.Time.Nanosecond())/1e9, seconds), ok
+	own := float64(t.Time.Unix()) + float64(t.Time.Nanosecond())/float64(time.Second)
+	return cmp.Compare(own, seconds), ok
 }
 
 // RichData implements [Rich].
@@ -45,9 +46,13 @@ func (t Timespan) String() string {
 		sign = "-"
 		span = span.Abs()
 	}
-	fraction := cmp.Or(strings.TrimRight(fmt.Sprintf("%09d", int64(span%time.Second)), "0"), "0")
-	seconds := int64(span / time.Second)
-	return fmt.Sprintf("%s%d-%02d:%02d:%02d.%s", sign, seconds/86400, seconds/3600%24, seconds/60%60, seconds%60, fraction)
+	nanoseconds := fmt.Sprintf("%09d", int64(span%time.Second))
+	fraction := cmp.Or(strings.TrimRight(nanoseconds, "0"), "0")
+	days := int64(span / (24 * time.Hour))
+	hours := int64(span/time.Hour) % 24
+	minutes := int64(span/time.Minute) % 60
+	seconds := int64(span/time.Second) % 60
+	return fmt.Sprintf("%s%d-%02d:%02d:%02d.%s", sign, days, hours, minutes, seconds, fraction)
 }
 
 // CompareTo implements [Ordered]. A number counts as seconds.

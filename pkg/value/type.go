@@ -39,9 +39,13 @@ func NewReference(typeName, title string) Reference {
 // Capitalize spells a name as references do: "::apache::vhost" becomes "Apache::Vhost".
 func Capitalize(name string) string {
 	name = strings.TrimPrefix(name, "::")
-	spelled := append(make([]byte, 0, 64), name...)
+	// A constant capacity keeps the buffer on the stack, so a name that is already capitalised costs no allocation.
+	spelled := make([]byte, 0, 64)
+	spelled = append(spelled, name...)
 	for i, c := range spelled {
-		if c = lowerASCII(c); 'a' <= c && c <= 'z' && (i == 0 || i > 1 && name[i-1] == ':' && name[i-2] == ':') {
+		c = lowerASCII(c)
+		startsSegment := i == 0 || i > 1 && name[i-1] == ':' && name[i-2] == ':'
+		if startsSegment && 'a' <= c && c <= 'z' {
 			c -= 'a' - 'A'
 		}
 		spelled[i] = c

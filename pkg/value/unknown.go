@@ -99,6 +99,7 @@ func decodeUnknowns(v Value, path Array) Value {
 			typed[i] = decodeUnknowns(element, append(path, Integer(i)))
 		}
 	case *Hash:
+		// The facts as a whole are never replaced, only the values inside them.
 		if unknown, ok := decodeUnknown(typed); ok && len(path) > 0 {
 			return unknown
 		}

@@ -109,7 +109,8 @@ func (f Float) String() string {
 	case math.IsInf(x, -1):
 		return "-Infinity"
 	case x != 0 && (size < 1e-4 || size >= 1e15 && x == math.Trunc(x)):
-		digits, exponent, _ := strings.Cut(strconv.FormatFloat(x, 'e', -1, 64), "e")
+		scientific := strconv.FormatFloat(x, 'e', -1, 64)
+		digits, exponent, _ := strings.Cut(scientific, "e")
 		return withFraction(digits) + "e" + exponent
 	}
 	return withFraction(strconv.FormatFloat(x, 'f', -1, 64))

@@ -13,19 +13,20 @@ type Kind string
 
 // The kinds. Each comment says what [Error.Subject] is.
 const (
-	// WrongParameters has a class, a defined resource or a template, and the Parameters that are missing or of the wrong type.
+	// WrongParameters is about a class, a defined resource or a template. Parameters lists those that are missing or of
+	// the wrong type.
 	WrongParameters Kind = "wrong_parameters"
-	// UnknownParameter has a resource, and the one entry of Parameters that its type lacks.
+	// UnknownParameter is about a resource. The one entry of Parameters is the parameter that its type lacks.
 	UnknownParameter Kind = "unknown_parameter"
-	// WrongArguments has a function's name, and the Arguments that fit none of its signatures.
+	// WrongArguments is about a function. Arguments holds what it was given, which fits none of its signatures.
 	WrongArguments Kind = "wrong_arguments"
 	// FailedAssertion has no subject. Its one entry of Parameters is what assert_type() was given.
 	FailedAssertion Kind = "failed_assertion"
-	// Duplicate has a resource that is declared twice.
+	// Duplicate is about a resource that is declared twice.
 	Duplicate Kind = "duplicate"
 	// Syntax has no subject. It is any mistake that the parser finds.
 	Syntax Kind = "syntax"
-	// These have the name that nothing defines.
+	// For these kinds, the subject is the name that nothing defines.
 	UnknownClass    Kind = "unknown_class"
 	UnknownFunction Kind = "unknown_function"
 	UnknownType     Kind = "unknown_type"
@@ -42,7 +43,7 @@ type Error struct {
 	message    string
 }
 
-// Parameter is one that is wrong.
+// Parameter describes a parameter that is missing, unknown or of the wrong type.
 type Parameter struct {
 	Name string
 	// Type is the declared one as Puppet code would write it, and Value is nil if the parameter has none.

@@ -33,6 +33,7 @@ func Decode(data value.Value) (value.Value, error) {
 	return data, nil
 }
 
+// decodeTagged returns the value that a hash with a [TypeKey] stands for.
 func decodeTagged(typeName string, data *value.Hash) (value.Value, error) {
 	payload, _ := data.Lookup(ValueKey)
 	switch typeName {
@@ -62,6 +63,7 @@ func decodeTagged(typeName string, data *value.Hash) (value.Value, error) {
 	return opaqueValue{typeName, data}, nil
 }
 
+// decodeFlatHash reads a hash that was written as an array of keys and values in turn, because JSON cannot hold its keys.
 func decodeFlatHash(payload value.Value) (value.Value, error) {
 	flat, ok := payload.(value.Array)
 	if !ok || len(flat)%2 != 0 {

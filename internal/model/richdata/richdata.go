@@ -14,6 +14,7 @@ const (
 	ValueKey = "__pvalue"
 )
 
+// tagged returns the hash that stands for a value of the named type.
 func tagged(typeName string, data value.Value) *value.Hash {
 	return value.NewHash(2).Put(TypeKey, value.String(typeName)).Put(ValueKey, data)
 }
@@ -85,6 +86,7 @@ func (e encoder) encode(v value.Value) value.Value {
 	return value.String(v.String())
 }
 
+// hash encodes a hash. If JSON cannot hold one of its keys, it becomes an array of keys and values in turn.
 func (e encoder) hash(hash *value.Hash) value.Value {
 	for key := range hash.All() {
 		if !isPlainKey(key) {
@@ -98,6 +100,7 @@ func (e encoder) hash(hash *value.Hash) value.Value {
 	return e.values(hash)
 }
 
+// values encodes the values of a hash, and leaves its keys as they are.
 func (e encoder) values(hash *value.Hash) *value.Hash {
 	data := value.NewHash(hash.Len())
 	for key, element := range hash.All() {

@@ -38,7 +38,8 @@ type Set struct {
 	blocks    [][]string
 	// fragments are masked, but finding one does not show that a text holds a secret.
 	fragments []string
-	// These two are made when first needed, and dropped when a secret is added.
+	// remover deletes the spellings from a text, and masker replaces spellings and fragments with Mark. Both are made when
+	// first needed, and dropped when a secret is added.
 	remover, masker *strings.Replacer
 }
 
@@ -62,6 +63,7 @@ func (s *Set) Add(secret string) {
 	s.whole[trimmed] = true
 	s.remover, s.masker = nil, nil
 	if len(trimmed) < shortestQuoted {
+		// A secret this short is masked inside a message only where it stands in quotes.
 		s.fragments = append(s.fragments, "'"+trimmed+"'", `"`+trimmed+`"`)
 		return
 	}
@@ -79,6 +81,7 @@ func (s *Set) Add(secret string) {
 	}
 }
 
+// addBlock adds the lines of a multi-line secret.
 func (s *Set) addBlock(lines []string) {
 	s.blocks = append(s.blocks, lines)
 	for _, line := range lines {
@@ -88,6 +91,7 @@ func (s *Set) addBlock(lines []string) {
 	}
 }
 
+// linesOf returns the lines of a text that are not blank, without the white space around them.
 func linesOf(text string) []string {
 	var lines []string
 	for line := range strings.Lines(text) {
@@ -164,8 +168,11 @@ func (s *Set) QuotedIn(text string) bool {
 		s.remover = replacing(s.spellings, "")
 	}
 	// Writing to io.Discard cannot fail. The count is the length of the text with the secrets removed.
-	left, _ := s.remover.WriteString(io.Discard, text)
-	return left < len(text) || slices.ContainsFunc(s.blocks, func(lines []string) bool { return holdsLines(text, lines) })
+	remaining, _ := s.remover.WriteString(io.Discard, text)
+	if remaining < len(text) {
+		return true
+	}
+	return slices.ContainsFunc(s.blocks, func(lines []string) bool { return holdsLines(text, lines) })
 }
 
 // holdsLines reports whether a text contains all the lines, in order. That finds a multi-line secret, such as a key,

@@ -123,7 +123,9 @@ func HeldByEach(secrets []string, resources []*catalog.Resource) [][]string {
 	if len(secrets) == 0 {
 		return held
 	}
-	secrets = slices.Compact(slices.Sorted(slices.Values(secrets)))
+	secrets = slices.Sorted(slices.Values(secrets))
+	secrets = slices.Compact(secrets)
+	// One search for all the secrets finds the few texts that then have to be searched for each secret by itself.
 	all := NewSet(secrets...)
 	alone := make([]*Set, len(secrets))
 	for i, secret := range secrets {
@@ -143,6 +145,7 @@ func HeldByEach(secrets []string, resources []*catalog.Resource) [][]string {
 	return held
 }
 
+// textsQuoting returns the texts in a resource's title and parameters that hold some secret.
 func (s *Set) textsQuoting(r *catalog.Resource) []string {
 	var texts []string
 	note := func(text string, _ bool) {

@@ -35,7 +35,8 @@ func (c *Changes) Protect(test func(text value.Value) bool) (restore func()) {
 // Record notes that a string, an array or a hash now has other contents.
 func (c *Changes) Record(old, changed value.Value) {
 	from, identified := Identify(c.latest(old))
-	if to, _ := Identify(changed); !identified || from == to {
+	to, _ := Identify(changed)
+	if !identified || from == to {
 		return
 	}
 	if _, isString := old.(value.String); isString {
@@ -123,6 +124,7 @@ func (c *Changes) mayChange(v value.Value) bool {
 	return false
 }
 
+// withCurrentParts brings the elements of an array or a hash up to date. It copies the collection only if one has changed.
 func (c *Changes) withCurrentParts(v value.Value) value.Value {
 	if array, ok := v.(value.Array); ok {
 		updated := array
@@ -131,6 +133,7 @@ func (c *Changes) withCurrentParts(v value.Value) value.Value {
 			if isSame(current, element) {
 				continue
 			}
+			// The array may be shared, so it is copied before the first change.
 			if &updated[0] == &array[0] {
 				updated = append(value.Array{}, array...)
 			}

@@ -26,9 +26,11 @@ func Identify(v value.Value) (Identity, bool) {
 	switch contents := v.(type) {
 	case value.String:
 		address := addressIn(v)
-		return Identity{address: address, length: noLength}, contents != "" || address != addressIn(toValue(contents))
+		hasIdentity := contents != "" || address != addressIn(toValue(contents))
+		return Identity{address: address, length: noLength}, hasIdentity
 	case value.Array:
-		return Identity{address: unsafe.Pointer(unsafe.SliceData(contents)), length: len(contents)}, cap(contents) > 0
+		address := unsafe.Pointer(unsafe.SliceData(contents))
+		return Identity{address: address, length: len(contents)}, cap(contents) > 0
 	case *value.Hash:
 		return Identity{address: unsafe.Pointer(contents), length: noLength}, contents != nil
 	}
@@ -51,7 +53,8 @@ func NewString(text string) value.Value {
 		return value.String(text)
 	}
 	// Unlike a conversion, reflection copies an empty string to a new place.
-	return reflect.ValueOf(new(value.String)).Elem().Interface().(value.Value)
+	empty := reflect.ValueOf(new(value.String)).Elem()
+	return empty.Interface().(value.Value)
 }
 
 // IdentifyBytes returns the identity of a string's bytes, which outlasts conversions to and from a Go string.

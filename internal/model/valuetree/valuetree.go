@@ -60,6 +60,7 @@ func EncodeUnknowns(v value.Value) value.Value {
 func Copy(v value.Value) value.Value {
 	switch v := v.(type) {
 	case value.Array:
+		// An array with no capacity would have no identity.
 		array := make(value.Array, len(v), max(1, len(v)))
 		for i, element := range v {
 			array[i] = Copy(element)

@@ -13,9 +13,10 @@ import (
 // strayBase, added to a byte that is not UTF-8, gives the code of its escape.
 const strayBase = 0xdc00
 
-// escapeLength is that of an escape such as \u00e9.
+// escapeLength is the length of an escape such as \u00e9.
 const escapeLength = 6
 
+// appendWithStrayBytes is appendEscaped for a text that has bytes that are not UTF-8.
 func appendWithStrayBytes(out []byte, text string) []byte {
 	start := 0
 	for i := range text {
@@ -43,7 +44,8 @@ func Unquote(quoted []byte) string {
 			text, rest = appendCoded(text, rest)
 		} else {
 			// The two strings list, in the same order, the escaped characters and the letters that stand for them.
-			text = append(text, "\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, rest[1])])
+			which := strings.IndexByte(`"\/bfnrt`, rest[1])
+			text = append(text, "\"\\/\b\f\n\r\t"[which])
 			rest = rest[2:]
 		}
 	}
@@ -60,7 +62,7 @@ func appendCoded(text []byte, rest string) ([]byte, string) {
 	case code >= strayBase+0x80 && code <= strayBase+0xff:
 		return append(text, byte(code-strayBase)), rest
 	case utf16.IsSurrogate(code):
-		// Half a pair is no character. Ruby gives it the three bytes that it would have.
+		// Half of a surrogate pair is not a character. Ruby writes it as three bytes all the same, by the rules of UTF-8.
 		return append(text, 0xe0|byte(code>>12), 0x80|byte(code>>6)&0x3f, 0x80|byte(code)&0x3f), rest
 	}
 	return utf8.AppendRune(text, code), rest
@@ -71,6 +73,7 @@ func codeOf(text string) rune {
 	if !strings.HasPrefix(text, `\u`) {
 		return 0
 	}
-	code, _ := strconv.ParseUint(text[2:escapeLength], 16, 16) // The string is well formed.
+	// The string is known to be well formed, so parsing cannot fail.
+	code, _ := strconv.ParseUint(text[2:escapeLength], 16, 16)
 	return rune(code)
 }

@@ -1,5 +1,5 @@
 // Package jsontext writes and reads JSON strings, and loses no byte of a text that is not UTF-8.
-// A catalog has tens of thousands, so writing allocates nothing.
+// A catalog has tens of thousands of strings, so writing one allocates nothing.
 package jsontext
 
 import (
@@ -27,6 +27,7 @@ func plainUntil(text string, i int) int {
 	return i
 }
 
+// appendEscaped appends a text as it stands between the quotes of a JSON string.
 func appendEscaped(out []byte, text string) []byte {
 	written := 0
 	isValid := false
@@ -42,6 +43,7 @@ func appendEscaped(out []byte, text string) []byte {
 		}
 		out = append(out, text[written:i]...)
 		written = i + 1
+		// The two strings list, in the same order, the escaped characters and the letters that stand for them.
 		if short := strings.IndexByte("\"\\\b\f\n\r\t", c); short >= 0 {
 			out = append(out, '\\', `"\bfnrt`[short])
 		} else {

@@ -6,19 +6,20 @@ import (
 	"reflect"
 )
 
-// Marshal calls marshal, which writes JSON as encoding/json does. If that has replaced a stray
-// byte, it calls it again with a copy in which each string has gone through [Show].
+// Marshal calls marshal, which writes JSON as encoding/json does. If that has replaced a byte that is not UTF-8, Marshal
+// calls it again with a copy in which each string has gone through [Show].
 // It is for what people read, such as events. A value that writes its own JSON is left alone.
 func Marshal(v any, marshal func(any) ([]byte, error)) ([]byte, error) {
 	data, err := marshal(v)
-	// The package writes a true U+FFFD as it is, and this escape for a stray byte.
+	// encoding/json writes a real U+FFFD as it is, and uses this escape only for a byte that is not UTF-8.
 	if err != nil || !bytes.Contains(data, []byte(`\ufffd`)) {
 		return data, err
 	}
-	return marshal(showStrings(reflect.ValueOf(v)).Interface())
+	shown := showStrings(reflect.ValueOf(v))
+	return marshal(shown.Interface())
 }
 
-// showStrings returns a copy of v, and changes nothing that v refers to.
+// showStrings returns a copy of v in which each string has gone through [Show]. It changes nothing that v refers to.
 func showStrings(v reflect.Value) reflect.Value {
 	if v.IsZero() || v.Type().Implements(reflect.TypeFor[json.Marshaler]()) {
 		return v
@@ -40,6 +41,7 @@ func showStrings(v reflect.Value) reflect.Value {
 			}
 		}
 	case reflect.Slice:
+		// JSON writes a slice of bytes in Base64, which loses nothing.
 		if v.Type().Elem().Kind() == reflect.Uint8 {
 			return v
 		}

@@ -1,5 +1,5 @@
 // Package rawtext handles text that need not be UTF-8, such as a file's name or a fact.
-// The standard library would turn each stray byte into U+FFFD, and so make two such texts one.
+// The standard library would turn each stray byte, one that is not UTF-8, into U+FFFD, and so make different texts equal.
 package rawtext
 
 import (

@@ -78,7 +78,9 @@ func (q Query) Type() string { return q.typeName }
 
 // Matches reports whether the query collects another node's export. As in PuppetDB,
 // only a tag is compared without regard to case, and an array only as a whole.
-func (q Query) Matches(r *catalog.Resource) bool { return r.Type == q.typeName && q.condition.holds(r) }
+func (q Query) Matches(r *catalog.Resource) bool {
+	return r.Type == q.typeName && q.condition.holds(r)
+}
 
 func (c *Condition) holds(r *catalog.Resource) bool {
 	switch {
@@ -89,7 +91,8 @@ func (c *Condition) holds(r *catalog.Resource) bool {
 	case c.Operator == "or":
 		return c.Left.holds(r) || c.Right.holds(r)
 	}
-	return c.equals(r) == (c.Operator == "==")
+	wantsEqual := c.Operator == "=="
+	return c.equals(r) == wantsEqual
 }
 
 func (c *Condition) equals(r *catalog.Resource) bool {
@@ -115,6 +118,7 @@ func (q Query) String() string {
 	return q.typeName + " <<| " + q.condition.text("") + " |>>"
 }
 
+// text writes the condition as code. within is the operator of the condition around it, which decides on parentheses.
 func (c *Condition) text(within string) string {
 	if c == nil {
 		return ""

@@ -43,7 +43,9 @@ func (c *class) runes(limit rune, ignoreCase bool) runeSet {
 	}
 	set = set.normalized(limit)
 	for _, other := range c.within {
-		outside := append(set.inverse(limit), other.runes(limit, ignoreCase).inverse(limit)...)
+		// The intersection of two sets is all that is outside neither of them.
+		outsideOther := other.runes(limit, ignoreCase).inverse(limit)
+		outside := append(set.inverse(limit), outsideOther...)
 		set = outside.normalized(limit).inverse(limit)
 	}
 	if c.negated {
@@ -52,6 +54,7 @@ func (c *class) runes(limit rune, ignoreCase bool) runeSet {
 	return set
 }
 
+// withStride adds the characters from low to high, taking every stride-th one, as Unicode's tables list them.
 func (s runeSet) withStride(low, high, stride rune) runeSet {
 	if stride == 1 && low <= high {
 		return append(s, runeRange{low, high})
@@ -62,6 +65,7 @@ func (s runeSet) withStride(low, high, stride rune) runeSet {
 	return s
 }
 
+// withOtherCases adds the other cases of each character.
 func (s runeSet) withOtherCases() runeSet {
 	lastCased := rune(unicode.CaseRanges[len(unicode.CaseRanges)-1].Hi)
 	for _, span := range s {
@@ -76,6 +80,7 @@ func (s runeSet) withOtherCases() runeSet {
 	return s
 }
 
+// normalized sorts the ranges in place, joins those that touch, and drops the characters above limit.
 func (s runeSet) normalized(limit rune) runeSet {
 	slices.SortFunc(s, func(a, b runeRange) int { return cmp.Compare(a.low, b.low) })
 	out := s[:0]
@@ -93,6 +98,7 @@ func (s runeSet) normalized(limit rune) runeSet {
 	return out
 }
 
+// inverse returns the characters up to limit that a normalized set lacks.
 func (s runeSet) inverse(limit rune) runeSet {
 	var out runeSet
 	next := rune(0)
@@ -156,6 +162,7 @@ func propertyClass(name string) *class {
 	case "punct":
 		return classOf(unicode.P)
 	case "alphabetic", "uppercase", "lowercase":
+		// The POSIX names of these, alpha, upper and lower, are their first five letters.
 		name = name[:len("alpha")]
 	}
 	if c := posixClass(name); c != nil {
@@ -176,6 +183,7 @@ func propertyClass(name string) *class {
 	return nil
 }
 
+// propertyKey normalizes the name of a property, in which case, spaces, "_" and "-" do not count.
 func propertyKey(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == ' ' || r == '_' || r == '-' {

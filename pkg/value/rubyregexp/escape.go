@@ -20,16 +20,19 @@ func (p *parser) escape() (*node, error) {
 	case strings.IndexByte("AzZbBGK", c) >= 0:
 		return p.anchor(p.next()), nil
 	case p.accept("R"):
-		return p.special("(?>", &node{op: opAlternate, children: []*node{
-			{op: opSequence, children: []*node{p.char('\r'), p.char('\n')}},
-			p.classNode(&class{ranges: runeSet{{'\n', '\r'}, {0x85, 0x85}, {0x2028, 0x2029}}}),
-		}}), nil
+		// \R is any line break, and never takes CRLF apart.
+		crlf := &node{op: opSequence, children: []*node{p.char('\r'), p.char('\n')}}
+		single := p.classNode(&class{ranges: runeSet{{'\n', '\r'}, {0x85, 0x85}, {0x2028, 0x2029}}})
+		return p.special("(?>", &node{op: opAlternate, children: []*node{crlf, single}}), nil
 	case c == 'X', strings.HasPrefix(p.rest, "g<"), strings.HasPrefix(p.rest, "g'"):
 		return nil, fmt.Errorf(`\%c is not supported`, c)
 	case p.accept("k"):
 		return p.namedReference(), nil
 	case c >= '1' && c <= '9':
-		if number, rest := leadingDigits(p.rest); number <= max(9, len(p.plain)+len(p.names)) {
+		// A number above 9 is a back-reference only if that many groups came before. Otherwise it is a character's escape.
+		number, rest := leadingDigits(p.rest)
+		groupsSoFar := len(p.plain) + len(p.names)
+		if number <= max(9, groupsSoFar) {
 			p.rest = rest
 			return p.reference(number, ""), nil
 		}
@@ -38,6 +41,7 @@ func (p *parser) escape() (*node, error) {
 	return p.char(r), err
 }
 
+// namedReference reads the rest of \k<name> or \k<number>, in which a negative number counts back from the last group.
 func (p *parser) namedReference() *node {
 	name, ok := p.name()
 	if !ok {
@@ -66,7 +70,8 @@ func (p *parser) classEscape() (*class, error) {
 		return nil, nil
 	}
 	letter := p.rest[0]
-	c := class{negated: letter < 'a', keepsCase: true}
+	isUpperCase := letter < 'a'
+	c := class{negated: isUpperCase, keepsCase: true}
 	switch letter {
 	case 'd', 'D':
 		c.ranges = runeSet{{'0', '9'}}
@@ -113,6 +118,7 @@ func (p *parser) charEscape() (rune, error) {
 		if p.rest == "" || p.rest[0] >= utf8.RuneSelf || p.rest[0] == '\\' {
 			return 0, errors.New("a control escape needs an ASCII character")
 		}
+		// A control character has the low five bits of its letter.
 		return p.next() & 0x1f, nil
 	case c == 'M', c == 'C':
 		return 0, fmt.Errorf(`\%c is not supported`, c)
@@ -161,13 +167,15 @@ func (p *parser) unicodeEscape() (rune, error) {
 	case strings.HasPrefix(after, "}"):
 		p.rest = after[1:]
 	case len(after) < len(p.rest):
-		p.rest = `\u{` + after // a list of code points
+		// This is a list of code points. The rest of it is put back as an escape of its own.
+		p.rest = `\u{` + after
 	default:
 		return 0, invalid
 	}
 	return r, nil
 }
 
+// digits reads a number of at most width digits, and returns how many it found.
 func (p *parser) digits(base, width int) (number rune, count int) {
 	for ; count < width && p.rest != ""; count++ {
 		digit, err := strconv.ParseUint(p.rest[:1], base, 8)
@@ -205,6 +213,7 @@ func (p *parser) bracket() (*class, error) {
 	}
 }
 
+// bracketItem adds one character, range or nested class to a class.
 func (p *parser) bracketItem(into *class) error {
 	nested := p.rest[0] == '[' && !strings.HasPrefix(p.rest, "[:")
 	low, member, err := p.bracketAtom()
@@ -243,7 +252,9 @@ func (p *parser) bracketAtom() (rune, *class, error) {
 		r, err := p.charEscape()
 		return r, nil, err
 	case '[':
-		if name, rest, closed := strings.Cut(p.rest, ":]"); closed && strings.HasPrefix(name, ":") && !strings.Contains(name, "]") {
+		name, rest, closed := strings.Cut(p.rest, ":]")
+		isPOSIXClass := closed && strings.HasPrefix(name, ":") && !strings.Contains(name, "]")
+		if isPOSIXClass {
 			name, negated := strings.CutPrefix(name[1:], "^")
 			c := posixClass(name)
 			if c == nil {

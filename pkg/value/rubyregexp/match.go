@@ -14,7 +14,8 @@ import (
 type Match struct {
 	re      *Regexp
 	subject string
-	spans   []int // start and end of each group in bytes, or -1
+	// spans holds the byte offsets of the start and the end of each group, or -1 for a group that took no part.
+	spans []int
 }
 
 // Regexp returns the pattern that matched.
@@ -69,8 +70,10 @@ type scanner struct {
 	ascii    bool
 	programs *programs
 
-	runes   []rune
-	offsets []int // byte offset of each rune and of the end; nil for ASCII
+	// runes is the subject as the backtracking engine takes it.
+	runes []rune
+	// offsets holds the byte offset of each rune, and of the end. It is nil for an ASCII subject.
+	offsets []int
 }
 
 func (re *Regexp) scanner(s string) scanner {
@@ -89,6 +92,7 @@ func isASCII(s string) bool {
 	return true
 }
 
+// find returns the first match at or after a byte offset, or nil. It uses the cheapest search that gives Ruby's answer.
 func (sc *scanner) find(from int) (*Match, error) {
 	if from < 0 || from > len(sc.subject) || !strings.Contains(sc.subject[from:], sc.re.tree.required) {
 		return nil, nil
@@ -144,18 +148,23 @@ func (sc *scanner) linear(from int) *regexp.Regexp {
 	}
 	p.linearOnce.Do(func() {
 		// Go refuses large nested repeats, which the other engine then takes.
-		if compiled, err := regexp.Compile(translate(t, true, sc.ascii)); err == nil && compiled.NumSubexp() == t.groups {
+		const linear = true
+		compiled, err := regexp.Compile(translate(t, linear, sc.ascii))
+		if err == nil && compiled.NumSubexp() == t.groups {
 			p.linear = compiled
 		}
 	})
 	return p.linear
 }
 
+// backtrack searches with the backtracking engine, which counts in runes and not in bytes.
 func (sc *scanner) backtrack(from int) (*Match, error) {
 	t := sc.re.tree
 	p := sc.programs
 	p.backtrackingOnce.Do(func() {
-		if p.backtracking, p.err = regexp2.Compile(translate(t, false, sc.ascii), regexp2.None); p.err == nil {
+		const linear = false
+		p.backtracking, p.err = regexp2.Compile(translate(t, linear, sc.ascii), regexp2.None)
+		if p.err == nil {
 			p.backtracking.MatchTimeout = sc.re.timeout
 		}
 	})
@@ -179,6 +188,7 @@ func (sc *scanner) backtrack(from int) (*Match, error) {
 		spans = append(spans, start, end)
 	}
 	if t.usesKeep {
+		// \K is translated to an extra, empty group, and the match starts where that group does.
 		if start, _ := sc.span(found.GroupByNumber(t.groups + 1)); start >= 0 {
 			spans[0] = min(start, spans[1])
 		}

@@ -12,18 +12,20 @@ import (
 
 const (
 	// maxDepth bounds the nesting of groups and classes, and so the parser's recursion.
-	maxDepth  = 200
-	maxRepeat = 100000 // Ruby's own limit
+	maxDepth = 200
+	// maxRepeat is Ruby's own limit on a repeat count.
+	maxRepeat = 100000
 	// Go's regexp unrolls counted repeats, which makes long ones slow to compile.
 	maxLinearRepeat = 64
 )
 
 type parser struct {
 	tree
-	rest       string
-	flags      Flags
-	depth      int
-	plain      []*node // groups without a name
+	rest  string
+	flags Flags
+	depth int
+	// plain lists the groups that have no name.
+	plain      []*node
 	references []*node
 }
 
@@ -39,6 +41,7 @@ func parse(source string, flags Flags) (*tree, error) {
 	if p.rest != "" {
 		return nil, errors.New("a ')' closes no group")
 	}
+	// As in Ruby, groups without a name capture only if no group has one.
 	p.groups = len(p.names)
 	if p.names == nil {
 		p.groups = len(p.plain)
@@ -143,8 +146,10 @@ func (p *parser) sequence() (*node, error) {
 			return nil, errors.New("too many quantifiers follow each other")
 		}
 		repeat.children = []*node{seq.children[last]}
+		isLong := max(repeat.min, repeat.max) > maxLinearRepeat
 		// The engines stop a loop over empty text at different points.
-		if max(repeat.min, repeat.max) > maxLinearRepeat || repeat.max != 1 && seq.children[last].canBeEmpty() || repeat.max == 0 {
+		loopsOverEmpty := repeat.max != 1 && seq.children[last].canBeEmpty()
+		if isLong || loopsOverEmpty || repeat.max == 0 {
 			p.needsBacktracking = true
 		}
 		seq.children[last] = repeat
@@ -154,6 +159,7 @@ func (p *parser) sequence() (*node, error) {
 	}
 }
 
+// skipIgnored skips comments, and also white space under the flag Extended.
 func (p *parser) skipIgnored() error {
 	for p.rest != "" {
 		switch extended := p.flags&Extended != 0; {
@@ -191,7 +197,8 @@ func (p *parser) quantifier() (repeat *node, possessive bool) {
 		return nil, false
 	}
 	repeat.lazy = p.accept("?")
-	return repeat, !repeat.lazy && p.accept("+")
+	possessive = !repeat.lazy && p.accept("+")
+	return repeat, possessive
 }
 
 // interval reads {n}, {n,}, {,m} or {n,m}. Any other brace is an ordinary character.
@@ -209,6 +216,7 @@ func (p *parser) interval() (repeat *node, possessive bool) {
 	p.rest = rest
 	repeat = &node{op: opRepeat, min: max(low, 0), max: high}
 	if high >= 0 && low > high {
+		// Ruby takes bounds in the wrong order as a possessive repeat.
 		repeat.min, repeat.max = high, low
 		return repeat, true
 	}
@@ -259,6 +267,7 @@ func (p *parser) classNode(c *class) *node {
 	return &node{op: opClass, class: c, ignoreCase: p.flags&IgnoreCase != 0}
 }
 
+// anchor returns the node of an anchor, and notes what it asks of an engine.
 func (p *parser) anchor(kind rune) *node {
 	p.looksBack = p.looksBack || strings.ContainsRune("^AbB", kind)
 	p.finalNewline = p.finalNewline || kind == '^' || kind == 'Z'
@@ -286,7 +295,8 @@ func (p *parser) group() (*node, error) {
 		}
 	}
 	if name, ok := p.name(); ok {
-		if first, _ := utf8.DecodeRuneInString(name); name == "" || first == '-' || unicode.IsDigit(first) {
+		first, _ := utf8.DecodeRuneInString(name)
+		if name == "" || first == '-' || unicode.IsDigit(first) {
 			return nil, fmt.Errorf("'%s' cannot be the name of a group", name)
 		}
 		p.names = append(p.names, name)
@@ -314,7 +324,8 @@ func (p *parser) name() (string, bool) {
 func (p *parser) options(group *node) (*node, error) {
 	outer := p.flags
 	defer func() { p.flags = outer }()
-	for on, first := true, true; p.rest != ""; first = false {
+	on := true
+	for first := true; p.rest != ""; first = false {
 		switch r := p.next(); {
 		case r == ':':
 			return p.groupBody(group)
@@ -325,6 +336,7 @@ func (p *parser) options(group *node) (*node, error) {
 		case r == '-':
 			on = false
 		case strings.ContainsRune("ixm", r):
+			// The letters are in the order of the flags' bits.
 			flag := Flags(1) << strings.IndexRune("ixm", r)
 			p.flags &^= flag
 			if on {

@@ -12,7 +12,8 @@ func (t *tree) checkReferences(n *node) error {
 	case n.op == opGroup && n.number > 0 && t.refersTo(n, n):
 		return errors.New("a reference within its own group is not supported")
 	case n.op == opRepeat && n.max != 1 && n.children[0].canBeEmpty():
-		if n.contains(func(group *node) bool { return group.op == opGroup && group.number > 0 && t.refersTo(n, group) }) {
+		isReferredTo := func(group *node) bool { return group.op == opGroup && group.number > 0 && t.refersTo(n, group) }
+		if n.contains(isReferredTo) {
 			return errors.New("a reference to a group of the same loop is not supported if the loop's body can be empty")
 		}
 	}
@@ -27,7 +28,10 @@ func (t *tree) checkReferences(n *node) error {
 // refersTo reports whether a part of the pattern has a reference to a group.
 func (t *tree) refersTo(part, group *node) bool {
 	return part.contains(func(n *node) bool {
-		return n.op == opReference && (n.number == group.number || t.names != nil && n.text == t.names[group.number-1])
+		if n.op != opReference {
+			return false
+		}
+		return n.number == group.number || t.names != nil && n.text == t.names[group.number-1]
 	})
 }
 

@@ -27,9 +27,12 @@ type Flags uint8
 
 // The flags have the values of Ruby's Regexp constants.
 const (
-	IgnoreCase Flags = 1 << iota // i
-	Extended                     // x: white space and comments are ignored
-	Multiline                    // m: a dot also matches a newline
+	// IgnoreCase is the option i.
+	IgnoreCase Flags = 1 << iota
+	// Extended is the option x, under which white space and comments are ignored.
+	Extended
+	// Multiline is the option m, under which a dot also matches a newline.
+	Multiline
 )
 
 // FixedEncoding is the option u. It changes nothing about how UTF-8 text matches.
@@ -62,10 +65,12 @@ type Regexp struct {
 // programs holds the compiled forms of a pattern. Each is made when it is first needed.
 type programs struct {
 	linearOnce sync.Once
-	linear     *regexp.Regexp // nil if Go's regexp refuses the translation
+	// linear is nil if Go's regexp refuses the translation.
+	linear *regexp.Regexp
 
 	membersOnce sync.Once
-	members     [utf8.RuneSelf]bool // which characters match, if the pattern is one class
+	// members says which ASCII characters match, if the pattern is one class.
+	members [utf8.RuneSelf]bool
 
 	backtrackingOnce sync.Once
 	backtracking     *regexp2.Regexp

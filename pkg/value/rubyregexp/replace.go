@@ -16,10 +16,15 @@ func (re *Regexp) All(s string) iter.Seq2[*Match, error] {
 		sc := re.scanner(s)
 		for from := 0; ; {
 			m, err := sc.find(from)
-			if m == nil && err == nil || !yield(m, err) || err != nil {
+			if m == nil && err == nil {
 				return
 			}
-			if from = m.spans[1]; m.spans[0] == from {
+			if !yield(m, err) || err != nil {
+				return
+			}
+			from = m.spans[1]
+			// After an empty match the search moves on by one character, or it would find the same match again.
+			if m.spans[0] == from {
 				from = sc.after(from)
 			}
 		}
@@ -94,6 +99,7 @@ func (m *Match) Expand(template string) (string, error) {
 			text, _ = m.Group(0)
 		case c >= '1' && c <= '9':
 			text = ""
+			// Ruby gives nothing for a numbered group once the pattern has named ones.
 			if m.re.tree.names == nil {
 				text, _ = m.Group(int(c - '0'))
 			}
@@ -120,6 +126,7 @@ func (m *Match) Expand(template string) (string, error) {
 	}
 }
 
+// lastGroup returns the text of the last group that took part in the match.
 func (m *Match) lastGroup() string {
 	for i := m.Len() - 1; i > 0; i-- {
 		if text, ok := m.Group(i); ok {
@@ -137,7 +144,8 @@ func (re *Regexp) Split(s string, limit int) ([]string, error) {
 	}
 	var fields []string
 	sc := re.scanner(s)
-	begin, from := 0, 0
+	fieldStart := 0
+	from := 0
 	for count := 1; limit <= 0 || count < limit; {
 		m, err := sc.find(from)
 		if err != nil {
@@ -147,12 +155,14 @@ func (re *Regexp) Split(s string, limit int) ([]string, error) {
 			break
 		}
 		start, end := m.Span(0)
-		if end == begin {
+		if end == fieldStart {
+			// An empty match at the start of a field cuts nothing.
 			from = sc.after(from)
 			continue
 		}
-		fields = append(fields, s[begin:max(begin, start)])
-		begin, from = end, end
+		fields = append(fields, s[fieldStart:max(fieldStart, start)])
+		fieldStart = end
+		from = end
 		for i := 1; i < m.Len(); i++ {
 			if text, ok := m.Group(i); ok {
 				fields = append(fields, text)
@@ -160,7 +170,7 @@ func (re *Regexp) Split(s string, limit int) ([]string, error) {
 		}
 		count++
 	}
-	fields = append(fields, s[begin:])
+	fields = append(fields, s[fieldStart:])
 	for limit == 0 && len(fields) > 0 && fields[len(fields)-1] == "" {
 		fields = fields[:len(fields)-1]
 	}

@@ -11,9 +11,11 @@ import (
 // and case pair, so that none of the engine's own definitions apply.
 type translator struct {
 	strings.Builder
-	tree   *tree
-	linear bool // for Go's regexp rather than regexp2
-	limit  rune // the highest character that a subject can hold
+	tree *tree
+	// linear is set to write for Go's regexp, and not for regexp2.
+	linear bool
+	// limit is the highest character that a subject can hold.
+	limit rune
 }
 
 func translate(t *tree, linear, ascii bool) string {
@@ -29,7 +31,8 @@ func (w *translator) node(n *node) {
 	switch n.op {
 	case opChar:
 		if n.ignoreCase {
-			w.set((&class{ranges: runeSet{{n.char, n.char}}}).runes(w.limit, true))
+			single := &class{ranges: runeSet{{n.char, n.char}}}
+			w.set(single.runes(w.limit, n.ignoreCase))
 		} else {
 			w.char(n.char)
 		}
@@ -92,17 +95,20 @@ func (w *translator) anchor(kind rune) string {
 	case kind == '^' && w.linear:
 		return `(?m:^)`
 	case kind == '^':
+		// Ruby's ^ does not match after a newline that ends the subject.
 		return `(?:\A|(?<=\n)(?!\z))`
 	case kind == '$':
 		return `(?m:$)`
 	case kind == 'Z' && w.linear:
 		return `\z`
 	case kind == 'K':
+		// An extra, empty group records where \K stands.
 		return w.groupOpening(w.tree.groups+1) + ")"
 	}
 	return `\` + string(kind)
 }
 
+// reference writes a back-reference. Several groups may share a name, and then the last of them is tried first.
 func (w *translator) reference(n *node) {
 	var choices []string
 	for i, name := range slices.Backward(w.tree.names) {
@@ -122,6 +128,7 @@ func (w *translator) reference(n *node) {
 
 func (w *translator) set(s runeSet) {
 	if len(s) == 0 {
+		// An empty set is written as a class that matches nothing.
 		w.WriteString(`[^\s\S]`)
 		return
 	}

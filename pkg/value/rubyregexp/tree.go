@@ -9,7 +9,8 @@ import (
 type tree struct {
 	root   *node
 	groups int
-	names  []string // the name of each group; nil if groups are not named
+	// names holds the name of each group. It is nil if the groups have no names.
+	names []string
 
 	isLiteral bool
 	literal   string
@@ -19,25 +20,38 @@ type tree struct {
 	isClass bool
 
 	needsBacktracking bool
-	looksBack         bool // the answer depends on text before the starting point
-	wordBoundary      bool // Ruby's \b knows Unicode, Go's does not
-	finalNewline      bool // ^ and \Z treat a newline that ends the subject specially
-	usesKeep          bool // uses \K
+	// looksBack is set if the answer depends on the text before the starting point.
+	looksBack bool
+	// wordBoundary is set for \b and \B, which know Unicode in Ruby and only ASCII in Go.
+	wordBoundary bool
+	// finalNewline is set for ^ and \Z, which treat a newline that ends the subject specially.
+	finalNewline bool
+	// usesKeep is set for \K, which drops from the match what came before it.
+	usesKeep bool
 }
 
 type op uint8
 
-// The kinds of node. The comment beside each names the fields of the node that it uses.
+// These are the kinds of node. Each uses only some fields of [node].
 const (
-	opChar      op = iota // char
-	opClass               // class
-	opSequence            // children
-	opAlternate           // children
-	opGroup               // one child; number, or 0 if it captures nothing
-	opSpecial             // one child; text opens a look-around or an atomic group
-	opRepeat              // one child; min, max (or -1), lazy
-	opAnchor              // char is one of ^ $ A z Z b B G K
-	opReference           // number, or text for a name
+	// opChar matches the character in char.
+	opChar op = iota
+	// opClass matches a character of class.
+	opClass
+	// opSequence matches all its children, one after another.
+	opSequence
+	// opAlternate matches one of its children.
+	opAlternate
+	// opGroup encloses one child. Its number is 0 if it captures nothing.
+	opGroup
+	// opSpecial is a look-around or an atomic group with one child. text holds its opening, such as "(?=".
+	opSpecial
+	// opRepeat repeats one child from min to max times, and may be lazy. A max of -1 means no limit.
+	opRepeat
+	// opAnchor matches a position. char is one of ^ $ A z Z b B G K.
+	opAnchor
+	// opReference is a back-reference to the group that has number, or whose name is text.
+	opReference
 )
 
 type node struct {
@@ -93,7 +107,11 @@ func longer(text string, other []byte) string {
 
 // plainText returns the only text that n matches, if it is a run of characters.
 func (n *node) plainText() (string, bool) {
-	if n.op != opSequence || slices.ContainsFunc(n.children, func(c *node) bool { return c.op != opChar || c.ignoreCase }) {
+	if n.op != opSequence {
+		return "", false
+	}
+	isNotPlain := func(c *node) bool { return c.op != opChar || c.ignoreCase }
+	if slices.ContainsFunc(n.children, isNotPlain) {
 		return "", false
 	}
 	text := make([]rune, len(n.children))

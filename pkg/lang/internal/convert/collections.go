@@ -12,6 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// newArray is Array.new. With wrap, a value that is not an array becomes the only element, and is not iterated over.
 func newArray(from value.Value, wrap bool) (value.Array, error) {
 	if array, ok := from.(value.Array); ok {
 		return array, nil
@@ -33,6 +34,13 @@ func newArray(from value.Value, wrap bool) (value.Array, error) {
 	return it.Collect()
 }
 
+// isNotPair reports whether an item is anything but an array of two elements.
+func isNotPair(item value.Value) bool {
+	pair, _ := item.(value.Array)
+	return len(pair) != 2
+}
+
+// newHash is Hash.new. It takes [key, value] pairs, or keys and values in turn, or the entries of a tree.
 func newHash(args value.Array) (value.Value, error) {
 	if hash, ok := args[0].(*value.Hash); ok {
 		return hash, nil
@@ -45,7 +53,7 @@ func newHash(args value.Array) (value.Value, error) {
 		return newTree(items, args[1].String() == "hash_tree")
 	}
 	_, isArray := args[0].(value.Array)
-	if isArray && !slices.ContainsFunc(items, func(item value.Value) bool { pair, _ := item.(value.Array); return len(pair) != 2 }) {
+	if isArray && !slices.ContainsFunc(items, isNotPair) {
 		pairs := items
 		items = make(value.Array, 0, 2*len(pairs))
 		for _, pair := range pairs {
@@ -63,7 +71,7 @@ func newHash(args value.Array) (value.Value, error) {
 	return hash, nil
 }
 
-// newTree builds a hash from [path, value] pairs, as tree_each gives them.
+// newTree builds a hash from [path, value] pairs, as tree_each gives them. With hashesOnly, arrays become hashes too.
 func newTree(entries value.Array, hashesOnly bool) (value.Value, error) {
 	root := value.NewHash(0)
 	b := treeBuilder{root: true}
@@ -75,7 +83,8 @@ func newTree(entries value.Array, hashesOnly bool) (value.Value, error) {
 		}
 		leaf := pair[1]
 		if array, ok := leaf.(value.Array); ok && (hashesOnly || len(path) == 0) {
-			leaf = byIndex(array, hashesOnly && len(path) > 0)
+			deep := hashesOnly && len(path) > 0
+			leaf = byIndex(array, deep)
 		}
 		if len(path) > 0 {
 			if _, err := b.set(root, path, leaf); err != nil {
@@ -94,6 +103,7 @@ func newTree(entries value.Array, hashesOnly bool) (value.Value, error) {
 	return root, nil
 }
 
+// byIndex turns an array into a hash whose keys are the indexes. With deep, it does the same to nested arrays.
 func byIndex(array value.Array, deep bool) *value.Hash {
 	hash := value.NewHash(len(array))
 	for i, element := range array {
@@ -108,6 +118,7 @@ func byIndex(array value.Array, deep bool) *value.Hash {
 // treeBuilder holds the hashes that it made. Any other collection is shared, so it is copied before a change.
 type treeBuilder map[*value.Hash]bool
 
+// set puts a leaf at a path below a node, and returns the node or its changed copy.
 func (b treeBuilder) set(node value.Value, path value.Array, leaf value.Value) (_ value.Value, err error) {
 	if len(path) == 0 {
 		return leaf, nil
@@ -135,6 +146,8 @@ func (b treeBuilder) set(node value.Value, path value.Array, leaf value.Value) (
 	return nil, fmt.Errorf("a path of the tree leads to the key %s of %s", types.Literal(path[0]), types.Describe(node))
 }
 
+// newBinary is Binary.new. The formats %s and %r take the text as it is, %u reads the Base64 of URLs, and %b reads Base64
+// leniently. Any other format reads strict Base64.
 func newBinary(from value.Value, format string) (value.Value, error) {
 	if array, ok := from.(value.Array); ok {
 		bytes := make([]byte, len(array))
@@ -150,13 +163,15 @@ func newBinary(from value.Value, format string) (value.Value, error) {
 	case "%s", "%r":
 		return value.Binary(text), nil
 	case "%u":
-		text = strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(text, "="))
+		unpadded := strings.TrimRight(text, "=")
+		text = strings.NewReplacer("-", "+", "_", "/").Replace(unpadded)
 		encoding = base64.RawStdEncoding
 	case "%b":
 		text = base64Digits(text)
 		encoding = base64.RawStdEncoding
 	}
 	bytes, err := encoding.DecodeString(text)
+	// Go's decoder skips line breaks even when it is strict.
 	if err != nil || strings.ContainsAny(text, "\r\n") {
 		return nil, errors.New("the text for a Binary is not strict Base64; the format '%b' is lenient, and '%s' takes text as it is")
 	}
@@ -167,11 +182,14 @@ func newBinary(from value.Value, format string) (value.Value, error) {
 func base64Digits(text string) string {
 	text, _, _ = strings.Cut(text, "=")
 	digits := strings.Map(func(r rune) rune {
-		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '/' && r <= '9' || r == '+' {
+		isLetter := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z'
+		isDigit := r >= '0' && r <= '9'
+		if isLetter || isDigit || r == '+' || r == '/' {
 			return r
 		}
 		return -1
 	}, text)
+	// A last digit by itself holds only six bits, which make no byte.
 	if len(digits)%4 == 1 {
 		return digits[:len(digits)-1]
 	}

@@ -12,11 +12,12 @@ import (
 
 // format is one "%<flags><width>.<precision><letter>" of String().
 type format struct {
-	flags            string
-	width, precision string // as written, the second with its dot
+	flags string
+	// width and precision are as they were written, so precision includes its dot.
+	width, precision string
 	letter           byte
 
-	// For collections; nil if not given.
+	// These apply to collections, and are nil if they were not given.
 	separator, keySeparator value.Value
 	elements                formats
 }
@@ -29,6 +30,7 @@ type typedFormat struct {
 	format
 }
 
+// openings and closings list, in the same order, the delimiters that a flag can choose for a collection.
 const openings, closings = "[{(<|", "]})>|"
 
 var (
@@ -47,16 +49,20 @@ var (
 func parseFormat(text string) (format, error) {
 	var f format
 	rest, valid := strings.CutPrefix(text, "%")
+	// take removes from the start of rest all the characters that are among those given, and returns them.
 	take := func(characters string) string {
 		taken := rest[:len(rest)-len(strings.TrimLeft(rest, characters))]
 		rest = rest[len(taken):]
 		return taken
 	}
-	f.flags, f.width = take(" +#0-"+openings), take("0123456789")
-	if f.precision = take("."); f.precision != "" {
+	f.flags = take(" +#0-" + openings)
+	f.width = take("0123456789")
+	f.precision = take(".")
+	if f.precision != "" {
 		f.precision += take("0123456789")
 		valid = valid && len(f.precision) > 1 && f.precision[1] != '.'
 	}
+	// At most one flag may choose the delimiters.
 	valid = valid && strings.IndexAny(f.flags, openings) == strings.LastIndexAny(f.flags, openings)
 	for _, flag := range f.flags {
 		valid = valid && strings.Count(f.flags, string(flag)) == 1
@@ -76,17 +82,20 @@ func (f format) withLetter(letter byte) string {
 }
 
 func (f format) lineWidth() int {
+	// A format with no width gives 0.
 	width, _ := strconv.Atoi(f.width)
 	return width
 }
 
+// delimiters returns the brackets around a collection: those that a flag chooses, none for the space flag, or the usual.
 func (f format) delimiters(usual string) (opening, closing string) {
 	if at := strings.IndexAny(f.flags, openings); at >= 0 {
 		usual = f.flags[at : at+1]
 	} else if f.has(" ") {
 		return "", ""
 	}
-	return usual, string(closings[strings.Index(openings, usual)])
+	which := strings.Index(openings, usual)
+	return usual, string(closings[which])
 }
 
 func parseFormats(specs *value.Hash) (formats, error) {
@@ -105,6 +114,7 @@ func parseFormats(specs *value.Hash) (formats, error) {
 	return parsed, nil
 }
 
+// parseSpec reads a format that is given either as a string or as a hash of options.
 func parseSpec(spec value.Value) (format, error) {
 	options, ok := spec.(*value.Hash)
 	if !ok {
@@ -123,7 +133,8 @@ func parseSpec(spec value.Value) (format, error) {
 		case name == "string_formats" && isHash:
 			f.elements, err = parseFormats(nested)
 		default:
-			err = fmt.Errorf("the format of a collection has format, separator, separator2 and a hash string_formats, but not %s", types.Literal(key))
+			err = fmt.Errorf("the format of a collection has format, separator, separator2 and a hash string_formats, but not %s",
+				types.Literal(key))
 		}
 	}
 	return f, err
@@ -137,9 +148,11 @@ func (fs formats) overriddenBy(given formats) formats {
 	given = slices.Clone(given)
 	var kept formats
 	for _, lower := range fs {
-		if i := slices.IndexFunc(given, func(f typedFormat) bool { return value.Identical(f.of, lower.of) }); i >= 0 {
+		hasSameType := func(f typedFormat) bool { return value.Identical(f.of, lower.of) }
+		hasWiderType := func(f typedFormat) bool { return types.Assignable(f.of, lower.of) }
+		if i := slices.IndexFunc(given, hasSameType); i >= 0 {
 			given[i].elements = lower.elements.overriddenBy(given[i].elements)
-		} else if !slices.ContainsFunc(given, func(f typedFormat) bool { return types.Assignable(f.of, lower.of) }) {
+		} else if !slices.ContainsFunc(given, hasWiderType) {
 			kept = append(kept, lower)
 		}
 	}

@@ -37,6 +37,7 @@ func New(t value.Type, args []value.Value, resolve func(name string) (value.Type
 	return result, nil
 }
 
+// construct checks the arguments, and converts them as the type's new() does.
 func construct(t value.Type, args value.Array, resolve func(string) (value.Type, bool)) (value.Value, error) {
 	if types.IsObject(t) {
 		return types.NewInstance(t, args)
@@ -47,22 +48,28 @@ func construct(t value.Type, args value.Array, resolve func(string) (value.Type,
 	switch name := types.Name(t); name {
 	case "Integer":
 		args = inOrder(args, "from", "radix", "abs")
-		return newNumber(name, args[0], args[1], args[2])
+		from, radix, absolute := args[0], args[1], args[2]
+		return newNumber(name, from, radix, absolute)
 	case "Float", "Numeric":
 		args = inOrder(args, "from", "abs")
-		return newNumber(name, args[0], value.Default{}, args[1])
+		from, absolute := args[0], args[1]
+		return newNumber(name, from, value.Default{}, absolute)
 	case "Boolean":
 		return newBoolean(args[0]), nil
 	case "String":
-		text, err := String(args[0], padded(args, 2)[1])
+		spec := padded(args, 2)[1]
+		text, err := String(args[0], spec)
 		return value.String(text), err
 	case "Array", "Tuple":
-		return newArray(args[0], value.Truthy(padded(args, 2)[1]))
+		wrap := padded(args, 2)[1]
+		return newArray(args[0], value.Truthy(wrap))
 	case "Hash", "Struct":
 		return newHash(args)
 	case "Regexp":
-		if value.Truthy(padded(args, 2)[1]) {
-			return value.NewRegexp(rubyregexp.Escape(args[0].String()))
+		escape := padded(args, 2)[1]
+		if value.Truthy(escape) {
+			escaped := rubyregexp.Escape(args[0].String())
+			return value.NewRegexp(escaped)
 		}
 		return value.NewRegexp(args[0].String())
 	case "Type":
@@ -86,7 +93,8 @@ func construct(t value.Type, args value.Array, resolve func(string) (value.Type,
 		}
 		return uri.Parse(args[0].String())
 	}
-	return args[0], nil // NotUndef converts nothing.
+	// What remains is NotUndef, which converts nothing.
+	return args[0], nil
 }
 
 // padded returns a copy of args, filled with undef up to count elements.
@@ -109,6 +117,7 @@ func inOrder(args value.Array, names ...string) value.Array {
 	return all
 }
 
+// newNumber converts a value to the type that name gives, which is Integer, Float or Numeric.
 func newNumber(name string, from, radix, absolute value.Value) (value.Value, error) {
 	base, _ := radix.(value.Integer)
 	number, err := toNumber(name, from, int(base))
@@ -129,6 +138,7 @@ func newNumber(name string, from, radix, absolute value.Value) (value.Value, err
 	return number, nil
 }
 
+// toNumber returns an Integer or a Float, which need not yet be of the type that name gives.
 func toNumber(name string, from value.Value, base int) (value.Value, error) {
 	switch from := from.(type) {
 	case value.Boolean:
@@ -140,16 +150,19 @@ func toNumber(name string, from value.Value, base int) (value.Value, error) {
 		if name == "Integer" {
 			return value.Integer(from.Time.Unix()), nil
 		}
-		return value.Float(float64(from.Time.Unix()) + float64(from.Time.Nanosecond())/1e9), nil
+		fraction := float64(from.Time.Nanosecond()) / float64(time.Second)
+		return value.Float(float64(from.Time.Unix()) + fraction), nil
 	case value.Timespan:
 		if name == "Integer" {
 			return value.Integer(timedata.Seconds(from)), nil
 		}
 		return value.Float(float64(from) / float64(time.Second)), nil
 	case value.String:
-		text := strings.Join(strings.Fields(string(from)), "") // Space may follow the sign.
-		prefixed := strings.ContainsAny(text, "xXbB")
-		if name == "Integer" || prefixed || name == "Numeric" && !strings.ContainsAny(text, ".eE") {
+		// White space is dropped, since it may stand between the sign and the digits.
+		text := strings.Join(strings.Fields(string(from)), "")
+		hasRadixPrefix := strings.ContainsAny(text, "xXbB")
+		looksLikeFloat := strings.ContainsAny(text, ".eE")
+		if name == "Integer" || hasRadixPrefix || name == "Numeric" && !looksLikeFloat {
 			n, err := rubytext.ParseInteger(text, base)
 			return value.Integer(n), err
 		}
@@ -176,11 +189,13 @@ func Abs(number value.Value) (value.Value, error) {
 
 func newBoolean(from value.Value) value.Boolean {
 	if text, ok := from.(value.String); ok {
+		// The signature lets only true, false, yes, no, y and n through, so the first letter decides.
 		return value.Boolean(strings.ContainsAny(string(text[:1]), "tTyY"))
 	}
 	return value.Boolean(value.Truthy(from) && !value.Equal(from, value.Integer(0)))
 }
 
+// newSemVer makes a version from its major, minor, patch, prerelease and build parts, any of which may be undef.
 func newSemVer(parts value.Array) (value.Value, error) {
 	var text strings.Builder
 	for i, separator := range []string{"", ".", ".", "-", "+"} {
@@ -201,5 +216,6 @@ func newSemVerRange(args value.Array) (value.Value, error) {
 			ends[i] = &version
 		}
 	}
-	return semver.Between(ends[0], ends[1], value.Truthy(args[2])), nil
+	excludeMax := value.Truthy(args[2])
+	return semver.Between(ends[0], ends[1], excludeMax), nil
 }

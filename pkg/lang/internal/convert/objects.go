@@ -48,7 +48,9 @@ func asCode(v value.Value, in indentation) string {
 func isShort(array value.Array, width int) bool {
 	for _, element := range array {
 		text := types.Literal(element)
-		if !types.ScalarData.IsInstance(element) && !value.IsUndef(element) && text != "[]" && text != "{}" {
+		isPlain := types.ScalarData.IsInstance(element) || value.IsUndef(element)
+		isEmptyCollection := text == "[]" || text == "{}"
+		if !isPlain && !isEmptyCollection {
 			return false
 		}
 		width -= len(text)

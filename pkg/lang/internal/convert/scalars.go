@@ -16,6 +16,7 @@ import (
 
 const numberLetters = "dxXobBeEfgGaA"
 
+// is reports whether the format's letter is one of those given.
 func (f format) is(letters string) bool { return strings.IndexByte(letters, f.letter) >= 0 }
 
 func (f format) letterError(v value.Value, letters string) error {
@@ -184,7 +185,8 @@ func (f format) binary(b value.Binary) (string, error) {
 		text, err := f.fit(b.String())
 		return "Binary(" + inQuotes(text) + ")", err
 	case 's':
-		if text = string(b); !utf8.ValidString(text) && !f.has("#") {
+		text = string(b)
+		if !utf8.ValidString(text) && !f.has("#") {
 			return "", errors.New("the Binary is not UTF-8 text, so the format '%s' does not apply")
 		}
 	case 'b':
@@ -194,7 +196,8 @@ func (f format) binary(b value.Binary) (string, error) {
 		}
 		text = lines.String()
 	default:
-		text = choose(f, "ButT", b.String(), base64.URLEncoding.EncodeToString([]byte(b)), "Binary", "BINARY")
+		urlSafe := base64.URLEncoding.EncodeToString([]byte(b))
+		text = choose(f, "ButT", b.String(), urlSafe, "Binary", "BINARY")
 	}
 	return f.fitQuoted(text, quoteBytes)
 }
@@ -203,6 +206,7 @@ func (f format) binary(b value.Binary) (string, error) {
 func quoteBytes(text string) string {
 	var quoted []byte
 	for _, c := range []byte(text) {
+		// The two strings list, in the same order, the escaped characters and the letters that stand for them.
 		if short := strings.IndexByte("\"\\\n\r\t\f\v\b\a\x1b", c); short >= 0 {
 			quoted = append(quoted, '\\', `"\nrtfvbae`[short])
 		} else if c < ' ' || c > '~' {

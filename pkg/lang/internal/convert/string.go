@@ -41,9 +41,11 @@ func String(v, spec value.Value) (string, error) {
 
 // indentation is where a value stands in the layout that the # flag asks for.
 type indentation struct {
-	level  int
+	level int
+	// active is set if this collection, or one around it, has the # flag.
 	active bool
-	breaks bool // a collection starts on a new line
+	// breaks is set if a collection here starts on a new line.
+	breaks bool
 }
 
 func (in indentation) margin() string { return strings.Repeat("  ", in.level) }
@@ -104,30 +106,37 @@ func (fs formats) array(array value.Array, f format, in indentation) (string, er
 	inner := indentation{level: in.level + 1, active: f.has("#"), breaks: true}
 	texts := make([]string, len(array))
 	tooWide := false
-	run := 0
+	// runWidth is the width of the elements since the last nested collection. size is the length of all the text so far.
+	runWidth := 0
 	size := 0
 	for i, element := range array {
 		var err error
 		if texts[i], err = fs.element(element, f, inner); err != nil {
 			return "", err
 		}
-		if size += len(texts[i]) + len(textOr(f.separator, "")); size > maxTextBytes {
+		size += len(texts[i]) + len(textOr(f.separator, ""))
+		if size > maxTextBytes {
 			return "", errTooLong
 		}
-		run += utf8.RuneCountInString(texts[i])
+		runWidth += utf8.RuneCountInString(texts[i])
 		if isCollection(element) {
-			run = 0
+			runWidth = 0
 		}
-		tooWide = tooWide || inner.active && f.width != "" && run > f.lineWidth()
+		if inner.active && f.width != "" && runWidth > f.lineWidth() {
+			tooWide = true
+		}
 	}
 	opening, closing := f.delimiters("[")
 	var out strings.Builder
+	// pending is what goes before the next element: first the opening delimiter, and then a separator.
 	pending := in.start() + opening
 	for i, text := range texts {
-		switch plain := !isCollection(array[i]); {
+		plain := !isCollection(array[i])
+		followsCollection := i > 0 && inner.active && isCollection(array[i-1])
+		switch {
 		case i == 0 && plain && tooWide:
 			pending += " "
-		case i > 0 && plain && (tooWide || inner.active && isCollection(array[i-1])):
+		case i > 0 && plain && (tooWide || followsCollection):
 			pending = withoutTrailingSpace(pending) + "\n" + inner.margin()
 		case strings.HasPrefix(text, "\n"):
 			pending = withoutTrailingSpace(pending)
@@ -141,6 +150,7 @@ func (fs formats) array(array value.Array, f format, in indentation) (string, er
 	return out.String() + closing, nil
 }
 
+// withoutTrailingSpace trims the end of a separator, unless it ends with a line break.
 func withoutTrailingSpace(text string) string {
 	if strings.HasSuffix(text, "\n") {
 		return text
@@ -160,8 +170,10 @@ func (fs formats) hash(hash *value.Hash, f format, in indentation) (string, erro
 	separator := textOr(f.separator, ", ")
 	margin := ""
 	if f.has("#") {
-		separator, margin = withoutTrailingSpace(separator)+"\n", inner.margin()
-		opening, closing = opening+"\n", "\n"+in.margin()+closing
+		separator = withoutTrailingSpace(separator) + "\n"
+		margin = inner.margin()
+		opening += "\n"
+		closing = "\n" + in.margin() + closing
 	}
 	entries := make([]string, 0, hash.Len())
 	size := 0
@@ -175,7 +187,8 @@ func (fs formats) hash(hash *value.Hash, f format, in indentation) (string, erro
 			return "", err
 		}
 		entry := margin + keyText + textOr(f.keySeparator, " => ") + text
-		if size += len(entry) + len(separator); size > maxTextBytes {
+		size += len(entry) + len(separator)
+		if size > maxTextBytes {
 			return "", errTooLong
 		}
 		entries = append(entries, entry)

@@ -43,7 +43,8 @@ func Tidy(text string) string {
 	return text
 }
 
-// unindent is for a text whose first line, if it starts at the margin, may have followed an opening quote.
+// unindent removes the indentation that the lines share. A first line that is not indented is left out of the measure,
+// since it may have followed an opening quote.
 func unindent(text string) string {
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	measured := lines
@@ -57,7 +58,8 @@ func unindent(text string) string {
 		}
 	}
 	for i, line := range lines {
-		lines[i] = strings.TrimRight(line[min(shared, indentation(line)):], " \t")
+		cut := min(shared, indentation(line))
+		lines[i] = strings.TrimRight(line[cut:], " \t")
 	}
 	return strings.Trim(strings.Join(lines, "\n"), "\n")
 }
@@ -73,7 +75,9 @@ func cutTag(text string) (own, rest string) {
 			end = i + 1
 		}
 	}
-	return unindent(strings.TrimLeft(strings.Join(lines[:end], "\n"), " \t")), strings.Join(lines[end:], "\n")
+	own = strings.Join(lines[:end], "\n")
+	own = strings.TrimLeft(own, " \t")
+	return unindent(own), strings.Join(lines[end:], "\n")
 }
 
 // SplitParameters takes the @param tags out of a comment, and returns their text by the parameter's name.

@@ -19,7 +19,8 @@ func Split(path string) (value.Array, error) {
 	var keys value.Array
 	for rest, more := path, true; more; rest, more = strings.CutPrefix(rest, ".") {
 		var key value.Value
-		if key, rest = cutKey(rest); key == nil || rest != "" && rest[0] != '.' {
+		key, rest = cutKey(rest)
+		if key == nil || rest != "" && rest[0] != '.' {
 			return nil, fmt.Errorf("'%s' is not a path: it needs keys between dots, each either wholly in quotes or without any", path)
 		}
 		if len(keys) == MaxKeys {
@@ -32,7 +33,8 @@ func Split(path string) (value.Array, error) {
 
 // cutKey splits off the first key, which is nil if it is empty or not closed.
 func cutKey(path string) (key value.Value, rest string) {
-	if quoted := strings.TrimLeft(path, rubytext.Space); quoted != "" && (quoted[0] == '"' || quoted[0] == '\'') {
+	quoted := strings.TrimLeft(path, rubytext.Space)
+	if quoted != "" && (quoted[0] == '"' || quoted[0] == '\'') {
 		text, rest, closed := strings.Cut(quoted[1:], quoted[:1])
 		if !closed || text == "" {
 			return nil, ""

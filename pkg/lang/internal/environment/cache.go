@@ -35,6 +35,7 @@ func Cached[T any](e *Environment, name string, load func() (T, error)) (T, erro
 	c.mutex.RUnlock()
 	if !found {
 		c.mutex.Lock()
+		// Another goroutine may have added the entry while no lock was held.
 		if entry, found = c.entries[key]; !found {
 			if c.entries == nil {
 				c.entries = map[cacheKey]any{}
@@ -44,7 +45,8 @@ func Cached[T any](e *Environment, name string, load func() (T, error)) (T, erro
 		}
 		c.mutex.Unlock()
 	}
-	result, err := entry.(func() (T, error))()
+	loadOnce := entry.(func() (T, error))
+	result, err := loadOnce()
 	if err != nil && isTransient(err) {
 		c.mutex.Lock()
 		delete(c.entries, key)

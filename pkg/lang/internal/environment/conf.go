@@ -83,11 +83,14 @@ func (e *Environment) readConf() (map[string]string, error) {
 		if !found {
 			return nil, diag.ErrorAt(diag.Location{File: path, Line: i + 1, Text: line}, "expected a line of the form setting = value")
 		}
-		conf[strings.TrimSpace(name)] = os.Expand(strings.Trim(strings.TrimSpace(setting), `"'`), e.confVariable)
+		setting = strings.TrimSpace(setting)
+		setting = strings.Trim(setting, `"'`)
+		conf[strings.TrimSpace(name)] = os.Expand(setting, e.confVariable)
 	}
 	return conf, nil
 }
 
+// confVariable returns the value of a variable in environment.conf. An unknown variable stays as it was written.
 func (e *Environment) confVariable(name string) string {
 	switch name {
 	case "basemodulepath":

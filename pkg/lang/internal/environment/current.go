@@ -20,8 +20,11 @@ type cachedText struct {
 // reads the file again if it has been replaced, or if its size, mode or modification time has changed.
 func (e *Environment) ReadCurrent(path string) (string, error) {
 	info, statErr := os.Stat(path)
-	if known, found := e.texts.Load(path); found && statErr == nil && isUnchanged(known.(cachedText).info, info) {
-		return known.(cachedText).text, nil
+	if known, found := e.texts.Load(path); found && statErr == nil {
+		cached := known.(cachedText)
+		if isUnchanged(cached.info, info) {
+			return cached.text, nil
+		}
 	}
 	e.texts.Delete(path)
 	// Asking this before reading keeps a write that comes between the two from being missed.
@@ -38,5 +41,8 @@ func (e *Environment) ReadCurrent(path string) (string, error) {
 }
 
 func isUnchanged(before, now fs.FileInfo) bool {
-	return os.SameFile(before, now) && before.Size() == now.Size() && before.Mode() == now.Mode() && before.ModTime().Equal(now.ModTime())
+	return os.SameFile(before, now) &&
+		before.Size() == now.Size() &&
+		before.Mode() == now.Mode() &&
+		before.ModTime().Equal(now.ModTime())
 }

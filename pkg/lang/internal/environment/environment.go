@@ -67,7 +67,7 @@ type Environment struct {
 // Open reads environment.conf and lists the modules.
 func Open(settings Settings) (*Environment, error) {
 	e := &Environment{Settings: settings}
-	// These are relative to the working folder, and the paths in environment.conf to the environment's.
+	// The base module path is relative to the working folder. Paths in environment.conf are relative to the environment.
 	e.BaseModulePath = slices.Clone(e.BaseModulePath)
 	for i, folder := range e.BaseModulePath {
 		var err error
@@ -89,8 +89,10 @@ func Open(settings Settings) (*Environment, error) {
 // ManifestFiles returns the main manifest, or the .pp files below it in the order of their paths.
 func (e *Environment) ManifestFiles() ([]string, error) {
 	info, err := os.Stat(e.Manifest)
+	// The default folder may be missing, but a manifest that a setting names may not.
+	lacksDefault := errors.Is(err, fs.ErrNotExist) && e.Manifest == filepath.Join(e.Dir, "manifests")
 	switch {
-	case e.Manifest == "" || errors.Is(err, fs.ErrNotExist) && e.Manifest == filepath.Join(e.Dir, "manifests"):
+	case e.Manifest == "" || lacksDefault:
 		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the main manifest: %w", err)

@@ -98,6 +98,7 @@ func (e *Environment) FindFile(folder, name string) (string, bool) {
 		return "", false
 	}
 	path := filepath.Join(module.Dir, folder, relative)
+	// The cache's key includes the type of the result, so a type of its own keeps this entry apart from others for the path.
 	type presence bool
 	found, _ := Cached(e, path, func() (presence, error) {
 		e.WillRead(path)
@@ -109,7 +110,8 @@ func (e *Environment) FindFile(folder, name string) (string, bool) {
 // ModulesWithRuby lists those of [Environment.Modules] that have a lib folder. The caller must not change the list.
 func (e *Environment) ModulesWithRuby() []*Module {
 	modules, _ := Cached(e, "lib", func() ([]*Module, error) {
-		return slices.DeleteFunc(e.Modules(), func(module *Module) bool { return !Exists(filepath.Join(module.Dir, "lib")) }), nil
+		lacksLib := func(module *Module) bool { return !Exists(filepath.Join(module.Dir, "lib")) }
+		return slices.DeleteFunc(e.Modules(), lacksLib), nil
 	})
 	return modules
 }

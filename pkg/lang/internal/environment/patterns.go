@@ -27,11 +27,14 @@ func (e *Environment) Regexp(source string, flags rubyregexp.Flags) (*rubyregexp
 	if len(source) > longestPattern {
 		return rubyregexp.Compile(source, flags)
 	}
-	known, _ := Cached(e, "", func() (*patterns, error) { return memo.NewCache[patternKey, *rubyregexp.Regexp](maxPatterns), nil })
+	known, _ := Cached(e, "", func() (*patterns, error) {
+		return memo.NewCache[patternKey, *rubyregexp.Regexp](maxPatterns), nil
+	})
 	if re, found := known.Get(patternKey{source, flags}); found {
 		return re, nil
 	}
-	source = strings.Clone(source) // it may be part of a large text
+	// The pattern may be part of a large text, which the cache should not keep in memory.
+	source = strings.Clone(source)
 	re, err := rubyregexp.Compile(source, flags)
 	if err == nil {
 		known.Add(patternKey{source, flags}, re)

@@ -22,7 +22,9 @@ func (e *Environment) CatalogVersion(ctx context.Context) (string, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), versionTimeLimit)
 		defer cancel()
 		line := e.ConfigVersion
-		if program, _, _ := strings.Cut(line, " "); program != e.absolute(program) && Exists(e.absolute(program)) {
+		// A program that lies in the environment's folder is run from there, and not searched for on the PATH.
+		program, _, _ := strings.Cut(line, " ")
+		if inEnvironment := e.absolute(program); inEnvironment != program && Exists(inEnvironment) {
 			line = "./" + line
 		}
 		command := exec.CommandContext(ctx, "/bin/sh", "-c", line)

@@ -32,7 +32,8 @@ type describedTemplate struct {
 // Functions returns template and inline_template.
 func Functions(render Renderer) []function.Function {
 	return []function.Function{
-		function.Define("template", "String +$names", "Renders ERB templates, each named as module/path or by an absolute path, and joins the results.",
+		function.Define("template", "String +$names",
+			"Renders ERB templates, and joins the results. Each template is named as module/path or by an absolute path.",
 			func(c *function.Call) (value.Value, error) { return renderEach(c, fileTemplate, render) }),
 		function.Define("inline_template", "String +$texts", "Renders each string as an ERB template, and joins the results.",
 			func(c *function.Call) (value.Value, error) { return renderEach(c, inlineTemplate, render) }),
@@ -117,6 +118,7 @@ func inlineTemplate(scope function.Scope, text string) (*describedTemplate, erro
 	if known := inline.byText[text]; known != nil {
 		return known, nil
 	}
+	// Parsing counts against the compile's limit of steps, at one step for every four bytes.
 	if err := scope.Spend(len(text) / 4); err != nil {
 		return nil, err
 	}
@@ -128,6 +130,8 @@ func inlineTemplate(scope function.Scope, text string) (*describedTemplate, erro
 	return template, err
 }
 
+// parse parses a template. If the built-in interpreter refuses some construct in it, that is not an error here. The refusal
+// is kept in the template for the renderer to deal with.
 func parse(source *diag.Source, description string) (*describedTemplate, error) {
 	template := &ruby.Template{Source: source, IsInline: source.Name == inlineName}
 	program, err := syntax.ParseTemplate(source)

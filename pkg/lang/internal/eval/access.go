@@ -12,11 +12,13 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// access evaluates the [] operator.
 func (s *scope) access(node *syntax.Access) (value.Value, error) {
 	target, err := s.evaluate(node.Target)
 	if err != nil {
 		return nil, err
 	}
+	// One key of a hash needs no list of keys, which saves an allocation.
 	if hash, ok := target.(*value.Hash); ok && len(node.Keys) == 1 && !isSplat(node.Keys[0]) {
 		key, err := s.evaluate(node.Keys[0])
 		if err != nil {
@@ -39,7 +41,8 @@ func (s *scope) access(node *syntax.Access) (value.Value, error) {
 	case value.Array:
 		return sliceArray(target, value.Flatten(keys...))
 	case value.String:
-		from, to, err := span(utf8.RuneCountInString(string(target)), value.Flatten(keys...), "a String")
+		length := utf8.RuneCountInString(string(target))
+		from, to, err := span(length, value.Flatten(keys...), "a String")
 		return value.String(rawtext.Slice(string(target), from, to)), err
 	case value.Binary:
 		from, to, err := span(len(target), value.Flatten(keys...), "a Binary")
@@ -52,6 +55,7 @@ func (s *scope) access(node *syntax.Access) (value.Value, error) {
 	return nil, fmt.Errorf("[] does not apply to %s", describe(target))
 }
 
+// valuesAt returns the value of a single key, or else an array of the keys' values that are not undef.
 func valuesAt(hash *value.Hash, keys value.Array) value.Value {
 	values := value.Array{}
 	for _, key := range keys {
@@ -84,6 +88,7 @@ func span(length int, keys value.Array, what string) (from, to int, err error) {
 	if len(keys) == 0 || len(keys) > 2 {
 		return 0, 0, fmt.Errorf("[] on %s takes an index, or an index and a count", what)
 	}
+	// The count is 1 unless it is given.
 	numbers := [2]int{0, 1}
 	for i, key := range keys {
 		number, ok := key.(value.Integer)
@@ -93,17 +98,20 @@ func span(length int, keys value.Array, what string) (from, to int, err error) {
 		// Clamping does not change the result, and keeps the sums below from overflowing.
 		numbers[i] = int(min(max(number, -1<<30), 1<<30))
 	}
-	if from = numbers[0]; from < 0 {
+	index, count := numbers[0], numbers[1]
+	from = index
+	if from < 0 {
 		from += length
 	}
-	to = from + numbers[1]
-	if numbers[1] < 0 {
-		to = length + numbers[1] + 1
+	to = from + count
+	if count < 0 {
+		to = length + count + 1
 	}
 	from = min(max(from, 0), length)
 	return from, min(max(to, from), length), nil
 }
 
+// accessReference applies [] to a resource type, as in File['/a'] or Resource['file', '/a'], or to a whole reference.
 func (s *scope) accessReference(target value.Reference, keys value.Array) (value.Value, error) {
 	if target.Title != "" {
 		return s.readParameters(target, keys)
@@ -124,7 +132,8 @@ func (s *scope) accessReference(target value.Reference, keys value.Array) (value
 	for i, title := range titles {
 		switch title := title.(type) {
 		case value.String:
-			if title == "" || target.Type == "Class" && strings.ContainsAny(string(title), " []/") {
+			isBadClassName := target.Type == "Class" && strings.ContainsAny(string(title), " []/")
+			if title == "" || isBadClassName {
 				return nil, fmt.Errorf("'%s' cannot be the title of a %s", title, target.Type)
 			}
 			references[i] = value.NewReference(target.Type, string(title))
@@ -149,7 +158,7 @@ func (s *scope) accessReference(target value.Reference, keys value.Array) (value
 	return references, nil
 }
 
-// readParameters is File['/a']['mode'].
+// readParameters reads parameters of a declared resource, as in File['/a']['mode'].
 func (s *scope) readParameters(target value.Reference, keys value.Array) (value.Value, error) {
 	r := s.find(refOf(target))
 	if r == nil {

@@ -62,20 +62,25 @@ func integerArithmetic(operator syntax.Operator, a, b value.Integer) (value.Valu
 	switch operator {
 	case "+":
 		result = a + b
-		fits = result > a == (b > 0)
+		// Without overflow, the sum is above a exactly when b is positive.
+		fits = (result > a) == (b > 0)
 	case "-":
 		result = a - b
-		fits = result < a == (b > 0)
+		fits = (result < a) == (b > 0)
 	case "*":
 		result = a * b
-		fits = a == 0 || result/a == b && (a != -1 || b != math.MinInt64)
+		// Dividing undoes a product that fits. It misses one overflow, since the lowest integer divided by -1 is itself.
+		negatesLowest := a == -1 && b == math.MinInt64
+		fits = a == 0 || result/a == b && !negatesLowest
 	case "/", "%":
 		if b == 0 {
 			return nil, errDivisionByZero
 		}
 		quotient, remainder := a/b, a%b
-		if remainder != 0 && remainder < 0 != (b < 0) {
-			quotient, remainder = quotient-1, remainder+b
+		signsDiffer := (remainder < 0) != (b < 0)
+		if remainder != 0 && signsDiffer {
+			quotient--
+			remainder += b
 		}
 		if operator == "%" {
 			return remainder, nil
@@ -83,8 +88,10 @@ func integerArithmetic(operator syntax.Operator, a, b value.Integer) (value.Valu
 		result = quotient
 		fits = a != math.MinInt64 || b != -1
 	default:
+		// The operator is << or >>. A negative count shifts the other way.
 		count := uint64(max(b, -b))
-		if operator == ">>" == (b >= 0) {
+		shiftsRight := (operator == ">>") == (b >= 0)
+		if shiftsRight {
 			return a >> count, nil
 		}
 		result = a << count

@@ -45,8 +45,11 @@ func (s *scope) call(node *syntax.Call) (value.Value, error) {
 	}
 	call := &function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: node.Position()}
 	v, err := s.dispatch(call)
+	// A function in Ruby may have changed arguments in place. The variables that were passed then get the new values.
 	for _, changed := range call.Changed {
-		if variable, ok := arguments[min(changed, len(arguments)-1)].(*syntax.Variable); ok && !slices.ContainsFunc(arguments, isSplat) {
+		// A splat can give more arguments than the code has expressions, and then the positions do not correspond.
+		written := arguments[min(changed, len(arguments)-1)]
+		if variable, ok := written.(*syntax.Variable); ok && !slices.ContainsFunc(arguments, isSplat) {
 			s.ReplaceVariable(variable.Name, args[changed])
 		}
 	}
@@ -58,6 +61,7 @@ func (s *scope) Call(pos diag.Pos, name string, args value.Array, block function
 	return s.dispatch(&function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: pos})
 }
 
+// dispatch finds a function by its name and calls it. It adds the place of the call to an error.
 func (s *scope) dispatch(call *function.Call) (value.Value, error) {
 	call.Name = strings.TrimPrefix(call.Name, "::")
 	name, pos := call.Name, call.Pos
@@ -70,7 +74,8 @@ func (s *scope) dispatch(call *function.Call) (value.Value, error) {
 		s.functions[name] = f
 	}
 	// Native functions and templates can call each other with no Puppet code between them.
-	if s.depth += callDepth; s.depth > maxDepth {
+	s.depth += callDepth
+	if s.depth > maxDepth {
 		s.depth -= callDepth
 		return nil, locate(pos, errTooDeep())
 	}
@@ -81,7 +86,7 @@ func (s *scope) dispatch(call *function.Call) (value.Value, error) {
 		return v, nil
 	}
 	if errors.Is(err, function.ErrNotFound) {
-		// Most calls of a back end end in this way, and nobody needs to know where.
+		// Most calls of a Hiera back end finish with this error, and nobody needs to know where.
 		return nil, err
 	}
 	located, isLocated := errors.AsType[*diag.Error](err)
@@ -94,13 +99,15 @@ func (s *scope) dispatch(call *function.Call) (value.Value, error) {
 		marked.Cause = mistake.FromFunction{Cause: err}
 		return nil, &marked
 	}
-	if len(located.Chain) == 0 && call.Block == nil && located.File != pos.File() && located.File != "" {
+	isInOtherFile := located.File != pos.File() && located.File != ""
+	if isInOtherFile && len(located.Chain) == 0 && call.Block == nil {
 		// The mistake is in a file that the function read.
 		return nil, within(err, name+"()", pos)
 	}
 	return v, locate(pos, err)
 }
 
+// invoke runs a function that is written in Go, in Ruby or in Puppet.
 func (s *scope) invoke(f callable, call *function.Call) (value.Value, error) {
 	switch {
 	case f.native != nil:
@@ -173,6 +180,7 @@ func (c *closure) run(what string, args value.Array, jumps ...string) (value.Val
 	outer := s.callState
 	defer func() { s.callState = outer }()
 	s.callState = callState{locals: &frame{outer: c.captured.locals}, match: c.captured.match}
+	// The two extra places are for variables that the body assigns.
 	s.locals.variables.Reserve(len(c.Parameters) + 2)
 	if err := s.Spend(lambdaSteps); err != nil {
 		return nil, err
@@ -191,6 +199,7 @@ func (c *closure) run(what string, args value.Array, jumps ...string) (value.Val
 	return v, err
 }
 
+// bind sets the parameters as variables, from the arguments or from their defaults.
 func (c *closure) bind(what string, args value.Array) error {
 	s := c.scope
 	for i, parameter := range c.Parameters {

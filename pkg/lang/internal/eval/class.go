@@ -71,7 +71,10 @@ func withLoadCause(err error, name string, pos diag.Pos) error {
 }
 
 // instantiate puts a class or node in the catalog, after those that it inherits, and evaluates none of them.
-func (s *scope) instantiate(pos diag.Pos, definition *loader.Definition, attributes []attribute, descendants []*loader.Definition) (*declaredResource, error) {
+// descendants are the definitions that led here by inheriting this one.
+func (s *scope) instantiate(
+	pos diag.Pos, definition *loader.Definition, attributes []attribute, descendants []*loader.Definition,
+) (*declaredResource, error) {
 	if slices.Contains(descendants, definition) {
 		return nil, diag.Errorf(definition.Position(), "'%s' inherits itself", definition.Name)
 	}
@@ -95,7 +98,8 @@ func (s *scope) instantiate(pos diag.Pos, definition *loader.Definition, attribu
 
 // instance returns the one resource of a class or node, and adds it if it is not there.
 func (s *scope) instance(pos diag.Pos, definition *loader.Definition, descendants []*loader.Definition) (*declaredResource, error) {
-	if r := s.byRef[catalog.NewRef(kindOf(definition).name, definition.Name)]; r != nil {
+	ref := catalog.NewRef(kindOf(definition).name, definition.Name)
+	if r := s.byRef[ref]; r != nil {
 		return r, nil
 	}
 	r, err := s.instantiate(pos, definition, nil, descendants)
@@ -109,7 +113,8 @@ func (s *scope) instance(pos diag.Pos, definition *loader.Definition, descendant
 func (s *scope) addClasses(pos diag.Pos, names []string) ([]*declaredResource, error) {
 	classes := make([]*declaredResource, len(names))
 	for i, name := range names {
-		if classes[i] = s.byRef[catalog.NewRef("Class", name)]; classes[i] != nil {
+		classes[i] = s.byRef[catalog.NewRef("Class", name)]
+		if classes[i] != nil {
 			continue
 		}
 		definition, err := s.classDefinition(name)
@@ -159,12 +164,16 @@ func (c *compiler) evaluateDefinition(r *declaredResource) error {
 func (s *scope) evaluateBodyOf(definition *loader.Definition) error {
 	s.logWarnings(definition.Manifest)
 	if definition.Pattern != nil {
-		if _, err := s.search(value.String(strings.ToLower(s.node.Name)), *definition.Pattern); err != nil {
+		// Matching the node's name again sets $0, $1 and so on for the body.
+		name := value.String(strings.ToLower(s.node.Name))
+		if _, err := s.search(name, *definition.Pattern); err != nil {
 			return locate(definition.Position(), err)
 		}
 	}
 	_, err := s.block(definition.Body)
-	definition.Variables.Store(int32(len(s.variables.Entries())))
+	// The next scope of this definition can then reserve room for its variables at once.
+	variableCount := len(s.variables.Entries())
+	definition.Variables.Store(int32(variableCount))
 	_, err = catchJump(nil, err, "next", "return")
 	s.match = nil
 	return strayJump(err)
@@ -184,9 +193,12 @@ func (c *compiler) newScope(r *declaredResource) (*scope, error) {
 			return nil, err
 		}
 		if inherited.body == nil {
-			return nil, diag.Errorf(definition.Position(), "'%s' inherits '%s', which is itself still waiting for its own parent", definition.Name, parent.Name)
+			return nil, diag.Errorf(definition.Position(),
+				"'%s' inherits '%s', which is itself still waiting for its own parent", definition.Name, parent.Name)
 		}
-		s.parent, s.inherited, s.outer = inherited.body, inherited.body, inherited.body
+		s.parent = inherited.body
+		s.inherited = inherited.body
+		s.outer = inherited.body
 	}
 	r.body = s
 	switch {
@@ -218,6 +230,8 @@ func (c *compiler) putInStage(class *declaredResource) error {
 	return nil
 }
 
+// evaluateNode evaluates the node definition that has the node's name, or else the first whose pattern matches, or else
+// the default.
 func (c *compiler) evaluateNode() error {
 	site, err := c.mainManifest()
 	if err != nil || len(site.Nodes) == 0 {
@@ -234,7 +248,8 @@ func (c *compiler) evaluateNode() error {
 			}
 		}
 	}
-	if definition = cmp.Or(definition, site.Node("default")); definition == nil {
+	definition = cmp.Or(definition, site.Node("default"))
+	if definition == nil {
 		return diag.Errorf(site.Nodes[0].Position(), "no node definition matches '%s', and there is no node default", c.node.Name)
 	}
 	node, err := c.top.instance(definition.Position(), definition, nil)

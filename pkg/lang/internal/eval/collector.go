@@ -58,7 +58,8 @@ func (s *scope) collectorExpression(node *syntax.Collector) (value.Value, error)
 	}
 	c := &collector{kind: kind, seen: map[*declaredResource]bool{}, override: override{pos: node.Position(), scope: s}}
 	var condition *exported.Condition
-	if c.query, condition, err = s.compileQuery(node.Query); err != nil {
+	c.query, condition, err = s.compileQuery(node.Query)
+	if err != nil {
 		return nil, err
 	}
 	if c.override.attributes, err = s.attributes(node.Attributes); err != nil {
@@ -69,7 +70,8 @@ func (s *scope) collectorExpression(node *syntax.Collector) (value.Value, error)
 			s.warnOnceAt(node.Position(), "there is no store of exports here, so <<| |>> collects nothing")
 			return c, nil
 		}
-		c.remote = new(exported.NewQuery(kind.name, condition))
+		remote := exported.NewQuery(kind.name, condition)
+		c.remote = &remote
 		s.queries = append(s.queries, *c.remote)
 	}
 	s.collectors = append(s.collectors, c)
@@ -83,6 +85,7 @@ func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, erro
 		return s.compileQuery(inner.Inner)
 	}
 	test, ok := node.(*syntax.Binary)
+	// A collector with no query matches every resource.
 	if !ok {
 		return query{matches: func(*declaredResource) bool { return true }}, nil, nil
 	}
@@ -96,7 +99,9 @@ func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, erro
 		}
 		name := test.Left.(*syntax.Word).Text
 		q := query{matches: comparison(name, test.Operator, wanted), indexHint: indexHintOf(name, test.Operator, wanted)}
-		return q, exported.Compare(name, string(test.Operator), forExport(finalValue(name, wanted))), nil
+		// Exports hold their values in the form of a stored catalog, so the query needs that form too.
+		stored := forExport(finalValue(name, wanted))
+		return q, exported.Compare(name, string(test.Operator), stored), nil
 	}
 	left, first, err := s.compileQuery(test.Left)
 	if err != nil {
@@ -105,9 +110,11 @@ func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, erro
 	right, second, err := s.compileQuery(test.Right)
 	joined := &exported.Condition{Operator: string(test.Operator), Left: first, Right: second}
 	if test.Operator == "and" {
-		return query{matches: func(r *declaredResource) bool { return left.matches(r) && right.matches(r) }, indexHint: cmp.Or(left.indexHint, right.indexHint)}, joined, err
+		both := func(r *declaredResource) bool { return left.matches(r) && right.matches(r) }
+		return query{matches: both, indexHint: cmp.Or(left.indexHint, right.indexHint)}, joined, err
 	}
-	return query{matches: func(r *declaredResource) bool { return left.matches(r) || right.matches(r) }}, joined, err
+	either := func(r *declaredResource) bool { return left.matches(r) || right.matches(r) }
+	return query{matches: either}, joined, err
 }
 
 // comparison returns the test for one == or != of a query. Only == looks into arrays and at inherited tags.
@@ -157,7 +164,8 @@ func (c *compiler) collect() (bool, error) {
 		if len(c.collectors) > unindexedCollectors {
 			candidates = collectorIndexes.narrow(candidates, collector)
 		}
-		err := locate(collector.override.pos, c.Spend(len(candidates)/elementsPerStep))
+		steps := len(candidates) / elementsPerStep
+		err := locate(collector.override.pos, c.Spend(steps))
 		for i := 0; i < len(candidates) && err == nil; i++ {
 			err = collector.offer(candidates[i])
 		}
@@ -178,7 +186,11 @@ func (c *compiler) collect() (bool, error) {
 
 // offer collects r if it matches the query and has not been collected yet.
 func (c *collector) offer(r *declaredResource) error {
-	if c.remote != nil && !r.exported || !c.query.matches(r) || c.seen[r] {
+	// Of this node's own resources, a <<| |>> collector takes only the exported ones.
+	if c.remote != nil && !r.exported {
+		return nil
+	}
+	if !c.query.matches(r) || c.seen[r] {
 		return nil
 	}
 	return c.take(r)
@@ -192,6 +204,7 @@ func (c *collector) take(r *declaredResource) error {
 	if len(c.override.attributes) == 0 {
 		return nil
 	}
-	c.override.scope.collecting[c.override.scope.container.kind.definition] = true
+	where := c.override.scope
+	where.collecting[where.container.kind.definition] = true
 	return c.override.apply(r)
 }

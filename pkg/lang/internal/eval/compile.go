@@ -84,7 +84,7 @@ type compiler struct {
 	collecting map[*loader.Definition]bool
 
 	functions map[string]callable
-	// resourceTypes holds those that were used, by their names as written.
+	// resourceTypes holds the resource types that were used, by their names as written.
 	resourceTypes   table.Of[*resourceType]
 	patterns        map[string]value.Regexp
 	inlineTemplates map[string]*syntax.Template
@@ -101,11 +101,21 @@ type compiler struct {
 func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
 	size := p.lastSize.Load()
 	return &compiler{
-		resources: make([]*declaredResource, 0, size), edges: make([]edge, 0, size),
-		Program: p, ctx: ctx, node: node, ahead: readAhead{program: p},
-		classScopes: map[string]*scope{}, byRef: make(map[catalog.Ref]*declaredResource, size), byType: map[string][]*declaredResource{},
-		functions: map[string]callable{}, patterns: map[string]value.Regexp{}, inlineTemplates: map[string]*syntax.Template{},
-		contained: map[edge]bool{}, collecting: map[*loader.Definition]bool{}, warned: map[string]bool{},
+		Program:         p,
+		ctx:             ctx,
+		node:            node,
+		ahead:           readAhead{program: p},
+		classScopes:     map[string]*scope{},
+		resources:       make([]*declaredResource, 0, size),
+		byRef:           make(map[catalog.Ref]*declaredResource, size),
+		byType:          map[string][]*declaredResource{},
+		edges:           make([]edge, 0, size),
+		contained:       map[edge]bool{},
+		collecting:      map[*loader.Definition]bool{},
+		functions:       map[string]callable{},
+		patterns:        map[string]value.Regexp{},
+		inlineTemplates: map[string]*syntax.Template{},
+		warned:          map[string]bool{},
 	}
 }
 
@@ -120,7 +130,8 @@ func (p *Program) Compile(ctx context.Context, node Node) (result Result, err er
 	if err := c.evaluateAll(); err != nil {
 		return Result{Queries: c.queries}, err
 	}
-	p.lastSize.Store(int32(min(len(c.byRef), maxReserved)))
+	size := min(len(c.byRef), maxReserved)
+	p.lastSize.Store(int32(size))
 	return Result{Catalog: c.catalog(), Exports: c.exports(), Queries: c.queries}, nil
 }
 
@@ -142,7 +153,7 @@ func (c *compiler) evaluateAll() error {
 	return nil
 }
 
-// InTopScope calls use with the node's variables set, and with or without the code evaluated first.
+// InTopScope calls use with a top scope that has the node's variables. If compile is set, it evaluates the code first.
 func (p *Program) InTopScope(ctx context.Context, node Node, compile bool, use func(function.Scope) error) (err error) {
 	c := p.newCompiler(ctx, node)
 	defer c.recoverInto(&err)
@@ -202,6 +213,8 @@ func (c *compiler) logWarnings(manifest *loader.Manifest) {
 	}
 }
 
+// evaluateQueued runs the collectors and the queued definitions in turn, until neither has anything new. A virtual
+// resource stays in the queue until it is realized.
 func (c *compiler) evaluateQueued() error {
 	for range maxRounds {
 		collected, err := c.collect()
@@ -268,6 +281,6 @@ func classifierError(err error) error {
 	if located, ok := errors.AsType[*diag.Error](err); ok && located.File != "" {
 		return err
 	}
-	// Not wrapped, since only the message of a located error is shown.
+	// The error is not wrapped, since only the message of a located error would be shown.
 	return errors.New("from the node classifier: " + err.Error())
 }

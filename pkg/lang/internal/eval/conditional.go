@@ -74,6 +74,7 @@ func (s *scope) selector(node *syntax.Selector) (value.Value, error) {
 	return s.evaluate(fallback)
 }
 
+// optionMatches reports whether the subject fits an option of a case or a selector. A splat gives several options.
 func (s *scope) optionMatches(node syntax.Node, subject value.Value) (bool, error) {
 	pattern, err := s.evaluate(node)
 	if err != nil {

@@ -103,6 +103,7 @@ func (c *compiler) resolveAlias(key string, definition *syntax.TypeAlias) (value
 	return t, nil
 }
 
+// defineAlias evaluates an alias. It registers the alias first, so that the definition can refer to it.
 func (c *compiler) defineAlias(key string, definition *syntax.TypeAlias) (value.Type, error) {
 	if t, found := c.pendingAliases[key]; found {
 		return t, nil
@@ -121,6 +122,7 @@ func (c *compiler) defineAlias(key string, definition *syntax.TypeAlias) (value.
 	return alias, locate(definition.Position(), err)
 }
 
+// objectSpecification returns the hash of an expression of the form Object[{...}].
 func objectSpecification(node syntax.Node) (*syntax.HashLiteral, bool) {
 	access, ok := node.(*syntax.Access)
 	if !ok || len(access.Keys) != 1 {

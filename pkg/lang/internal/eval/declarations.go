@@ -50,15 +50,17 @@ func (c *compiler) Resources() []function.Resource {
 // RemoveResource implements [function.Scope].
 func (c *compiler) RemoveResource(removed function.Resource) {
 	r := removed.(*declaredResource)
-	isIt := func(other *declaredResource) bool { return other == r }
-	c.resources = slices.DeleteFunc(c.resources, isIt)
-	c.queue = slices.DeleteFunc(c.queue, isIt)
-	c.byType[r.ref.Type] = slices.DeleteFunc(c.byType[r.ref.Type], isIt)
+	isRemoved := func(other *declaredResource) bool { return other == r }
+	c.resources = slices.DeleteFunc(c.resources, isRemoved)
+	c.queue = slices.DeleteFunc(c.queue, isRemoved)
+	c.byType[r.ref.Type] = slices.DeleteFunc(c.byType[r.ref.Type], isRemoved)
 	maps.DeleteFunc(c.byRef, func(_ catalog.Ref, other *declaredResource) bool { return other == r })
-	c.edges = slices.DeleteFunc(c.edges, func(e edge) bool {
+	for _, e := range c.edges {
 		if e.target == r {
-			e.source.contents = slices.DeleteFunc(e.source.contents, isIt)
+			e.source.contents = slices.DeleteFunc(e.source.contents, isRemoved)
 		}
+	}
+	c.edges = slices.DeleteFunc(c.edges, func(e edge) bool {
 		return e.source == r || e.target == r
 	})
 }
@@ -82,12 +84,14 @@ func (c *compiler) FindDefinition(name string) (function.Definition, error) {
 		found.Path = kind.ruby
 		return found, nil
 	case kind != nil:
-		found.Kind, found.Module = "definition", c.moduleOf(name)
+		found.Kind = "definition"
+		found.Module = c.moduleOf(name)
 		return found, nil
 	}
 	class, err := c.loader.Definition(name)
 	if class != nil {
-		found.Kind, found.Module = "hostclass", c.moduleOf(name)
+		found.Kind = "hostclass"
+		found.Module = c.moduleOf(name)
 	}
 	return found, err
 }
@@ -132,7 +136,8 @@ func (r *declaredResource) Parameter(name string) value.Value {
 func (r *declaredResource) Parameters() *value.Hash {
 	implied := r.implied
 	if implied == nil {
-		implied = value.NewHash(1).Put(r.kind.realName("name"), r.title())
+		namevar := r.kind.realName("name")
+		implied = value.NewHash(1).Put(namevar, r.title())
 	}
 	return implied.Merge(r.parameterHash())
 }

@@ -31,6 +31,7 @@ func (s *scope) resourceExpression(node *syntax.Resource) (value.Value, error) {
 		return nil, err
 	}
 	bodies := make([]body, len(node.Bodies))
+	// shared is the body whose title is default. Its attributes apply to all the other bodies.
 	var shared *body
 	for i, source := range node.Bodies {
 		isDefault, err := s.evaluateBody(source, &bodies[i])
@@ -60,6 +61,7 @@ func (s *scope) resourceExpression(node *syntax.Resource) (value.Value, error) {
 	return references, nil
 }
 
+// evaluateBody fills b with the titles and attributes of a body, and reports whether one of the titles is default.
 func (s *scope) evaluateBody(source syntax.ResourceBody, b *body) (isDefault bool, err error) {
 	b.pos = source.Title.Position()
 	titles, err := s.evaluate(source.Title)
@@ -169,6 +171,7 @@ func (s *scope) attributes(nodes []syntax.Attribute) ([]attribute, error) {
 	return attributes, nil
 }
 
+// splatAttributes appends the attributes in a hash, as `* => $hash` does. It refuses a name that is already there.
 func (s *scope) splatAttributes(pos diag.Pos, v value.Value, attributes []attribute) ([]attribute, error) {
 	hash, ok := v.(*value.Hash)
 	if !ok {
@@ -192,7 +195,8 @@ func repeatedAttribute(pos diag.Pos, name string) error {
 	return diag.Errorf(pos, "the attribute '%s' is set twice: by name, and in the hash after *", name)
 }
 
-// asParameter returns the value that a parameter gets. As in Puppet it is a copy, which a change in place to the original does not reach.
+// asParameter returns the value that a parameter gets. As in Puppet it is a copy, so Ruby code that changes the original in
+// place does not change the parameter.
 func asParameter(v value.Value) value.Value {
 	if !hasReference(v) {
 		return valuetree.Copy(v)
@@ -203,7 +207,10 @@ func asParameter(v value.Value) value.Value {
 	})
 }
 
-func (s *scope) declare(pos diag.Pos, kind *resourceType, title string, attributes []attribute, form syntax.Form) (*declaredResource, error) {
+// declare adds one resource to the catalog. A class is evaluated at once.
+func (s *scope) declare(
+	pos diag.Pos, kind *resourceType, title string, attributes []attribute, form syntax.Form,
+) (*declaredResource, error) {
 	if kind.name == "Class" {
 		if form != syntax.Regular {
 			return nil, diag.Errorf(pos, "a class cannot be virtual or exported")
@@ -218,23 +225,28 @@ func (s *scope) declare(pos diag.Pos, kind *resourceType, title string, attribut
 	if err != nil {
 		return nil, err
 	}
-	r.virtual, r.exported = form != syntax.Regular, form == syntax.Exported
+	r.virtual = form != syntax.Regular
+	r.exported = form == syntax.Exported
 	if r.exported && s.node.Exports == nil {
 		s.warnOnceAt(pos, "there is no store of exports here, so exported resources are dropped")
 	}
 	return r, s.add(r)
 }
 
+// newResource makes a resource with its tags, attributes and defaults. It does not add it to the catalog.
 func (s *scope) newResource(pos diag.Pos, kind *resourceType, title string, attributes []attribute) (*declaredResource, error) {
 	r := &declaredResource{ref: catalog.NewRef(kind.name, title), kind: kind, pos: pos, scope: s}
 	if kind.schema != nil && kind.schema.ParseTitle != nil {
-		if r.implied = kind.schema.ParseTitle(title); r.implied == nil {
+		r.implied = kind.schema.ParseTitle(title)
+		if r.implied == nil {
 			return nil, diag.Errorf(pos, "the title of %s fits none of the patterns of its type", r.ref)
 		}
 	}
 	r.tags.reserve(len(s.container.tags.names))
 	r.tags.addName(kind.tag)
-	if title = strings.TrimPrefix(title, "::"); isValidTag(title) && (r.isClass() || title == r.ref.Title) {
+	// The title is a tag too, if it is a valid one. Only a class's title may have a "::" before it.
+	title = strings.TrimPrefix(title, "::")
+	if isValidTag(title) && (r.isClass() || title == r.ref.Title) {
 		r.tags.addName(title)
 	}
 	size := len(attributes) + s.countDefaults(r.ref.Type)

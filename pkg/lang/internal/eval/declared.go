@@ -111,7 +111,9 @@ func (r *declaredResource) parameterHash() *value.Hash {
 // namevars returns the namevar attributes that are set, or nil if none is. r's type must have a schema.
 func (r *declaredResource) namevars() (given *value.Hash) {
 	for i := range r.kind.schema.Attributes {
-		if attribute := &r.kind.schema.Attributes[i]; attribute.Namevar && !value.IsUndef(r.get(attribute.Name)) {
+		attribute := &r.kind.schema.Attributes[i]
+		if attribute.Namevar && !value.IsUndef(r.get(attribute.Name)) {
+			// Clone also makes a hash out of nil.
 			given = given.Clone().Put(attribute.Name, r.get(attribute.Name))
 		}
 	}
@@ -132,6 +134,7 @@ func (r *declaredResource) tagged(tag string) bool {
 	return r.tags.has(tag) || r.scope != nil && r.scope.container.tagged(tag)
 }
 
+// accepts reports whether a resource of this type may have an attribute of the given name.
 func (t *resourceType) accepts(name string) bool {
 	if t.definition != nil && t.definition.HasParameter(name) {
 		return true
@@ -209,12 +212,15 @@ func (c *compiler) find(ref catalog.Ref) *declaredResource {
 	if r := c.byRef[ref]; r != nil {
 		return r
 	}
+	// The resources of a type share their resourceType, so any of them can turn the title into an identity.
 	if others := c.byType[ref.Type]; len(others) > 0 && others[0].kind.schema != nil {
-		return c.byRef[others[0].kind.identity(ref.Title, nil)]
+		identity := others[0].kind.identity(ref.Title, nil)
+		return c.byRef[identity]
 	}
 	return nil
 }
 
+// add puts a resource in the catalog under all its names, and queues it if it has a body to evaluate.
 func (c *compiler) add(r *declaredResource) error {
 	if earlier := c.byRef[r.ref]; earlier != nil {
 		return c.duplicate(r, earlier)
@@ -231,6 +237,7 @@ func (c *compiler) add(r *declaredResource) error {
 	}
 	c.resources = append(c.resources, r)
 	c.byType[r.ref.Type] = append(c.byType[r.ref.Type], r)
+	// A class gets its edge from its stage when it is evaluated.
 	if r.isClass() {
 		return nil
 	}
@@ -258,6 +265,7 @@ func (c *compiler) contain(container, class *declaredResource) {
 	}
 }
 
+// duplicate returns the error for a resource that clashes with an earlier one.
 func (c *compiler) duplicate(r, earlier *declaredResource) error {
 	if r.isImported() || earlier.isImported() {
 		return c.duplicateImport(r, earlier)
@@ -273,5 +281,6 @@ func (c *compiler) duplicate(r, earlier *declaredResource) error {
 	case earlier.ref != r.ref:
 		problem = fmt.Sprintf("is the same resource as %s, which is already declared%s", earlier.ref, where)
 	}
-	return diag.Errorf(r.pos, "%w", mistake.New(mistake.Duplicate, r.ref.String(), "%s %s", r.ref, problem))
+	duplicate := mistake.New(mistake.Duplicate, r.ref.String(), "%s %s", r.ref, problem)
+	return diag.Errorf(r.pos, "%w", duplicate)
 }

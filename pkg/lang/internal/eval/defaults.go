@@ -81,7 +81,8 @@ func (s *scope) applyOverriddenDefaults(r *declaredResource) error {
 		if r.parameters.Find(name.String()) != nil {
 			continue
 		}
-		if err := r.set(s.attributeAt(r.pos, name.String(), v)); err != nil {
+		a := s.attributeAt(r.pos, name.String(), v)
+		if err := r.set(a); err != nil {
 			return err
 		}
 	}

@@ -53,6 +53,7 @@ func epp(c *function.Call) (value.Value, error) {
 	if err != nil {
 		return nil, within(err, "the template "+name, c.Pos)
 	}
+	// A template in a file sees the variables of the node and the top scope, and none of its caller's.
 	return s.global().renderTemplate(c, "the template "+name, template, callState{})
 }
 
@@ -69,8 +70,10 @@ func inlineEPP(c *function.Call) (value.Value, error) {
 	text := c.Text(0)
 	template, known := s.inlineTemplates[text]
 	if !known {
+		source := &diag.Source{Name: "inline_epp", Text: text}
 		var err error
-		if template, err = syntax.ParseTemplate(&diag.Source{Name: "inline_epp", Text: text}, s.loader.Options()); err != nil {
+		template, err = syntax.ParseTemplate(source, s.loader.Options())
+		if err != nil {
 			return nil, within(err, "an inline template", c.Pos)
 		}
 		s.inlineTemplates[text] = template
@@ -82,7 +85,10 @@ func (s *scope) renderTemplate(c *function.Call, what string, template *syntax.T
 	outer := s.callState
 	outerOutput := s.output
 	output := &templateOutput{}
-	defer func() { s.callState, s.output = outer, outerOutput }()
+	defer func() {
+		s.callState = outer
+		s.output = outerOutput
+	}()
 	s.callState = callState{locals: &frame{outer: visibleVariables.locals}, match: visibleVariables.match}
 	s.output = output
 
@@ -95,12 +101,14 @@ func (s *scope) renderTemplate(c *function.Call, what string, template *syntax.T
 	if _, located := errors.AsType[*diag.Error](err); located {
 		return nil, within(err, what, c.Pos)
 	}
+	text := value.String(output.text.String())
 	if output.sensitive {
-		return value.NewSensitive(value.String(output.text.String())), err
+		return value.NewSensitive(text), err
 	}
-	return value.String(output.text.String()), err
+	return text, err
 }
 
+// bindTemplateArguments makes variables of the arguments. A template that declares no parameters takes any argument.
 func (s *scope) bindTemplateArguments(what string, template *syntax.Template, arguments *value.Hash) error {
 	for key, v := range arguments.All() {
 		name := key.String()
@@ -109,8 +117,10 @@ func (s *scope) bindTemplateArguments(what string, template *syntax.Template, ar
 			if value.IsUndef(v) {
 				continue
 			}
-			return fmt.Errorf("%s has no parameter '%s'%s", what, name, diag.Suggest(name, parameterNames(template.Parameters)))
+			suggestion := diag.Suggest(name, parameterNames(template.Parameters))
+			return fmt.Errorf("%s has no parameter '%s'%s", what, name, suggestion)
 		}
+		// An argument that is undef leaves the parameter to its default.
 		if i >= 0 && template.Parameters[i].Default != nil && value.IsUndef(v) {
 			continue
 		}
@@ -129,13 +139,14 @@ func (s *scope) bindTemplateArguments(what string, template *syntax.Template, ar
 			}
 			s.locals.variables.Set(parameter.Name, v)
 		}
-		problem, err := s.namedMismatch(parameter.Type, *s.locals.variables.Find(parameter.Name))
+		bound := *s.locals.variables.Find(parameter.Name)
+		problem, err := s.namedMismatch(parameter.Type, bound)
 		if err != nil {
 			return err
 		}
 		if problem != "" {
 			err := mistake.New(mistake.WrongParameters, what, "parameter $%s of %s %s", parameter.Name, what, problem)
-			return err.WithParameters(s.wrongParameter(parameter, *s.locals.variables.Find(parameter.Name)))
+			return err.WithParameters(s.wrongParameter(parameter, bound))
 		}
 	}
 	return nil

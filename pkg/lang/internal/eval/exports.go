@@ -45,7 +45,8 @@ func (c *compiler) importFor(collector *collector) error {
 // declareImport declares an export where its collector stands, so that it takes the defaults
 // and tags of that place. Of its exporter's tags it keeps only those in its tag parameter.
 func (s *scope) declareImport(pos diag.Pos, kind *resourceType, export exported.Resource) (*declaredResource, error) {
-	attributes, err := s.splatAttributes(pos, export.Parameters, make([]attribute, 0, export.Parameters.Len()))
+	attributes := make([]attribute, 0, export.Parameters.Len())
+	attributes, err := s.splatAttributes(pos, export.Parameters, attributes)
 	var r *declaredResource
 	if err == nil {
 		r, err = s.newResource(pos, kind, export.Title, attributes)
@@ -68,6 +69,7 @@ func withExporter(err error, export exported.Resource) error {
 	return &longer
 }
 
+// provenance says which node exported a resource, and where in the code.
 func provenance(export exported.Resource) string {
 	if export.File == "" {
 		return "exported by " + export.Node

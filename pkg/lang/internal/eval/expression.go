@@ -48,6 +48,7 @@ func (s *scope) evaluate(node syntax.Node) (value.Value, error) {
 	return v, nil
 }
 
+// compound evaluates any node that is not a literal, a word or a variable.
 func (s *scope) compound(node syntax.Node) (value.Value, error) {
 	switch node := node.(type) {
 	case *syntax.Parenthesized:
@@ -161,7 +162,8 @@ func (s *scope) hash(node *syntax.HashLiteral) (value.Value, error) {
 		size := hash.Len()
 		hash.Set(key, v)
 		if hash.Len() == size && isLiteral(entry.Key) {
-			if err := s.reportStrict(entry.Key.Position(), fmt.Sprintf("the key '%s' stands twice in this hash", key)); err != nil {
+			message := fmt.Sprintf("the key '%s' stands twice in this hash", key)
+			if err := s.reportStrict(entry.Key.Position(), message); err != nil {
 				return nil, err
 			}
 		}
@@ -178,6 +180,7 @@ func isLiteral(node syntax.Node) bool {
 }
 
 func (s *scope) interpolate(node *syntax.Interpolation) (value.Value, error) {
+	// A constant capacity keeps the pieces of most strings on the stack.
 	pieces := make([]string, 0, 8)
 	length := 0
 	for _, part := range node.Parts {
@@ -189,13 +192,16 @@ func (s *scope) interpolate(node *syntax.Interpolation) (value.Value, error) {
 			return nil, locate(part.Position(), err)
 		}
 		if value.HasSensitive(v) {
-			s.warnOnceAt(part.Position(), "a Sensitive value is interpolated at "+part.Position().String()+", and gives the words of its redaction; unwrap it, or use an EPP template")
+			const advice = ", and gives the words of its redaction; unwrap it, or use an EPP template"
+			s.warnOnceAt(part.Position(), "a Sensitive value is interpolated at "+part.Position().String()+advice)
 		}
 		piece := v.String()
-		if length += len(piece); length > function.MaxStringBytes {
+		length += len(piece)
+		if length > function.MaxStringBytes {
 			return nil, errTooMuchText()
 		}
 		pieces = append(pieces, piece)
 	}
-	return s.checkLimits(valuetree.NewString(strings.Join(pieces, "")))
+	text := strings.Join(pieces, "")
+	return s.checkLimits(valuetree.NewString(text))
 }

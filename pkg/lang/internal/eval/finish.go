@@ -9,13 +9,15 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// finish does what has to wait until all code has been evaluated, and checks the relationships.
 func (c *compiler) finish() error {
 	if err := c.applyRubyChanges(); err != nil {
 		return err
 	}
 	if len(c.realizations) > 0 {
 		request := c.realizations[0]
-		return withContainers(diag.Errorf(request.pos, "%w", c.missingTarget("realize() names", request.target)), request.scope.container)
+		missing := c.missingTarget("realize() names", request.target)
+		return withContainers(diag.Errorf(request.pos, "%w", missing), request.scope.container)
 	}
 	if err := c.resolveArrows(); err != nil {
 		return err
@@ -128,7 +130,8 @@ func (r *declaredResource) final() *catalog.Resource {
 		final.Kind = catalog.KindDefined
 	}
 	if !r.included {
-		final.File, final.Line = r.pos.File(), r.pos.Line()
+		final.File = r.pos.File()
+		final.Line = r.pos.Line()
 	}
 	return final
 }
@@ -155,7 +158,8 @@ func (r *declaredResource) finalParameters() *value.Hash {
 			parameters.Set(a.key, r.finalValue(entry.Name, a.value))
 		}
 	}
-	switch name, named := parameters.Lookup(namevar); {
+	name, named := parameters.Lookup(namevar)
+	switch {
 	case r.typedTitle != nil && !named:
 		parameters.Put(namevar, value.String(r.ref.Title))
 	case r.typedTitle == nil && r.scope != nil && value.Identical(value.String(r.ref.Title), name):
@@ -184,6 +188,7 @@ func flattenReferences(name string, v value.Value) value.Value {
 	return v
 }
 
+// finalValue returns a parameter's value as a catalog holds it, with each reference turned into a string.
 func finalValue(name string, v value.Value) value.Value {
 	return mapReferences(flattenReferences(name, v), func(reference value.Reference) value.Value {
 		reference.Passed = true

@@ -21,5 +21,8 @@ func (c *compiler) IsFrozen(text value.Value) bool {
 		facts := c.top.variables.Find(name)
 		return facts != nil && valuetree.Contains(*facts, isText)
 	}
-	return c.loader.IsFrozenLiteral(text) || slices.ContainsFunc(c.resources, isTitle) || isFact("facts") || isFact("trusted") || isFact("server_facts")
+	if c.loader.IsFrozenLiteral(text) || slices.ContainsFunc(c.resources, isTitle) {
+		return true
+	}
+	return isFact("facts") || isFact("trusted") || isFact("server_facts")
 }

@@ -27,16 +27,18 @@ func Functions() []function.Function {
 			declaresClasses(func(c *function.Call, s *scope, class *declaredResource) {
 				s.container.addRelationship("require", asParameter(class.reference()), c.Pos)
 			})),
-		function.Define("realize", "Any +$references", "Makes virtual resources real, whenever they are declared.", realize),
+		function.Define("realize", "Any +$references",
+			"Puts virtual resources in the catalog, whether they are declared before or after the call.", realize),
 		function.Define("create_resources", "String $type, Hash $resources, Hash $defaults?",
 			"Declares a resource for each entry of a hash of titles and attributes.", createResources),
 		function.Define("defined", "Variant[String, Type] +$things",
-			"Tells whether any of the named classes, types, resources or variables is there.", defined),
-		function.Define("tag", "Any *$tags", "Tags the calling class or defined resource, and so all that it declares.", tag),
-		function.Define("tagged", "Any *$tags", "Tells whether the calling container, or the catalog, has all the tags.", tagged),
-		function.Define("puppetdb_query", "Variant[String, Array] $query", "Answers a PuppetDB query from what the server has stored of each node.", puppetDBQuery),
+			"Tells whether any of the named classes, types, resources or variables exists.", defined),
+		function.Define("tag", "Any *$tags", "Adds tags to the calling class or defined resource, and to everything that it declares.", tag),
+		function.Define("tagged", "Any *$tags", "Tells whether each of the tags is on the calling container or on the catalog.", tagged),
+		function.Define("puppetdb_query", "Variant[String, Array] $query",
+			"Answers a PuppetDB query from what the server has stored about each node.", puppetDBQuery),
 		function.Define("break", "", "Ends the innermost iteration.", startJump),
-		function.Define("next", "Any $value?", "Ends the current lambda, with a value.", startJump),
+		function.Define("next", "Any $value?", "Ends the current call of a lambda, which then returns the given value.", startJump),
 		function.Define("return", "Any $value?", "Ends the current function, class or defined resource.", startJump),
 		function.Define("epp", templateSignature, "Renders an EPP template of a module.", epp),
 		function.Define("inline_epp", templateSignature, "Renders a string as an EPP template, which sees the caller's variables.", inlineEPP),
@@ -55,6 +57,7 @@ func puppetDBQuery(c *function.Call) (value.Value, error) {
 	return s.node.Query(s.ctx, c.Arg(0))
 }
 
+// declaresClasses returns the body of include(), contain() or require(), which differ in what they then do with each class.
 func declaresClasses(then func(*function.Call, *scope, *declaredResource)) func(*function.Call) (value.Value, error) {
 	return func(c *function.Call) (value.Value, error) {
 		s := c.Scope.(*scope)
@@ -175,6 +178,7 @@ func defined(c *function.Call) (value.Value, error) {
 func (s *scope) isDefined(thing value.Value) (bool, error) {
 	switch thing := thing.(type) {
 	case value.String:
+		// A match variable such as $1 counts as defined whenever a match is in force.
 		if name, isVariable := strings.CutPrefix(string(thing), "$"); isVariable {
 			if group, err := strconv.Atoi(name); err == nil && group >= 0 {
 				return !value.IsUndef(s.matchGroup(0)), nil
@@ -191,9 +195,11 @@ func (s *scope) isDefined(thing value.Value) (bool, error) {
 			return true, nil
 		}
 	case value.Type:
-		if inner, ok := types.Inner(thing).(value.Reference); ok && inner.Type == "Class" {
+		inner, isReference := types.Inner(thing).(value.Reference)
+		if isReference && inner.Type == "Class" {
 			return s.hasDefinition(inner.Title)
-		} else if ok {
+		}
+		if isReference {
 			return s.hasDefinition(inner.Type)
 		}
 	}
@@ -213,13 +219,15 @@ func (s *scope) hasDefinition(name string) (bool, error) {
 }
 
 func tag(c *function.Call) (value.Value, error) {
-	return value.Undef{}, c.Scope.(*scope).container.tags.addValue(c.Args)
+	s := c.Scope.(*scope)
+	return value.Undef{}, s.container.tags.addValue(c.Args)
 }
 
 func tagged(c *function.Call) (value.Value, error) {
 	s := c.Scope.(*scope)
-	return value.Boolean(!slices.ContainsFunc(c.Args, func(arg value.Value) bool {
+	isMissing := func(arg value.Value) bool {
 		tag := strings.ToLower(arg.String())
 		return !s.container.tags.has(tag) && !s.catalogTags.has(tag)
-	})), nil
+	}
+	return value.Boolean(!slices.ContainsFunc(c.Args, isMissing)), nil
 }

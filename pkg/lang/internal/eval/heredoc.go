@@ -18,11 +18,13 @@ func (s *scope) checkedText(node *syntax.CheckedText) (value.Value, error) {
 	}
 	source := &diag.Source{Name: "heredoc", Text: text.String()}
 	// In "schema+json", the last part is the most general one.
-	switch node.Syntax[strings.LastIndex(node.Syntax, "+")+1:] {
+	lastPart := node.Syntax[strings.LastIndex(node.Syntax, "+")+1:]
+	switch lastPart {
 	case "json":
 		_, err = value.ParseJSON([]byte(source.Text))
 	case "base64":
-		_, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(source.Text), ""))
+		digits := strings.Join(strings.Fields(source.Text), "")
+		_, err = base64.StdEncoding.DecodeString(digits)
 	case "pp":
 		_, err = syntax.Parse(source, s.loader.Options())
 	case "epp":

@@ -17,7 +17,7 @@ type Implementation struct {
 	Missing bool
 }
 
-// FindFunction looks a function up as a call would. An error is one in the file that should define it.
+// FindFunction looks a function up as a call would. It fails if the file that should define the function has a mistake.
 func (p *Program) FindFunction(name string) (Implementation, error) {
 	found, err := p.function(name)
 	return Implementation{Ruby: found.ruby, Missing: found == callable{}}, err
@@ -34,7 +34,8 @@ func (p *Program) FindType(name string) (Implementation, error) {
 
 // LoadType runs the declaration of a type that is written in Ruby, as the first resource of that type would.
 func (p *Program) LoadType(ctx context.Context, name string) error {
-	return p.InTopScope(ctx, Node{Name: "survey"}, false, func(top function.Scope) error {
+	const compile = false
+	return p.InTopScope(ctx, Node{Name: "survey"}, compile, func(top function.Scope) error {
 		_, err := top.(*scope).resourceType(name)
 		return err
 	})

@@ -1,6 +1,6 @@
 package eval
 
-// This file has what the commands that look at code need, beside a compile.
+// This file serves the commands that inspect code without compiling it.
 
 import (
 	"github.com/bunraku-project/bunraku/pkg/diag"

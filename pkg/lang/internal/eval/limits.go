@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Limits on one compile; docs/reference/language.md states them. Those on one value are in package function.
+// These are the limits on one compile, which docs/reference/language.md states. Those on one value are in package function.
 const (
 	maxSteps = 30_000_000
 	// An expression within another counts 1 towards maxDepth, and a call counts callDepth.
@@ -42,7 +42,8 @@ type budget struct {
 
 // Spend implements [function.Scope].
 func (c *compiler) Spend(steps int) error {
-	if c.steps += steps; c.steps < c.nextCheck {
+	c.steps += steps
+	if c.steps < c.nextCheck {
 		return nil
 	}
 	if c.steps > maxSteps {
@@ -59,6 +60,7 @@ func (c *compiler) Spend(steps int) error {
 // more than the memory that the value takes.
 type size struct{ elements, bytes, depth int }
 
+// collectionID identifies an array or a hash by its address and length, so that a shared one is measured only once.
 type collectionID struct {
 	first  unsafe.Pointer
 	length int
@@ -115,9 +117,11 @@ func (c *compiler) measure(v value.Value) size {
 		held, _ := types.Held(v)
 		return c.measure(held)
 	case value.Array:
-		return c.cachedSize(collectionID{first: unsafe.Pointer(unsafe.SliceData(v)), length: len(v)}, func() size { return c.measureArray(v) })
+		id := collectionID{first: unsafe.Pointer(unsafe.SliceData(v)), length: len(v)}
+		return c.cachedSize(id, func() size { return c.measureArray(v) })
 	case *value.Hash:
-		return c.cachedSize(collectionID{first: unsafe.Pointer(v), length: v.Len()}, func() size { return c.measureHash(v) })
+		id := collectionID{first: unsafe.Pointer(v), length: v.Len()}
+		return c.cachedSize(id, func() size { return c.measureHash(v) })
 	}
 	return size{}
 }
@@ -127,7 +131,8 @@ func (c *compiler) cachedSize(id collectionID, measure func() size) size {
 	if known {
 		return total
 	}
-	if total = measure(); total.elements >= smallCollection {
+	total = measure()
+	if total.elements >= smallCollection {
 		if c.sizes == nil {
 			c.sizes = map[collectionID]size{}
 		}
@@ -153,6 +158,9 @@ func (c *compiler) measureHash(hash *value.Hash) size {
 	return total
 }
 
+// include adds one element of a collection to the collection's size.
 func (s *size) include(part size) {
-	*s = size{elements: s.elements + part.elements + 1, bytes: s.bytes + part.bytes, depth: max(s.depth, part.depth+1)}
+	s.elements += part.elements + 1
+	s.bytes += part.bytes
+	s.depth = max(s.depth, part.depth+1)
 }

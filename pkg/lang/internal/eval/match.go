@@ -10,6 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// anyPasses is [slices.ContainsFunc] for a test that can fail.
 func anyPasses(values value.Array, test func(value.Value) (bool, error)) (bool, error) {
 	for _, v := range values {
 		if passes, err := test(v); passes || err != nil {
@@ -44,7 +45,8 @@ func (s *scope) matches(subject, pattern value.Value) (bool, error) {
 		regexp = pattern
 	case value.String:
 		var known bool
-		if regexp, known = s.patterns[string(pattern)]; !known {
+		regexp, known = s.patterns[string(pattern)]
+		if !known {
 			var err error
 			if regexp.Regexp, err = s.env.Regexp(string(pattern), 0); err != nil {
 				return false, fmt.Errorf("the string on the right is not a valid regular expression: %w", err)
@@ -116,7 +118,12 @@ func (s *scope) contains(haystack, needle value.Value) (bool, error) {
 			return s.search(haystack, regexp)
 		}
 		text, ok := needle.(value.String)
-		return ok && strings.Contains(rawtext.ToLower(string(haystack)), rawtext.ToLower(string(text))), nil
+		if !ok {
+			return false, nil
+		}
+		lowerHaystack := rawtext.ToLower(string(haystack))
+		lowerNeedle := rawtext.ToLower(string(text))
+		return strings.Contains(lowerHaystack, lowerNeedle), nil
 	case value.Binary:
 		return containsBytes(string(haystack), needle), nil
 	case *value.Hash:

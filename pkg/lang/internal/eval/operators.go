@@ -38,6 +38,7 @@ func (s *scope) unary(node *syntax.Unary) (value.Value, error) {
 	return integerArithmetic("-", 0, number.(value.Integer))
 }
 
+// unfold returns the elements that the splat operator makes of a value.
 func (s *scope) unfold(v value.Value) (value.Value, error) {
 	switch v := v.(type) {
 	case value.Undef:
@@ -66,7 +67,10 @@ func (s *scope) binary(node *syntax.Binary) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if node.Operator == "and" && !value.Truthy(left) || node.Operator == "or" && value.Truthy(left) {
+	// The left side alone may decide "and" and "or", and then the right side is not evaluated.
+	decidesAnd := node.Operator == "and" && !value.Truthy(left)
+	decidesOr := node.Operator == "or" && value.Truthy(left)
+	if decidesAnd || decidesOr {
 		return value.Boolean(value.Truthy(left)), nil
 	}
 	right, err := s.evaluate(node.Right)
@@ -81,11 +85,15 @@ func (s *scope) binary(node *syntax.Binary) (value.Value, error) {
 	switch node.Operator {
 	case "and", "or":
 		holds = value.Truthy(right)
-	case "==", "!=":
-		holds = types.Equal(left, right) == (node.Operator == "==")
-	case "=~", "!~":
+	case "==":
+		holds = types.Equal(left, right)
+	case "!=":
+		holds = !types.Equal(left, right)
+	case "=~":
 		holds, err = s.matches(left, right)
-		holds = holds == (node.Operator == "=~")
+	case "!~":
+		holds, err = s.matches(left, right)
+		holds = !holds
 	case "in":
 		holds, err = s.contains(right, left)
 	case "<", "<=", ">", ">=":
@@ -96,7 +104,9 @@ func (s *scope) binary(node *syntax.Binary) (value.Value, error) {
 	return value.Boolean(holds), err
 }
 
+// compareOrder evaluates <, <=, > and >=. One type is less than another if it is narrower.
 func compareOrder(operator syntax.Operator, left, right value.Value) (bool, error) {
+	// Swapping the sides turns > into <. They are swapped back for the message of an error.
 	if operator[0] == '>' {
 		left, right = right, left
 	}
@@ -116,6 +126,7 @@ func compareOrder(operator syntax.Operator, left, right value.Value) (bool, erro
 	return order < 0 || orEqual && order == 0, nil
 }
 
+// calculate evaluates the arithmetic and shift operators, some of which also apply to arrays and hashes.
 func (s *scope) calculate(node *syntax.Binary, left, right value.Value) (value.Value, error) {
 	var result value.Value
 	var err error
@@ -147,7 +158,8 @@ func asElements(v value.Value) value.Array {
 func arrayOperation(operator syntax.Operator, left value.Array, right value.Value) (value.Value, error) {
 	switch operator {
 	case "+":
-		return append(append(value.Array{}, left...), asElements(right)...), nil
+		sum := append(value.Array{}, left...)
+		return append(sum, asElements(right)...), nil
 	case "<<":
 		return slices.Concat(left, value.Array{right}), nil
 	case "-":
@@ -155,10 +167,12 @@ func arrayOperation(operator syntax.Operator, left value.Array, right value.Valu
 		for _, element := range asElements(right) {
 			unwanted.Set(integerIfWhole(element), element)
 		}
-		return slices.DeleteFunc(append(value.Array{}, left...), func(element value.Value) bool {
+		isUnwanted := func(element value.Value) bool {
 			_, found := unwanted.Get(integerIfWhole(element))
 			return found
-		}), nil
+		}
+		copied := append(value.Array{}, left...)
+		return slices.DeleteFunc(copied, isUnwanted), nil
 	}
 	return nil, fmt.Errorf("%s does not apply to an Array", operator)
 }
@@ -213,7 +227,11 @@ func asHash(v value.Value) (*value.Hash, error) {
 	if !ok {
 		return nil, fmt.Errorf("only a Hash or an Array can be added to a Hash, not %s", describe(v))
 	}
-	if !slices.ContainsFunc(flat, func(element value.Value) bool { pair, ok := element.(value.Array); return !ok || len(pair) != 2 }) {
+	isNotPair := func(element value.Value) bool {
+		pair, ok := element.(value.Array)
+		return !ok || len(pair) != 2
+	}
+	if !slices.ContainsFunc(flat, isNotPair) {
 		pairs := flat
 		flat = nil
 		for _, pair := range pairs {

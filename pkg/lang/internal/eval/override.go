@@ -42,6 +42,7 @@ func (s *scope) overrideExpression(node *syntax.Override) (value.Value, error) {
 	return targets, nil
 }
 
+// apply sets the override's attributes on a resource, if the place where the override stands is allowed to.
 func (o *override) apply(r *declaredResource) error {
 	c := o.scope.compiler
 	if r.evaluated && r.kind.definition != nil {
@@ -61,8 +62,11 @@ func (o *override) apply(r *declaredResource) error {
 			if r.isDefault(a) {
 				continue
 			}
-			if !c.mayOverride(overrider, current.setBy) && (overrider != current.setBy || !r.isDefault(*current)) {
-				return diag.Errorf(o.pos, "'%s' of %s is already set at %s, and only a subclass or a collector can change it", a.name(), r.ref, current.pos)
+			// A class may also replace a value that its own resource default has set.
+			mayChange := c.mayOverride(overrider, current.setBy) || overrider == current.setBy && r.isDefault(*current)
+			if !mayChange {
+				return diag.Errorf(o.pos, "'%s' of %s is already set at %s, and only a subclass or a collector can change it",
+					a.name(), r.ref, current.pos)
 			}
 			if a.appends {
 				a.value = value.Flatten(current.value, a.value)
@@ -90,7 +94,8 @@ func (c *compiler) mayOverride(descendant, ancestor *loader.Definition) bool {
 	}
 	for descendant != nil {
 		// The descendant has been evaluated, so its parents are known to be there.
-		if descendant, _ = c.parentOf(descendant); descendant != nil && descendant == ancestor {
+		descendant, _ = c.parentOf(descendant)
+		if descendant != nil && descendant == ancestor {
 			return true
 		}
 	}

@@ -23,7 +23,8 @@ const usualVariables = 16
 func (s *scope) bindParameters() error {
 	r := s.container
 	definition := r.kind.definition
-	s.variables.Reserve(cmp.Or(int(definition.Variables.Load()), len(definition.Parameters)+usualVariables))
+	countLastTime := int(definition.Variables.Load())
+	s.variables.Reserve(cmp.Or(countLastTime, len(definition.Parameters)+usualVariables))
 	s.bindNames()
 	if r.isClass() {
 		if err := s.lookUpParameters(); err != nil {
@@ -46,13 +47,15 @@ func (s *scope) bindParameters() error {
 			}
 		}
 	}
+	// The body does not see the match variables that the defaults have set, and no parameter is unbound any more.
 	s.callState = callState{}
 	return s.checkParameters()
 }
 
+// bindNames sets $title, $name, $module_name and $caller_module_name.
 func (s *scope) bindNames() {
 	r := s.container
-	title := value.Value(value.String(r.reference().Title))
+	var title value.Value = value.String(r.reference().Title)
 	if r.typedTitle != nil {
 		title = r.typedTitle
 	}
@@ -72,6 +75,7 @@ func (s *scope) bindNames() {
 	s.variables.Set("caller_module_name", caller)
 }
 
+// lookUpParameters takes from Hiera the parameters of a class that were not given. An undef in Hiera does not replace a default.
 func (s *scope) lookUpParameters() error {
 	r := s.container
 	for _, parameter := range r.kind.definition.Parameters {
@@ -89,6 +93,7 @@ func (s *scope) lookUpParameters() error {
 	return nil
 }
 
+// bindDefault sets a parameter that has no value to its default. With no default, only an explicit undef will do.
 func (s *scope) bindDefault(parameter *syntax.Parameter) error {
 	r := s.container
 	if parameter.Default == nil {
@@ -113,7 +118,7 @@ func (s *scope) checkParameters() error {
 	for _, parameter := range r.kind.definition.Parameters {
 		v := *s.variables.Find(parameter.Name)
 		if _, deferred := v.(value.Deferred); deferred {
-			// What it gives is known only on the node.
+			// The result of a Deferred call is known only on the node.
 			continue
 		}
 		problem, err := s.namedMismatch(parameter.Type, v)
@@ -146,12 +151,14 @@ func (s *scope) wrongParameters() error {
 		}
 		// A type that cannot be resolved is reported once these mistakes are mended.
 		if problem, _ := s.namedMismatch(parameter.Type, *v); problem != "" {
-			mistyped = append(mistyped, fmt.Sprintf("parameter $%s of %s %s%s", parameter.Name, r.ref, problem, s.dataOrigin(parameter, given)))
+			origin := s.dataOrigin(parameter, given)
+			mistyped = append(mistyped, fmt.Sprintf("parameter $%s of %s %s%s", parameter.Name, r.ref, problem, origin))
 			wrong = append(wrong, s.wrongParameter(parameter, *v))
 		}
 	}
 	message := strings.Join(slices.Concat(missing, mistyped), "\n  and ")
-	return diag.Errorf(r.pos, "%w", mistake.New(mistake.WrongParameters, r.ref.String(), "%s", message).WithParameters(wrong...))
+	err := mistake.New(mistake.WrongParameters, r.ref.String(), "%s", message)
+	return diag.Errorf(r.pos, "%w", err.WithParameters(wrong...))
 }
 
 // wrongParameter describes a parameter whose type has been resolved, and does not fit its value.
@@ -163,7 +170,11 @@ func (s *scope) wrongParameter(parameter *syntax.Parameter, v value.Value) mista
 // dataOrigin says where in Hiera a class parameter's value stands, or nothing if it did not come from there.
 func (s *scope) dataOrigin(parameter *syntax.Parameter, given *attribute) string {
 	definition := s.container.kind.definition
-	if !s.container.isClass() || given == nil || given.setBy != definition || given.pos != parameter.Position() {
+	if !s.container.isClass() || given == nil {
+		return ""
+	}
+	// Only lookUpParameters records the class itself as the setter, with the parameter's own position.
+	if given.setBy != definition || given.pos != parameter.Position() {
 		return ""
 	}
 	return s.library.DataOrigin(s, definition.Name+"::"+parameter.Name)
@@ -180,8 +191,8 @@ func (s *scope) alsoInMainClass(err error) error {
 		return err
 	}
 	for _, parameter := range main.Parameters {
-		_, other := s.mismatch(parameter.Type, value.Undef{})
-		if other, ok := errors.AsType[*diag.Error](other); ok {
+		_, typeErr := s.mismatch(parameter.Type, value.Undef{})
+		if other, ok := errors.AsType[*diag.Error](typeErr); ok {
 			both := *located
 			where := other.Location
 			both.Message += " (and " + where.String() + ": " + other.Message + ")"

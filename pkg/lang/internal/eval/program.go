@@ -109,6 +109,7 @@ type callable struct {
 	ruby string
 }
 
+// function finds a function by its name. It returns the zero callable if there is none.
 func (p *Program) function(name string) (callable, error) {
 	return environment.Cached(p.env, name, func() (callable, error) {
 		// Tests rely on the main manifest's function taking the place of a module's, or of a built-in one.
@@ -128,7 +129,8 @@ func (p *Program) function(name string) (callable, error) {
 
 func (p *Program) unknownFunction(name string) error {
 	names := slices.AppendSeq(p.loader.RubyFunctionNames(), maps.Keys(p.functions))
-	return mistake.New(mistake.UnknownFunction, name, "there is no function %s()%s", name, cmp.Or(p.functionHint(name), diag.Suggest(name, names)))
+	hint := cmp.Or(p.functionHint(name), diag.Suggest(name, names))
+	return mistake.New(mistake.UnknownFunction, name, "there is no function %s()%s", name, hint)
 }
 
 // resourceType is a native type, which has a schema, or else a definition.
@@ -159,6 +161,7 @@ func (c *compiler) resourceType(name string) (*resourceType, error) {
 	return known.(*resourceType), nil
 }
 
+// findResourceType is like [compiler.resourceType], but runs no Ruby. For a type that is written in Ruby it gives only the path.
 func (p *Program) findResourceType(name string) (*resourceType, error) {
 	return environment.Cached(p.env, name, func() (*resourceType, error) {
 		t := &resourceType{name: value.Capitalize(name), tag: name}

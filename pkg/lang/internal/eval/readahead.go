@@ -42,6 +42,7 @@ func (r *readAhead) addDefinition(definition *loader.Definition) {
 }
 
 func (r *readAhead) add(definition *syntax.Definition) {
+	// With one processor, reading ahead could only take time from the compile.
 	if runtime.GOMAXPROCS(0) == 1 {
 		return
 	}
@@ -60,7 +61,8 @@ func (r *readAhead) stop() {
 	r.done.Wait()
 }
 
-// take returns nil if nothing is waiting, and the goroutine must then end.
+// take removes the latest definition from the stack and returns it.
+// It returns nil if nothing is waiting, and the goroutine must then end.
 func (r *readAhead) take() *syntax.Definition {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

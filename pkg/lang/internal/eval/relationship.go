@@ -41,6 +41,7 @@ func (s *scope) relationshipExpression(node *syntax.Relationship) (value.Value, 
 		arrow.parameter = "notify"
 	}
 	s.relationships = append(s.relationships, arrow)
+	// The value is the left side of the next arrow in a chain. An empty right side is skipped, so that the chain holds.
 	if len(right) == 0 {
 		return left, nil
 	}
@@ -50,6 +51,7 @@ func (s *scope) relationshipExpression(node *syntax.Relationship) (value.Value, 
 	return right, nil
 }
 
+// arrowOperand evaluates one side of an arrow into references and collectors, each of which is listed once.
 func (s *scope) arrowOperand(node syntax.Node) (value.Array, error) {
 	v, err := s.evaluate(node)
 	if err != nil {
@@ -85,7 +87,8 @@ func targetOf(v value.Value) (catalog.Ref, error) {
 			return ref, nil
 		}
 	}
-	return catalog.Ref{}, fmt.Errorf("a reference such as Package['nginx'] is needed here, and this is %s '%.80s'", describe(v), v.String())
+	return catalog.Ref{}, fmt.Errorf("a reference such as Package['nginx'] is needed here, and this is %s '%.80s'",
+		describe(v), v.String())
 }
 
 // resolveArrows turns each arrow into a metaparameter of its source.
@@ -105,7 +108,8 @@ func (c *compiler) resolveArrow(arrow relationship) error {
 	}
 	for _, from := range sources {
 		for _, to := range expand(arrow.targets...) {
-			source, target := c.find(from), c.find(to)
+			source := c.find(from)
+			target := c.find(to)
 			switch {
 			case source == nil:
 				return c.missingTarget("this arrow starts at", from)
@@ -179,6 +183,7 @@ func (r *declaredResource) addRelationship(parameter string, target value.Value,
 
 func withoutUndef(values value.Array) value.Array { return slices.DeleteFunc(values, value.IsUndef) }
 
+// missingTarget returns the error for a resource that is not in the catalog. The sentence starts with what.
 func (c *compiler) missingTarget(what string, ref catalog.Ref) error {
 	var titles []string
 	for _, r := range c.byType[ref.Type] {
@@ -198,7 +203,9 @@ func (c *compiler) checkRelationships(r *declaredResource) error {
 				err = c.missingTarget(fmt.Sprintf("'%s' of %s names", entry.Name, r.ref), ref)
 			}
 			if err != nil {
-				return withExporter(withDeclaration(locate(entry.Value.pos, err), r, entry.Value), r.origin)
+				err = locate(entry.Value.pos, err)
+				err = withDeclaration(err, r, entry.Value)
+				return withExporter(err, r.origin)
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func (s *scope) global() *scope {
 	return s
 }
 
-// local looks in s alone.
+// local finds a variable in s and the lambdas that are running in it, without looking in outer scopes.
 func (s *scope) local(name string) *value.Value {
 	for f := s.locals; f != nil; f = f.outer {
 		if v := f.variables.Find(name); v != nil {
@@ -83,8 +83,9 @@ func (s *scope) Variable(name string) (value.Value, bool) {
 // binding finds where a variable's value is kept, and in which scope. Both are nil if there is no such variable.
 func (s *scope) binding(name string) (*scope, *value.Value) {
 	if separator := lastSeparator(name); separator >= 0 {
-		class := s.classScopes[strings.TrimPrefix(name[:separator], "::")]
-		leaf := name[separator+2:]
+		className := strings.TrimPrefix(name[:separator], "::")
+		class := s.classScopes[className]
+		leaf := name[separator+len("::"):]
 		for ; class != nil; class = class.inherited {
 			v := class.variables.Find(leaf)
 			if v == nil && class != s.top {
@@ -105,7 +106,7 @@ func (s *scope) binding(name string) (*scope, *value.Value) {
 	return nil, nil
 }
 
-// lastSeparator finds the last "::", which most names lack.
+// lastSeparator finds the last "::". Most names have none, so it first makes the faster search for a single colon.
 func lastSeparator(name string) int {
 	if strings.IndexByte(name, ':') < 0 {
 		return -1
@@ -121,8 +122,10 @@ func (s *scope) ReplaceVariable(name string, v value.Value) {
 	}
 	*slot = v
 	leaf := name[strings.LastIndex(name, ":")+1:]
+	// If the variable is a parameter of its class or defined resource, the catalog gets the new value too.
 	if a := owner.container.parameters.Find(leaf); a != nil && slot == owner.variables.Find(leaf) {
-		a.value, a.owned = v, false
+		a.value = v
+		a.owned = false
 	}
 }
 
@@ -158,7 +161,8 @@ func (v *visibleVariables) Lookup(name string) value.Value {
 
 // Hash implements [function.Visible].
 func (v *visibleVariables) Hash() *value.Hash {
-	all := value.NewHash(len(v.tables[len(v.tables)-1].Entries()))
+	outermost := &v.tables[len(v.tables)-1]
+	all := value.NewHash(len(outermost.Entries()))
 	for _, variables := range slices.Backward(v.tables) {
 		for _, entry := range variables.Entries() {
 			all.Put(entry.Name, v.changes.Current(entry.Value))
@@ -208,11 +212,13 @@ func (s *scope) variable(node *syntax.Variable) (value.Value, error) {
 		for name := range s.VisibleVariables().Hash().All() {
 			names = append(names, name.String())
 		}
-		return nil, diag.Errorf(node.Position(), "%w", mistake.New(mistake.UnknownVariable, node.Name, "%s%s", message, diag.Suggest(node.Name, names)))
+		err := mistake.New(mistake.UnknownVariable, node.Name, "%s%s", message, diag.Suggest(node.Name, names))
+		return nil, diag.Errorf(node.Position(), "%w", err)
 	}
 	return v, s.reportStrict(node.Position(), message)
 }
 
+// matchGroup returns a match variable, such as $1, from the nearest scope that has a match.
 func (s *scope) matchGroup(group int) value.Value {
 	for ; s != nil; s = s.outer {
 		if s.match == nil {
@@ -228,10 +234,12 @@ func (s *scope) matchGroup(group int) value.Value {
 	return value.Undef{}
 }
 
+// assign assigns a value to a variable, or takes it apart for an array of variables.
 func (s *scope) assign(pos diag.Pos, target syntax.Node, v value.Value) error {
 	targets, several := target.(*syntax.ArrayLiteral)
 	if !several {
-		return locate(pos, s.SetVariable(target.(*syntax.Variable).Name, v))
+		name := target.(*syntax.Variable).Name
+		return locate(pos, s.SetVariable(name, v))
 	}
 	if array, ok := v.(value.Array); ok && len(array) != len(targets.Elements) {
 		return diag.Errorf(pos, "%d variables cannot be assigned from an array of %d", len(targets.Elements), len(array))

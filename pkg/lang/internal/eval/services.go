@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 )
 
-// This file holds what a scope offers to functions alone.
+// This file holds the methods of a scope that only functions use.
 var _ function.Scope = (*scope)(nil)
 
 // Context implements [function.Scope].
@@ -39,8 +39,13 @@ func (s *scope) String() string { return "Scope(" + s.container.String() + ")" }
 
 // Node implements [function.Scope].
 func (c *compiler) Node() function.NodeDetails {
-	listens := c.node.Log != nil
-	return function.NodeDetails{Name: c.node.Name, Facts: c.node.Facts, Debug: listens && c.node.Debug, ExplainRuby: listens && c.node.ExplainRuby}
+	hasLog := c.node.Log != nil
+	return function.NodeDetails{
+		Name:        c.node.Name,
+		Facts:       c.node.Facts,
+		Debug:       hasLog && c.node.Debug,
+		ExplainRuby: hasLog && c.node.ExplainRuby,
+	}
 }
 
 // Changes implements [function.Scope].
@@ -52,7 +57,7 @@ func (c *compiler) IsBuiltInFunction(name string) bool {
 	return found
 }
 
-// HasFunction implements [function.Scope]. One that cannot be loaded still exists.
+// HasFunction implements [function.Scope]. A function that cannot be loaded still counts as existing.
 func (c *compiler) HasFunction(name string) bool {
 	f, err := c.function(name)
 	return err != nil || f != callable{}

@@ -46,10 +46,11 @@ func (s *collectorIndexes) narrow(resources []*declaredResource, c *collector) [
 	if attribute == "" || s.unusable[attribute] {
 		return resources
 	}
-	index := s.indexes[indexName{typeName: c.kind.name, attribute: attribute}]
+	name := indexName{typeName: c.kind.name, attribute: attribute}
+	index := s.indexes[name]
 	if index == nil {
 		index = &attributeIndex{byText: map[string][]*declaredResource{}}
-		s.indexes[indexName{typeName: c.kind.name, attribute: attribute}] = index
+		s.indexes[name] = index
 	}
 	for ; index.covered < len(resources); index.covered++ {
 		if !index.add(resources[index.covered], attribute) {
@@ -89,6 +90,7 @@ func (x *attributeIndex) add(r *declaredResource, attribute string) bool {
 	return true
 }
 
+// insert lists a resource under a text, unless it was the last to be listed there.
 func (x *attributeIndex) insert(r *declaredResource, text string) {
 	if list := x.byText[text]; len(list) == 0 || list[len(list)-1] != r {
 		x.byText[text] = append(list, r)

@@ -25,7 +25,7 @@ func (p *Program) standsIn(schema *resource.Schema, plugin loader.Plugin) (bool,
 		return false, nil
 	}
 	if schema.Original != nil {
-		// Files that have no digest are a source that is not known, which Ruby may still be able to run.
+		// The error is dropped because files with no digest just count as an unknown source, which Ruby may still run.
 		installed, _ := p.installedSource(schema.Original)
 		if installed.known || p.isAccepted(schema.Original) {
 			return true, nil
@@ -41,7 +41,7 @@ func (p *Program) standsIn(schema *resource.Schema, plugin loader.Plugin) (bool,
 	return metadata.Name == schema.Module, err
 }
 
-// isAccepted reports whether the user has named any of the types that share an original.
+// isAccepted reports whether the user has accepted any of the native types that stand in for the same Ruby files.
 func (p *Program) isAccepted(original *resource.Original) bool {
 	return slices.ContainsFunc(p.library.AcceptedTypes, func(name string) bool {
 		schema := p.schema(name)
@@ -49,7 +49,8 @@ func (p *Program) isAccepted(original *resource.Original) bool {
 	})
 }
 
-// installedSource looks in every module, since one may add a provider to another's type, or hide one of its files.
+// installedSource takes the digest of the installed Ruby files, and looks it up among the known sources. It searches every
+// module, since one may add a provider to another's type, or hide one of its files.
 func (p *Program) installedSource(original *resource.Original) (installedSource, error) {
 	return environment.Cached(p.env, original.Files[0], func() (installedSource, error) {
 		files, err := digest.Read(p.libDirs(), original.Files)

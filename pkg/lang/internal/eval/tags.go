@@ -20,13 +20,17 @@ type tagSet struct {
 }
 
 const (
+	// A set of up to unindexedTags tags is searched one by one, and a larger one gets a map.
 	unindexedTags = 96
-	usualOwnTags  = 4
+	// usualOwnTags is how many tags a resource is expected to have beside those that it inherits.
+	usualOwnTags = 4
 )
 
 func isValidTag(tag string) bool {
 	for i, c := range tag {
-		if !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_' && (i == 0 || c != ':' && c != '.' && c != '-') {
+		isWordCharacter := unicode.IsLetter(c) || unicode.IsDigit(c) || c == '_'
+		isInnerSign := i > 0 && (c == ':' || c == '.' || c == '-')
+		if !isWordCharacter && !isInnerSign {
 			return false
 		}
 	}

@@ -40,6 +40,7 @@ func (c *compiler) start() {
 		Put("module_name", value.String("")))
 }
 
+// implicit adds a resource that every catalog has without its being declared.
 func (c *compiler) implicit(typeName, title string, tags ...string) *declaredResource {
 	r := &declaredResource{ref: catalog.Ref{Type: typeName, Title: title}, kind: &resourceType{name: typeName}, evaluated: true}
 	for _, tag := range append([]string{typeName}, tags...) {

@@ -87,6 +87,7 @@ func (c *compiler) checkOperands(operator syntax.Operator, left, right value.Val
 	_, leftIsHash := left.(*value.Hash)
 	rightHash, rightIsHash := right.(*value.Hash)
 	switch {
+	// These operators do not look inside their operands. Nor does + between two hashes or two other values, nor a test for undef.
 	case operator == "and" || operator == "or" || operator == "<<":
 		return nil
 	case operator == "=~" || operator == "!~":
@@ -123,7 +124,8 @@ func (c *compiler) checkKeys(hash *value.Hash, needle value.Value) error {
 	return c.checkFullyKnown(needle)
 }
 
-// CheckArguments implements [function.FactGuard]. A function is taken to look at all that it is given, unless it is named here.
+// CheckArguments implements [function.FactGuard]. Unless a function is named here, it is assumed to look at every part of
+// its arguments.
 func (s *scope) CheckArguments(call *function.Call) error {
 	if !s.top.seesUnknowns {
 		return nil
@@ -158,7 +160,8 @@ func (c *compiler) checkParametersKnown() error {
 		}
 		for _, entry := range r.parameters.Entries() {
 			if err := value.CheckKnown(entry.Value.value); err != nil {
-				return locate(cmp.Or(entry.Value.pos, r.pos), fmt.Errorf("the parameter '%s' of %s cannot go into the catalog: %w", entry.Name, r.ref, err))
+				err = fmt.Errorf("the parameter '%s' of %s cannot go into the catalog: %w", entry.Name, r.ref, err)
+				return locate(cmp.Or(entry.Value.pos, r.pos), err)
 			}
 		}
 	}

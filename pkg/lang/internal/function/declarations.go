@@ -17,7 +17,7 @@ type Declarations interface {
 
 	// FindResource finds a resource by its title, an alias or its identity, or returns nil.
 	FindResource(ref value.Reference) Resource
-	// Resources lists them all, virtual ones too.
+	// Resources lists all resources, virtual ones too.
 	Resources() []Resource
 	// RemoveResource takes a resource out of the catalog, if it is still there.
 	RemoveResource(r Resource)
@@ -25,7 +25,7 @@ type Declarations interface {
 	Classes() []string
 	CatalogTags() []string
 
-	// Defaults returns those that this scope itself has for a type, whose name is capitalised.
+	// Defaults returns the resource defaults that this scope itself has for a type, whose name is capitalised.
 	Defaults(typeName string) *value.Hash
 	SetDefault(pos diag.Pos, typeName, name string, v value.Value) error
 	OverrideDefaults(override DefaultsOverride)
@@ -43,9 +43,9 @@ type DefaultsOverride func(typeName string) (*value.Hash, error)
 type Resource interface {
 	value.Value
 	Reference() value.Reference
-	// Parameter returns undef for one that is not set.
+	// Parameter returns a parameter's value, or undef if it is not set.
 	Parameter(name string) value.Value
-	// Parameters returns those that are set, after those that the title implies.
+	// Parameters returns the parameters that the title implies, and then those that are set.
 	Parameters() *value.Hash
 	SetParameter(pos diag.Pos, name string, v value.Value) error
 	Tags() []string
@@ -57,7 +57,7 @@ type Resource interface {
 type Details struct {
 	Virtual, Exported bool
 	Pos               diag.Pos
-	// Scope is where it was declared. It is nil for what is there from the start.
+	// Scope is where the resource was declared. It is nil for the main stage, and for the classes main and settings.
 	Scope      Scope
 	Definition Definition
 }

@@ -116,6 +116,7 @@ func (s *signature) parameterFor(argument int) parameter {
 	return s.parameters[min(argument, len(s.parameters)-1)]
 }
 
+// firstMismatch returns the position of the first argument that is of the wrong type, or -1.
 func (s *signature) firstMismatch(args value.Array) int {
 	for i, arg := range args {
 		if !s.parameterFor(i).dataType.IsInstance(arg) {
@@ -125,6 +126,7 @@ func (s *signature) firstMismatch(args value.Array) int {
 	return -1
 }
 
+// explain says why a call does not fit the signature, as the rest of a sentence that starts with the function's name.
 func (s *signature) explain(c *Call) string {
 	switch {
 	case len(c.Args) < s.least || len(c.Args) > s.most:
@@ -138,7 +140,8 @@ func (s *signature) explain(c *Call) string {
 	case !s.block.accepted:
 		return "takes no lambda"
 	}
-	return fmt.Sprintf("needs a lambda of %s parameter(s), and this one has %s", Count(s.block.least, s.block.most), Count(c.Block.Arity()))
+	wanted := Count(s.block.least, s.block.most)
+	return fmt.Sprintf("needs a lambda of %s parameter(s), and this one has %s", wanted, Count(c.Block.Arity()))
 }
 
 // Count describes a range of counts in words. A most of math.MaxInt means no limit.

@@ -11,8 +11,10 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// signature is the parsed form of [Overload.Signature].
 type signature struct {
-	parameters  []parameter
+	parameters []parameter
+	// least and most bound the number of arguments.
 	least, most int
 	block       blockParameter
 }
@@ -22,6 +24,7 @@ type parameter struct {
 	dataType value.Type
 }
 
+// blockParameter says whether a function takes a lambda, and between how many arguments it passes to it.
 type blockParameter struct {
 	accepted, required bool
 	least, most        int
@@ -45,6 +48,7 @@ func parseSignature(text string, resolve func(string) (value.Type, bool)) (signa
 			return s, errors.New("a parameter has no name")
 		}
 		typeText := strings.TrimRight(text[:dollar], " *+")
+		// The character before the "$" is "*" or "+" for a repeated parameter, and otherwise a space.
 		marker := text[dollar-1]
 		name, rest, _ := strings.Cut(text[dollar+1:], ",")
 		name, optional := strings.CutSuffix(name, "?")
@@ -85,6 +89,7 @@ func nameStart(text string) int {
 	return -1
 }
 
+// parseBlock reads what follows "&block" in a signature, such as "(1, 2)?".
 func parseBlock(text string) (blockParameter, error) {
 	counts, optional := strings.CutSuffix(text, "?")
 	block := blockParameter{accepted: true, required: !optional, most: math.MaxInt}

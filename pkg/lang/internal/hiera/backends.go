@@ -15,13 +15,13 @@ import (
 
 func backends() []function.Function {
 	dataHash := func(name, format string) function.Function {
-		return function.Define(name, "Hash $options, Any $context", "The Hiera back end for "+format+" files.",
+		return function.Define(name, "Hash $options, Any $context", "Reads a "+format+" file, as a back end for Hiera.",
 			func(c *function.Call) (value.Value, error) { return dataFile(c, c.Arg(0).(*value.Hash), format) })
 	}
 	return []function.Function{
 		dataHash("yaml_data", "YAML"), dataHash("json_data", "JSON"), dataHash("hocon_data", "HOCON"),
 		function.Define("eyaml_lookup_key", "String $key, Hash $options, Any $context",
-			"The Hiera back end for YAML files with values encrypted by PKCS7 or GPG.", eyamlLookupKey),
+			"Looks up a key in a YAML file and decrypts its PKCS7 or GPG values, as a back end for Hiera.", eyamlLookupKey),
 	}
 }
 
@@ -31,6 +31,7 @@ func dataFile(c *function.Call, options *value.Hash, format string) (*value.Hash
 	if path == "" {
 		return nil, fmt.Errorf("%s() needs its level to have path, paths, glob, globs or mapped_paths", c.Name)
 	}
+	// The cache's key includes the type of the result, so a type of its own keeps these entries apart from others.
 	type data struct{ value.Value }
 	document, err := environment.Cached(c.Scope.Environment(), format+" "+path, func() (data, error) {
 		c.Scope.Environment().WillRead(path)
@@ -69,7 +70,8 @@ func parseData(source *diag.Source, format string) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return withoutSymbols(v, false), nil
+		const inValues = false
+		return withoutSymbols(v, inValues), nil
 	}
 	v, err := rubytext.ParseJSON(source.Text)
 	if err != nil {

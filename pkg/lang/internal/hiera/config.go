@@ -35,7 +35,7 @@ type level struct {
 	locations []string
 }
 
-// loadConfig returns nil if there is no such file.
+// loadConfig reads and caches a hiera.yaml. It returns nil if there is no such file.
 func loadConfig(env *environment.Environment, path string) (*config, error) {
 	return environment.Cached(env, path, func() (*config, error) {
 		env.WillRead(path)
@@ -50,7 +50,8 @@ func loadConfig(env *environment.Environment, path string) (*config, error) {
 		if err != nil {
 			return nil, err
 		}
-		c, err := parseConfig(withoutSymbols(document, true))
+		const inValues = true
+		c, err := parseConfig(withoutSymbols(document, inValues))
 		if err != nil {
 			return nil, diag.ErrorAt(diag.Location{File: path}, "%w", err)
 		}
@@ -88,7 +89,7 @@ func checkKeys(hash *value.Hash, where string, allowed ...string) error {
 	return nil
 }
 
-// field returns the zero value if the key is not there.
+// field returns the value of a key, which must be of type T. It returns the zero value if the key is not there.
 func field[T value.Value](hash *value.Hash, name string) (T, error) {
 	v, _ := hash.Lookup(name)
 	typed, ok := v.(T)
@@ -110,6 +111,7 @@ func texts(hash *value.Hash, name string) []string {
 	return list
 }
 
+// text returns the text of a key's value, or "" if the key is not there.
 func text(hash *value.Hash, name string) string {
 	v, _ := hash.Lookup(name)
 	return v.String()
@@ -146,16 +148,25 @@ func parseLevels(root *value.Hash, name string, defaults *level) ([]*level, erro
 	var levels []*level
 	for i := 0; i < len(entries) && err == nil; i++ {
 		entry, _ := entries[i].(*value.Hash)
-		l := &level{name: text(entry, "name"), datadir: defaults.datadir, kind: defaults.kind, function: defaults.function, options: defaults.options}
+		l := &level{
+			name:     text(entry, "name"),
+			datadir:  defaults.datadir,
+			kind:     defaults.kind,
+			function: defaults.function,
+			options:  defaults.options,
+		}
+		hasSameName := func(other *level) bool { return other.name == l.name }
 		switch {
 		case l.name == "":
 			return nil, fmt.Errorf("entry %d of '%s' must be a hash with a name", i+1, name)
-		case slices.ContainsFunc(levels, func(other *level) bool { return other.name == l.name }):
+		case slices.ContainsFunc(levels, hasSameName):
 			return nil, fmt.Errorf("two levels are named '%s'", l.name)
 		}
 		err = checkKeys(entry, "it", "name", "datadir", "options", "data_hash", "lookup_key", "data_dig", "hiera3_backend",
 			"path", "paths", "glob", "globs", "uri", "uris", "mapped_paths")
-		if err = cmp.Or(err, l.readBackend(entry), l.readLocations(entry)); err != nil {
+		backendErr := l.readBackend(entry)
+		locationsErr := l.readLocations(entry)
+		if err = cmp.Or(err, backendErr, locationsErr); err != nil {
 			return nil, fmt.Errorf("the level '%s': %w", l.name, err)
 		}
 		levels = append(levels, l)
@@ -165,7 +176,11 @@ func parseLevels(root *value.Hash, name string, defaults *level) ([]*level, erro
 
 // onlyOneOf returns which of the keys the hash has, or "".
 func onlyOneOf(hash *value.Hash, names ...string) (string, error) {
-	present := slices.DeleteFunc(names, func(name string) bool { _, found := hash.Lookup(name); return !found })
+	isAbsent := func(name string) bool {
+		_, found := hash.Lookup(name)
+		return !found
+	}
+	present := slices.DeleteFunc(names, isAbsent)
 	if len(present) > 1 {
 		return "", fmt.Errorf("only one of %s can be given", strings.Join(present, " and "))
 	}
@@ -187,7 +202,8 @@ func (l *level) readBackend(entry *value.Hash) error {
 		return fmt.Errorf("hiera3_backend (%s) is not implemented; use data_hash or lookup_key", text(entry, kind))
 	}
 	if kind != "" {
-		l.kind, l.function = kind, text(entry, kind)
+		l.kind = kind
+		l.function = text(entry, kind)
 	}
 	return err
 }
@@ -197,6 +213,7 @@ func (l *level) readLocations(entry *value.Hash) error {
 	if locator == "" {
 		return err
 	}
+	// The keys path, glob and uri are treated as their plurals.
 	l.locator = strings.TrimSuffix(locator, "s") + "s"
 	l.locations = texts(entry, locator)
 	if locator == "mapped_paths" && len(l.locations) != 3 {
@@ -216,7 +233,8 @@ func builtinLevel(backend, extension, datadir string, paths []string) (*level, e
 		backend = "conf"
 	}
 	if l.function == "" {
-		return nil, fmt.Errorf("the back end '%s' is not implemented; there are %s", l.name, strings.Join(slices.Sorted(maps.Keys(functions)), ", "))
+		known := slices.Sorted(maps.Keys(functions))
+		return nil, fmt.Errorf("the back end '%s' is not implemented; there are %s", l.name, strings.Join(known, ", "))
 	}
 	suffix := "." + cmp.Or(extension, backend)
 	for _, path := range paths {
@@ -240,7 +258,8 @@ func parseVersion4(root *value.Hash) (*config, error) {
 		if len(paths) == 0 {
 			paths = texts(entry, "name")
 		}
-		l, err := builtinLevel(text(entry, "backend"), "", cmp.Or(text(entry, "datadir"), text(root, "datadir"), "data"), paths)
+		datadir := cmp.Or(text(entry, "datadir"), text(root, "datadir"), "data")
+		l, err := builtinLevel(text(entry, "backend"), "", datadir, paths)
 		if err != nil {
 			return nil, err
 		}
@@ -251,7 +270,8 @@ func parseVersion4(root *value.Hash) (*config, error) {
 }
 
 func parseVersion3(root *value.Hash) (*config, error) {
-	backends, paths := texts(root, "backends"), texts(root, "hierarchy")
+	backends := texts(root, "backends")
+	paths := texts(root, "hierarchy")
 	if backends == nil {
 		backends = []string{"yaml"}
 	}
@@ -272,10 +292,12 @@ func parseVersion3(root *value.Hash) (*config, error) {
 		l.options = options
 		c.levels = append(c.levels, l)
 	}
+	// What Hiera 3 calls "deeper" is today's deep merge. In its "deep", the lower level wins.
 	name := map[string]string{"deep": "reverse_deep", "deeper": "deep"}[text(root, "merge_behavior")]
 	options, err := field[*value.Hash](root, "deep_merge_options")
 	if name != "" && err == nil {
-		c.hashMerge, err = parseStrategy(options.Clone().Put("strategy", value.String(name)))
+		merge := options.Clone().Put("strategy", value.String(name))
+		c.hashMerge, err = parseStrategy(merge)
 	}
 	return c, err
 }

@@ -54,9 +54,10 @@ func (*lookupContext) Method(name string) (*function.Dispatcher, bool) {
 var contextMethods = sync.OnceValue(func() map[string]*function.Dispatcher {
 	methods := map[string]*function.Dispatcher{}
 	define := func(name, signature string, run func(*lookupContext, *function.Call) (value.Value, error)) {
-		methods[name] = function.NewDispatcher(function.Define(name, signature, "", func(call *function.Call) (value.Value, error) {
+		body := func(call *function.Call) (value.Value, error) {
 			return run(call.Receiver.(*lookupContext), call)
-		}))
+		}
+		methods[name] = function.NewDispatcher(function.Define(name, signature, "", body))
 	}
 	define("not_found", "", func(*lookupContext, *function.Call) (value.Value, error) { return nil, function.ErrNotFound })
 	define("interpolate", "Any $value", func(c *lookupContext, call *function.Call) (value.Value, error) {
@@ -128,7 +129,7 @@ func (c *lookupContext) cachedFileData(call *function.Call) (value.Value, error)
 	if err != nil {
 		return nil, fmt.Errorf("cached_file_data(): %w", err)
 	}
-	v := value.Value(value.String(content))
+	var v value.Value = value.String(content)
 	if call.Block != nil {
 		if v, err = call.Block.Call(v); err != nil {
 			return nil, err

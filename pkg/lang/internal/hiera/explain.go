@@ -26,7 +26,8 @@ func (e *Explanation) coversOptions() bool { return e != nil && e.Options }
 
 func (e *Explanation) note(format string, args ...any) {
 	if e != nil {
-		e.text.WriteString(strings.Repeat("  ", e.depth) + fmt.Sprintf(format, args...) + "\n")
+		indent := strings.Repeat("  ", e.depth)
+		e.text.WriteString(indent + fmt.Sprintf(format, args...) + "\n")
 	}
 }
 

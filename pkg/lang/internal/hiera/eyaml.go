@@ -52,11 +52,13 @@ func decryptAll(ctx context.Context, env *environment.Environment, options *valu
 	for rest := text; ; {
 		before, after, opened := strings.Cut(rest, "ENC[")
 		token, after, closed := strings.Cut(after, "]")
-		switch {
-		case (!opened || !closed) && len(rest) == len(text):
-			return text, nil
-		case !opened || !closed:
-			return strings.TrimSuffix(strings.TrimSuffix(result.String()+rest, "\n"), "\r"), nil
+		if !opened || !closed {
+			if nothingReplaced := len(rest) == len(text); nothingReplaced {
+				return text, nil
+			}
+			whole := result.String() + rest
+			whole = strings.TrimSuffix(whole, "\n")
+			return strings.TrimSuffix(whole, "\r"), nil
 		}
 		plain, err := decrypt(ctx, env, options, token)
 		if err != nil {
@@ -70,6 +72,7 @@ func decryptAll(ctx context.Context, env *environment.Environment, options *valu
 	}
 }
 
+// decrypt returns the plaintext of a token, which is what stands between "ENC[" and "]".
 func decrypt(ctx context.Context, env *environment.Environment, options *value.Hash, token string) (string, error) {
 	named, encoded, hasMethod := strings.Cut(token, ",")
 	if !hasMethod {

@@ -11,31 +11,33 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Functions returns lookup, its predecessors, and the built-in back ends.
+// Functions returns lookup(), the older hiera() functions, and the built-in back ends.
 func Functions() []function.Function {
 	const (
 		name    = "Variant[String, Array[String]]"
 		merge   = "Optional[Variant[String[1], Hash[String, Scalar]]]"
-		options = "Optional[value_type] => Optional[Type], Optional[default_value] => Any, Optional[override] => Optional[Hash[String, Any]], " +
+		options = "Optional[value_type] => Optional[Type], Optional[default_value] => Any, " +
+			"Optional[override] => Optional[Hash[String, Any]], " +
 			"Optional[default_values_hash] => Optional[Hash[String, Any]], Optional[merge] => " + merge
 	)
 	return append(backends(),
-		function.Function{Name: "lookup", Doc: "Looks a key up in Hiera.", Overloads: []function.Overload{
+		function.Function{Name: "lookup", Doc: "Looks up a key in Hiera.", Overloads: []function.Overload{
 			{Signature: name + " $name, Optional[Type] $value_type?, " + merge + " $merge?, &block(1)?", Run: lookupByPosition},
 			{Signature: name + " $name, Optional[Type] $value_type, " + merge + " $merge, Any $default_value", Run: lookupByPosition},
 			{Signature: "Struct[{name => " + name + ", " + options + "}] $options, &block(1)?", Run: lookupByOptions},
 			{Signature: name + " $name, Struct[{Optional[name] => " + name + ", " + options + "}] $options, &block(1)?", Run: lookupByOptions},
 		}},
-		legacy("hiera", "first", "Looks a key up, and takes the first value. It is superseded by lookup."),
-		legacy("hiera_array", "unique", "Looks a key up with a unique merge. It is superseded by lookup."),
-		legacy("hiera_hash", "hash", "Looks a key up with a hash merge. It is superseded by lookup."),
-		legacy("hiera_include", "unique", "Includes the classes that a key lists at any level."),
+		legacy("hiera", "first", "Looks up a key in Hiera, and returns the first value that it finds. It is superseded by lookup."),
+		legacy("hiera_array", "unique", "Looks up a key in Hiera with a unique merge. It is superseded by lookup."),
+		legacy("hiera_hash", "hash", "Looks up a key in Hiera with a hash merge. It is superseded by lookup."),
+		legacy("hiera_include", "unique", "Includes the classes that a key lists at any level of the hierarchy."),
 	)
 }
 
 func lookupByPosition(c *function.Call) (value.Value, error) {
-	options := value.NewHash(4)
-	for i, name := range []string{"name", "value_type", "merge", "default_value"}[:len(c.Args)] {
+	names := []string{"name", "value_type", "merge", "default_value"}
+	options := value.NewHash(len(names))
+	for i, name := range names[:len(c.Args)] {
 		options.Put(name, c.Args[i])
 	}
 	return newInvocation(c.Scope, c.Pos).require(options, c.Block)
@@ -54,11 +56,13 @@ func Lookup(scope function.Scope, options *value.Hash, explanation *Explanation)
 	inv := newInvocation(scope, diag.Pos{})
 	inv.explanation = explanation
 	if explanation.coversOptions() {
+		// The options that have been read are forgotten, so that the search for them is made again and can be shown.
 		clear(inv.options)
 	}
 	return inv.run(options, nil)
 }
 
+// require is run for a lookup that fails if there is no value.
 func (inv *invocation) require(options *value.Hash, block function.Block) (value.Value, error) {
 	v, err := inv.run(options, block)
 	if v == nil && err == nil {
@@ -68,8 +72,12 @@ func (inv *invocation) require(options *value.Hash, block function.Block) (value
 	return v, err
 }
 
+// run does a lookup with the options of lookup(). It returns nil if there is neither a value nor a default.
 func (inv *invocation) run(options *value.Hash, block function.Block) (value.Value, error) {
-	option := func(name string) value.Value { v, _ := options.Lookup(name); return v }
+	option := func(name string) value.Value {
+		v, _ := options.Lookup(name)
+		return v
+	}
 	inv.overrides, _ = option("override").(*value.Hash)
 	inv.defaults, _ = option("default_values_hash").(*value.Hash)
 	merge, err := parseStrategy(option("merge"))
@@ -86,10 +94,14 @@ func (inv *invocation) run(options *value.Hash, block function.Block) (value.Val
 			v = fallback
 		}
 	}
-	if t, typed := option("value_type").(value.Type); typed && v != nil && err == nil && !t.IsInstance(v) {
-		return nil, fmt.Errorf("the lookup of '%s' %s%s", strings.Join(names, "' or '"), types.DescribeMismatch(t, v), inv.origin(names, merge))
+	if v == nil || err != nil {
+		return v, err
 	}
-	return v, err
+	if t, typed := option("value_type").(value.Type); typed && !t.IsInstance(v) {
+		mismatch := types.DescribeMismatch(t, v)
+		return nil, fmt.Errorf("the lookup of '%s' %s%s", strings.Join(names, "' or '"), mismatch, inv.origin(names, merge))
+	}
+	return v, nil
 }
 
 // lookupFirst returns the value of the first name that has one.
@@ -110,6 +122,7 @@ func (inv *invocation) lookupFirst(names []string, merge *strategy) (value.Value
 	return nil, nil
 }
 
+// legacy defines hiera() or one of its relatives, which each look a key up with a fixed merge.
 func legacy(name, merge, doc string) function.Function {
 	return function.Define(name, "Variant[String, Array] $key, Any $default?, Optional[String] $level?, &block(1)?", doc,
 		func(c *function.Call) (value.Value, error) {

@@ -24,7 +24,8 @@ const (
 	// maxIndirection bounds how deeply lookups may nest through interpolation.
 	maxIndirection = 200
 	// lookupSteps is what one lookup counts towards the limit of a compile.
-	lookupSteps  = 30
+	lookupSteps = 30
+	// bytesPerStep is how much interpolated text counts as one step.
 	bytesPerStep = 64
 )
 
@@ -45,8 +46,10 @@ type invocation struct {
 	pos   diag.Pos
 	// overrides come before all data and variables, and defaults after.
 	overrides, defaults *value.Hash
-	// legacy is set for hiera() and its like.
-	legacy, globalOnly bool
+	// legacy is set for hiera() and its relatives.
+	legacy bool
+	// globalOnly limits the search to the global layer.
+	globalOnly bool
 	// inVersion3 is set while a layer of that version is searched.
 	inVersion3  bool
 	explanation *Explanation
@@ -55,7 +58,9 @@ type invocation struct {
 func newInvocation(scope function.Scope, pos diag.Pos) *invocation {
 	s := function.State[state](scope)
 	if s.layers == nil {
-		s.layers, s.options, s.sources = map[string]*layer{}, map[string]*optionTable{}, map[sourceID]*source{}
+		s.layers = map[string]*layer{}
+		s.options = map[string]*optionTable{}
+		s.sources = map[sourceID]*source{}
 	}
 	return &invocation{state: s, scope: scope, pos: pos}
 }
@@ -66,8 +71,8 @@ func LookupParameter(scope function.Scope, key string) (value.Value, bool, error
 	return v, v != nil, err
 }
 
-// lookup returns nil if the key is not found, as do all the steps below it.
-// Without a strategy, lookup_options choose one.
+// lookup looks up one key. It returns nil if the key is not found, as do all the functions that it calls.
+// If merge is nil, lookup_options choose the strategy.
 func (inv *invocation) lookup(text string, merge *strategy) (value.Value, error) {
 	k, err := parseKey(text)
 	if err != nil || k.root == optionsKey {
@@ -77,7 +82,8 @@ func (inv *invocation) lookup(text string, merge *strategy) (value.Value, error)
 	if err != nil {
 		return nil, err
 	}
-	defer inv.explanation.enter("Looking up %q", text)()
+	leave := inv.explanation.enter("Looking up %q", text)
+	defer leave()
 	if merge == nil {
 		merge = options.merge
 	}
@@ -86,7 +92,8 @@ func (inv *invocation) lookup(text string, merge *strategy) (value.Value, error)
 	}
 	var v value.Value
 	err = inv.withCycleCheck(text, func() error {
-		if v, err = inv.searchLayers(k, merge); v == nil && err == nil {
+		v, err = inv.searchLayers(k, merge)
+		if v == nil && err == nil {
 			v, err = inv.searchDefaultHierarchy(k)
 		}
 		return err
@@ -131,7 +138,8 @@ func (inv *invocation) searchLayers(k key, merge *strategy) (value.Value, error)
 		if l == nil || err != nil {
 			return nil, err
 		}
-		defer inv.explanation.enter("%s (%s)", l.title, l.config.path)()
+		leave := inv.explanation.enter("%s (%s)", l.title, l.config.path)
+		defer leave()
 		if inv.legacy && merge.name == "hash" && l.config.hashMerge != nil {
 			return inv.searchHierarchy(&l.hierarchy, k, l.config.hashMerge)
 		}
@@ -159,7 +167,8 @@ func (inv *invocation) searchDefaultHierarchy(k key) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer inv.explanation.enter("%s, default hierarchy", l.title)()
+	leave := inv.explanation.enter("%s, default hierarchy", l.title)
+	defer leave()
 	return inv.searchHierarchy(&l.defaults, k, options.merge)
 }
 
@@ -172,11 +181,13 @@ func (inv *invocation) searchHierarchy(h *hierarchy, k key, merge *strategy) (va
 		return nil, err
 	}
 	return merge.mergeAll(k, len(levels), func(i int) (value.Value, error) {
-		defer inv.explanation.enter("Level %q", h.levels[i].name)()
+		leave := inv.explanation.enter("Level %q", h.levels[i].name)
+		defer leave()
 		return merge.mergeAll(k, len(levels[i]), func(j int) (value.Value, error) { return inv.read(levels[i][j], k) })
 	})
 }
 
+// convert applies the convert_to of a key's lookup_options.
 func (inv *invocation) convert(name string, v value.Value, convertTo value.Array) (value.Value, error) {
 	target := convertTo[0]
 	if text, ok := target.(value.String); ok {
@@ -186,7 +197,8 @@ func (inv *invocation) convert(name string, v value.Value, convertTo value.Array
 		}
 	}
 	inv.explanation.note("Converted to %s", target)
-	converted, err := inv.scope.Call(inv.pos, "new", append(value.Array{target, v}, convertTo[1:]...), nil)
+	args := append(value.Array{target, v}, convertTo[1:]...)
+	converted, err := inv.scope.Call(inv.pos, "new", args, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the data for '%s' cannot be converted to %s: %s", name, target, messageOf(err))
 	}

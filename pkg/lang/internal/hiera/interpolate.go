@@ -18,9 +18,11 @@ type interpolator struct {
 	inConfig bool
 	// local holds the current element while mapped_paths is expanded.
 	local *value.Hash
-	read  []variableRead
+	// read lists the variables that a configuration has interpolated.
+	read []variableRead
 }
 
+// interpolates reports whether any string in v holds "%{".
 func interpolates(v value.Value) bool {
 	switch v := v.(type) {
 	case value.String:
@@ -116,7 +118,12 @@ func (in *interpolator) string(template string) (value.Value, error) {
 func splitMethod(expression string) (method, argument string) {
 	method, argument, _ = strings.Cut(expression, "(")
 	argument, closed := strings.CutSuffix(argument, ")")
-	if last := len(argument) - 1; closed && last > 1 && argument[0] == argument[last] && (argument[0] == '"' || argument[0] == '\'') {
+	last := len(argument) - 1
+	if !closed || last <= 1 {
+		return "", expression
+	}
+	quote := argument[0]
+	if (quote == '"' || quote == '\'') && argument[last] == quote {
 		return method, argument[1:last]
 	}
 	return "", expression
@@ -139,6 +146,7 @@ func (in *interpolator) expression(method, argument string) (value.Value, error)
 		}
 		return in.interpolateResult(argument, v)
 	case "", "scope":
+		// %{} and %{::} interpolate nothing.
 		if name := strings.Trim(argument, `"'`); name == "" || name == "::" {
 			return value.Undef{}, nil
 		}
@@ -180,8 +188,10 @@ func (in *interpolator) readVariable(text string) (value.Value, error) {
 	return v, err
 }
 
+// variable reads a variable for interpolation, from the lookup's overrides, the scope or the lookup's defaults.
 func (inv *invocation) variable(k key) (v value.Value, exists bool, err error) {
-	if v, exists = inv.overrides.Lookup(k.root); !exists {
+	v, exists = inv.overrides.Lookup(k.root)
+	if !exists {
 		v, exists = inv.scope.Variable(k.root)
 	}
 	if !exists {

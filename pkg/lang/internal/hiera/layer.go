@@ -41,7 +41,7 @@ type variableRead struct {
 	value    value.Value
 }
 
-// layer returns nil if the layer has no configuration.
+// layer returns the global layer, the environment's or a module's. It returns nil if that has no configuration.
 func (inv *invocation) layer(name string) (*layer, error) {
 	if l, known := inv.layers[name]; known {
 		return l, nil
@@ -74,7 +74,12 @@ func (inv *invocation) layer(name string) (*layer, error) {
 	case len(c.defaults) > 0 && module == "":
 		return nil, diag.ErrorAt(diag.Location{File: path}, "only a module can have a default_hierarchy")
 	default:
-		l = &layer{title: title, config: c, hierarchy: hierarchy{config: c, module: module, levels: c.levels}, defaults: hierarchy{config: c, module: module, levels: c.defaults}}
+		l = &layer{
+			title:     title,
+			config:    c,
+			hierarchy: hierarchy{config: c, module: module, levels: c.levels},
+			defaults:  hierarchy{config: c, module: module, levels: c.defaults},
+		}
 	}
 	inv.layers[name] = l
 	return l, nil
@@ -98,6 +103,7 @@ func (inv *invocation) resolve(h *hierarchy) ([][]*source, error) {
 	return sources, nil
 }
 
+// unchanged reports whether the variables still have the values that were read.
 func (inv *invocation) unchanged(read []variableRead) bool {
 	for _, earlier := range read {
 		if now, _, err := inv.variable(earlier.variable); err != nil || !value.Identical(now, earlier.value) {
@@ -107,6 +113,7 @@ func (inv *invocation) unchanged(read []variableRead) bool {
 	return true
 }
 
+// sourcesOf returns a source for each location of a level, reusing those that this compile already has.
 func (in *interpolator) sourcesOf(h *hierarchy, l *level) ([]*source, error) {
 	options, err := in.value(l.options.Clone())
 	if err != nil {
@@ -142,7 +149,8 @@ func (in *interpolator) sourceLocations(root string, l *level) ([]string, error)
 	}
 	var paths []string
 	for _, name := range names {
-		path := joinUnlessAbsolute(joinUnlessAbsolute(root, datadir), name)
+		dir := joinUnlessAbsolute(root, datadir)
+		path := joinUnlessAbsolute(dir, name)
 		if l.locator != "globs" {
 			paths = append(paths, path)
 			continue
@@ -171,7 +179,8 @@ func joinUnlessAbsolute(dir, path string) string {
 
 func (in *interpolator) locations(l *level) (names []string, err error) {
 	if l.locator == "mapped_paths" {
-		return in.mappedPaths(l.locations[0], l.locations[1], l.locations[2])
+		variable, name, template := l.locations[0], l.locations[1], l.locations[2]
+		return in.mappedPaths(variable, name, template)
 	}
 	names = make([]string, len(l.locations))
 	for i := 0; i < len(names) && err == nil; i++ {
@@ -180,6 +189,7 @@ func (in *interpolator) locations(l *level) (names []string, err error) {
 	return names, err
 }
 
+// mappedPaths interpolates a template once for each element of a variable, with that element under the given name.
 func (in *interpolator) mappedPaths(variable, name, template string) ([]string, error) {
 	collection, err := in.readVariable(variable)
 	if err != nil {

@@ -42,7 +42,8 @@ func parseStrategy(v value.Value) (*strategy, error) {
 		return nil, fmt.Errorf("there is no merge '%s'; there are first, unique, hash and deep", s.name)
 	}
 	for name, option := range options.All() {
-		switch deep := strings.HasSuffix(s.name, "deep"); {
+		deep := strings.HasSuffix(s.name, "deep")
+		switch {
 		case name.String() == "strategy", deep && name.String() == "merge_debug":
 		case deep && name.String() == "knockout_prefix":
 			s.knockoutPrefix = option.String()
@@ -70,7 +71,8 @@ func (s *strategy) mergeAll(k key, count int, read func(int) (value.Value, error
 		case s.name == "first":
 			return v, nil
 		case result == nil:
-			result = s.start(v, count == 1)
+			isOnlySource := count == 1
+			result = s.start(v, isOnlySource)
 		default:
 			if result, err = s.merge(result, v); err != nil {
 				return nil, fmt.Errorf("the data for '%s' cannot be merged: %w", k.root, err)
@@ -80,6 +82,8 @@ func (s *strategy) mergeAll(k key, count int, read func(int) (value.Value, error
 	return result, nil
 }
 
+// start prepares the first value that was found, which only a unique merge changes. If there are other sources, it is
+// flattened into an array. If its source is alone, an array only loses its duplicates.
 func (s *strategy) start(v value.Value, alone bool) value.Value {
 	array, isArray := v.(value.Array)
 	switch {
@@ -92,6 +96,7 @@ func (s *strategy) start(v value.Value, alone bool) value.Value {
 	return v
 }
 
+// merge combines the value of a higher level with that of a lower one.
 func (s *strategy) merge(high, low value.Value) (value.Value, error) {
 	switch s.name {
 	case "unique":
@@ -112,6 +117,7 @@ func (s *strategy) merge(high, low value.Value) (value.Value, error) {
 	return s.deep(high, low)
 }
 
+// union returns the elements of the arrays in order, without duplicates.
 func union(arrays ...value.Array) value.Array {
 	seen := value.NewHash(0)
 	for _, element := range slices.Concat(arrays...) {
@@ -171,6 +177,7 @@ func (s *strategy) knockedOut(element value.Value) (string, bool) {
 	return strings.CutPrefix(string(text), s.knockoutPrefix)
 }
 
+// deepArrays merges an array with the value of a lower level, after removing from that whatever the array knocks out.
 func (s *strategy) deepArrays(high value.Array, low value.Value) (value.Value, error) {
 	lower, isArray := low.(value.Array)
 	lower = slices.Clone(lower)
@@ -180,6 +187,7 @@ func (s *strategy) deepArrays(high value.Array, low value.Value) (value.Value, e
 		case !knocksOut:
 			kept = append(kept, element)
 		case target == "":
+			// The prefix by itself knocks out the whole lower array.
 			lower = nil
 		default:
 			lower = slices.DeleteFunc(lower, func(v value.Value) bool {
@@ -192,8 +200,10 @@ func (s *strategy) deepArrays(high value.Array, low value.Value) (value.Value, e
 	}
 	merged := union(lower, kept)
 	if s.mergeHashArrays && allHashes(kept) && allHashes(lower) {
-		merged = append(lower, kept[min(len(lower), len(kept)):]...) //nolint:gocritic // lower is a copy
-		for i := range min(len(lower), len(kept)) {
+		// Hashes at the same position are merged with each other, and the rest of the longer array is kept.
+		paired := min(len(lower), len(kept))
+		merged = append(lower, kept[paired:]...) //nolint:gocritic // lower is a copy
+		for i := range paired {
 			var err error
 			if merged[i], err = s.deep(kept[i], merged[i]); err != nil {
 				return nil, err
@@ -207,12 +217,18 @@ func (s *strategy) deepArrays(high value.Array, low value.Value) (value.Value, e
 }
 
 func allHashes(array value.Array) bool {
-	return !slices.ContainsFunc(array, func(v value.Value) bool { _, ok := v.(*value.Hash); return !ok })
+	for _, element := range array {
+		if _, isHash := element.(*value.Hash); !isHash {
+			return false
+		}
+	}
+	return true
 }
 
 func sortElements(array value.Array) (err error) {
 	slices.SortStableFunc(array, func(a, b value.Value) int {
 		order, ordered := value.Compare(a, b)
+		// Unlike Puppet's own comparison, this sort does not ignore case.
 		if _, isText := a.(value.String); isText && ordered {
 			return strings.Compare(a.String(), b.String())
 		}

@@ -20,13 +20,16 @@ type keyOptions struct {
 type optionTable struct {
 	all      *value.Hash
 	patterns []*rubyregexp.Regexp
-	none     keyOptions
+	// none holds the options of a key that has no entry.
+	none keyOptions
 }
 
 func (inv *invocation) optionsFor(k key) (keyOptions, error) {
-	name, module := k.module, k.module
+	name := k.module
+	module := k.module
 	if inv.globalOnly {
-		name, module = globalLayer, ""
+		name = globalLayer
+		module = ""
 	}
 	table, err := inv.optionTable(name, func() (value.Value, error) {
 		if err := inv.checkModuleOptions(module); err != nil {
@@ -52,14 +55,15 @@ func (inv *invocation) checkModuleOptions(module string) error {
 	own, err := inv.searchHierarchy(&l.hierarchy, key{text: optionsKey, root: optionsKey}, &strategy{name: "hash"})
 	hash, _ := own.(*value.Hash)
 	for name := range hash.All() {
-		if !strings.HasPrefix(strings.TrimPrefix(name.String(), "^"), module+"::") {
+		plainName := strings.TrimPrefix(name.String(), "^")
+		if !strings.HasPrefix(plainName, module+"::") {
 			return fmt.Errorf("the lookup_options of the module %s may name only keys that start with '%[1]s::', and '%s' does not", module, name)
 		}
 	}
 	return err
 }
 
-// optionTable reads lookup_options once a compile, as Puppet does.
+// optionTable reads lookup_options only once in a compile, as Puppet does.
 func (inv *invocation) optionTable(name string, search func() (value.Value, error)) (*optionTable, error) {
 	if table := inv.options[name]; table != nil {
 		return table, nil
@@ -85,8 +89,9 @@ func (inv *invocation) optionTable(name string, search func() (value.Value, erro
 }
 
 func (t *optionTable) fill(env *environment.Environment, v value.Value) error {
-	var ok bool
-	if t.all, ok = v.(*value.Hash); !ok && v != nil && !value.IsUndef(v) {
+	all, isHash := v.(*value.Hash)
+	t.all = all
+	if !isHash && v != nil && !value.IsUndef(v) {
 		return fmt.Errorf("lookup_options must be a hash, not a value of type %s", v.TypeName())
 	}
 	for name := range t.all.All() {
@@ -101,7 +106,7 @@ func (t *optionTable) fill(env *environment.Environment, v value.Value) error {
 	return nil
 }
 
-// find prefers the key's own entry to the first pattern that matches.
+// find returns the options of a key. Its own entry comes first, and then the first pattern that matches it.
 func (t *optionTable) find(root string) (keyOptions, error) {
 	entry, found := t.all.Lookup(root)
 	for i := 0; i < len(t.patterns) && !found; i++ {
@@ -125,7 +130,8 @@ func (t *optionTable) find(root string) (keyOptions, error) {
 	} else if s != nil {
 		options.merge = s
 	}
-	switch convertTo, _ := hash.Lookup("convert_to"); convertTo := convertTo.(type) {
+	convertTo, _ := hash.Lookup("convert_to")
+	switch convertTo := convertTo.(type) {
 	case value.Undef:
 	case value.Array:
 		if len(convertTo) > 0 {

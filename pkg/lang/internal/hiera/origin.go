@@ -13,7 +13,8 @@ func DataOrigin(scope function.Scope, key string) string {
 	return newInvocation(scope, diag.Pos{}).origin([]string{key}, nil)
 }
 
-// origin looks the names up again, to learn where the first that has a value stands. Only an error needs that, so no other lookup keeps it.
+// origin looks the names up again, to learn where the data for the first one that has a value is. Only an error needs to
+// know that, so an ordinary lookup does not record it.
 func (inv *invocation) origin(names []string, merge *strategy) string {
 	outer := inv.explanation
 	defer func() { inv.explanation = outer }()

@@ -26,8 +26,10 @@ type source struct {
 	arguments *value.Hash
 	missing   bool
 
+	// data is what a data_hash function has returned.
 	data *value.Hash
-	// answers holds what a lookup_key or data_dig function gave for each key. As in Puppet, it is asked again for what it did not find.
+	// answers holds what a lookup_key or data_dig function gave for each key. As in Puppet, the function is asked again
+	// about a key that it did not find.
 	answers map[string]value.Value
 	// cache is the back end's own.
 	cache *value.Hash
@@ -53,6 +55,7 @@ func newSource(env *environment.Environment, id sourceID, module string, options
 	return s
 }
 
+// read returns the value that one source has for a key, or nil.
 func (inv *invocation) read(s *source, k key) (v value.Value, err error) {
 	if s.missing {
 		inv.explanation.location(s, "no such file")
@@ -68,8 +71,10 @@ func (inv *invocation) read(s *source, k key) (v value.Value, err error) {
 	} else if inv.explanation != nil {
 		inv.explanation.found(s, k.root, v)
 	}
-	if located, ok := errors.AsType[*diag.Error](err); err != nil && (!ok || located.File == "") {
-		err = fmt.Errorf("the data for '%s' in %s: %w", k.root, cmp.Or(s.location, "the level '"+s.level.name+"'"), err)
+	located, isLocated := errors.AsType[*diag.Error](err)
+	if err != nil && (!isLocated || located.File == "") {
+		where := cmp.Or(s.location, "the level '"+s.level.name+"'")
+		err = fmt.Errorf("the data for '%s' in %s: %w", k.root, where, err)
 	}
 	return v, err
 }
@@ -107,11 +112,13 @@ func (inv *invocation) readDataHash(s *source, k key) (value.Value, error) {
 	if err := checkData(v); err != nil {
 		return nil, err
 	}
-	return (&interpolator{invocation: inv}).value(v)
+	in := &interpolator{invocation: inv}
+	return in.value(v)
 }
 
 func (inv *invocation) readKeyFromBackend(s *source, k key) (value.Value, error) {
-	name, argument := k.root, value.Value(value.String(k.root))
+	name := k.root
+	var argument value.Value = value.String(k.root)
 	if s.level.kind == "data_dig" {
 		name = k.text
 		argument = append(value.Array{argument}, k.path...)

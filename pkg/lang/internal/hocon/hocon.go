@@ -28,7 +28,8 @@ type node interface{ isNode() }
 type scalar struct {
 	value value.Value
 	// text is how it is written, which is what a concatenation uses.
-	text  string
+	text string
+	// blank is set for the white space between two values.
 	blank bool
 }
 
@@ -72,6 +73,7 @@ func (o *object) add(name string, values ...node) {
 				for _, inner := range addition.names {
 					last.add(inner, addition.fields[inner]...)
 				}
+				// The later keys come first, as they do in merge.
 				older := slices.DeleteFunc(last.names, func(inner string) bool { return addition.fields[inner] != nil })
 				last.names = slices.Concat(addition.names, older)
 				continue
@@ -88,7 +90,8 @@ func fail(source *diag.Source, offset int, format string, args ...any) {
 	where := source.At(offset).Location()
 	// Data files hold secrets, so no excerpt is shown.
 	where.Text = ""
-	panic(failure{diag.ErrorAt(where, "this is not valid HOCON: %s", fmt.Sprintf(format, args...))})
+	problem := fmt.Sprintf(format, args...)
+	panic(failure{diag.ErrorAt(where, "this is not valid HOCON: %s", problem)})
 }
 
 // Parse reads a document and resolves its substitutions.
@@ -103,7 +106,8 @@ func Parse(source *diag.Source) (v value.Value, err error) {
 			err = f.err
 		}
 	}()
-	root := (&parser{source: source, text: source.Text}).document()
+	p := &parser{source: source, text: source.Text}
+	root := p.document()
 	r := resolver{source: source, root: root, visible: map[field]int{}, open: map[*object]bool{}}
 	return r.resolve(root), nil
 }
@@ -113,7 +117,7 @@ type field struct {
 	name   string
 }
 
-// resolver gives nil for an optional substitution that finds nothing.
+// resolver turns the tree into values. Its methods give nil for an optional substitution that finds nothing.
 type resolver struct {
 	source *diag.Source
 	root   node
@@ -126,7 +130,8 @@ type resolver struct {
 }
 
 func (r *resolver) spend(offset, work int) {
-	if r.work += work; r.work > maxWork || r.depth > maxNesting {
+	r.work += work
+	if r.work > maxWork || r.depth > maxNesting {
 		fail(r.source, offset, "its substitutions expand beyond the limit")
 	}
 }
@@ -165,6 +170,7 @@ func (r *resolver) resolve(n node) value.Value {
 	return r.concatenate(n.(concatenation))
 }
 
+// values returns those of a field's values that can be seen now.
 func (r *resolver) values(f field) []node {
 	if count, hidden := r.visible[f]; hidden {
 		return f.object.fields[f.name][:count]
@@ -214,6 +220,7 @@ func merge(earlier, later *value.Hash) *value.Hash {
 	return merged
 }
 
+// substitute resolves ${path}. A path that the document lacks is looked for among the environment variables.
 func (r *resolver) substitute(s substitution) value.Value {
 	r.spend(s.offset, 1)
 	if v := r.find(s.path); v != nil {
@@ -257,6 +264,7 @@ func (r *resolver) find(path []string) value.Value {
 	return v
 }
 
+// concatenate joins values that stand side by side: arrays with arrays, objects with objects, and anything else as text.
 func (r *resolver) concatenate(c concatenation) (result value.Value) {
 	var text strings.Builder
 	for _, part := range c.parts {
@@ -278,6 +286,7 @@ func (r *resolver) concatenate(c concatenation) (result value.Value) {
 		case isCollection(result) || isCollection(v):
 			result = r.join(c.offset, result, v)
 		default:
+			// This only marks the result as a string. Its text is filled in below.
 			result = value.String("")
 		}
 	}

@@ -37,6 +37,7 @@ func (p *parser) expected(what string) { fail(p.source, p.offset, "expected %s",
 
 func isBlank(c rune) bool { return c != '\n' && (unicode.IsSpace(c) || c == '\uFEFF') }
 
+// blanks consumes white space up to the end of the line, and returns it.
 func (p *parser) blanks() string {
 	start := p.offset
 	p.offset = len(p.text) - len(strings.TrimLeftFunc(p.rest(), isBlank))
@@ -79,7 +80,8 @@ func (p *parser) items(closing string, item func()) {
 	}
 	for separated := true; ; {
 		p.skipSpace()
-		if closing == "" && p.rest() == "" || closing != "" && p.accept(closing) {
+		endsWithFile := closing == "" && p.rest() == ""
+		if endsWithFile || closing != "" && p.accept(closing) {
 			p.depth--
 			return
 		}
@@ -100,7 +102,9 @@ func (p *parser) object(closing string) *object {
 
 func (p *parser) field(o *object) {
 	start := p.offset
-	if after, found := strings.CutPrefix(p.rest(), "include "); found && strings.IndexAny(strings.TrimSpace(after), "=:{+") != 0 {
+	// If an operator follows the word "include", the word is an ordinary key.
+	after, startsWithInclude := strings.CutPrefix(p.rest(), "include ")
+	if startsWithInclude && strings.IndexAny(strings.TrimSpace(after), "=:{+") != 0 {
 		fail(p.source, start, "include is not implemented")
 	}
 	key := p.key()
@@ -108,14 +112,20 @@ func (p *parser) field(o *object) {
 	p.path = slices.Concat(outer, key)
 	p.skipSpace()
 	appends := p.accept("+=")
-	if !appends && !p.accept("=") && !p.accept(":") && !strings.HasPrefix(p.rest(), "{") || len(p.path) > maxNesting {
+	hasOperator := appends || p.accept("=") || p.accept(":")
+	// An object needs no operator before it.
+	startsValue := hasOperator || strings.HasPrefix(p.rest(), "{")
+	if !startsValue || len(p.path) > maxNesting {
 		p.expected("'=', ':' or '{' after the key")
 	}
 	p.skipSpace()
 	v := p.value()
 	if appends {
-		v = concatenation{offset: start, parts: []node{substitution{offset: start, path: p.path, optional: true}, list{v}}}
+		// "a += b" is short for "a = ${?a} [b]".
+		earlier := substitution{offset: start, path: p.path, optional: true}
+		v = concatenation{offset: start, parts: []node{earlier, list{v}}}
 	}
+	// "a.b = c" is short for "a { b = c }".
 	for _, name := range slices.Backward(key[1:]) {
 		inner := &object{}
 		inner.add(name, v)
@@ -225,11 +235,15 @@ func wordValue(word string) value.Value {
 }
 
 func (p *parser) unquoted() string {
-	start, rest := p.offset, p.rest()
+	start := p.offset
+	rest := p.rest()
 	p.offset = len(p.text)
 	for i, c := range rest {
-		exponent := c == '+' && i > 1 && (rest[i-1] == 'e' || rest[i-1] == 'E') && unicode.IsDigit(rune(rest[i-2]))
-		if c == '\n' || isBlank(c) || strings.ContainsRune(reserved, c) && !exponent || strings.HasPrefix(rest[i:], "//") {
+		// The "+" in a number such as 1e+5 does not end the text.
+		inExponent := c == '+' && i > 1 && (rest[i-1] == 'e' || rest[i-1] == 'E') && unicode.IsDigit(rune(rest[i-2]))
+		isReserved := strings.ContainsRune(reserved, c) && !inExponent
+		startsComment := strings.HasPrefix(rest[i:], "//")
+		if c == '\n' || isBlank(c) || isReserved || startsComment {
 			p.offset = start + i
 			break
 		}
@@ -244,15 +258,20 @@ func (p *parser) quoted() string {
 		if !closed {
 			fail(p.source, start, "this string is not closed")
 		}
-		for p.offset += len(text) + 3; p.accept(`"`); {
+		p.offset += len(text) + len(`"""`)
+		// Any further quotes belong to the text.
+		for p.accept(`"`) {
 			text += `"`
 		}
 		return text
 	}
-	for p.offset++; p.offset < len(p.text) && p.text[p.offset] != '"' && p.text[p.offset] != '\n'; p.offset++ {
+	// The end of the string is found here, and the JSON decoder then reads its escapes.
+	p.offset++
+	for p.offset < len(p.text) && p.text[p.offset] != '"' && p.text[p.offset] != '\n' {
 		if p.text[p.offset] == '\\' && p.offset+1 < len(p.text) {
 			p.offset++
 		}
+		p.offset++
 	}
 	var text string
 	if !p.accept(`"`) || json.Unmarshal([]byte(p.text[start:p.offset]), &text) != nil {

@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/bunraku-project/bunraku/internal/model/valuetree"
@@ -19,7 +18,8 @@ type frozenLiterals struct {
 func (f *frozenLiterals) add(code syntax.Block) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	f.files = append(f.files, sync.OnceValue(func() map[valuetree.Identity]bool { return frozenLiteralsIn(code) }))
+	literals := sync.OnceValue(func() map[valuetree.Identity]bool { return frozenLiteralsIn(code) })
+	f.files = append(f.files, literals)
 }
 
 func frozenLiteralsIn(code syntax.Block) map[valuetree.Identity]bool {
@@ -49,5 +49,10 @@ func (l *Loader) IsFrozenLiteral(v value.Value) bool {
 	files := l.literals.files
 	l.literals.mutex.Unlock()
 	id, _ := valuetree.Identify(v)
-	return slices.ContainsFunc(files, func(literals func() map[valuetree.Identity]bool) bool { return literals()[id] })
+	for _, literalsOfFile := range files {
+		if literalsOfFile()[id] {
+			return true
+		}
+	}
+	return false
 }

@@ -122,6 +122,8 @@ func (l *Loader) TypeAlias(name string) (*syntax.TypeAlias, error) {
 // candidate is a file that may define a name. namespace is the name that the file's path stands for.
 type candidate struct{ path, module, namespace string }
 
+// find looks for a definition in the main manifest, and then in the files that its name points to. folder is "functions"
+// or "types", or "" for a class or a defined type. pick takes the definition out of a manifest, if it is there.
 func find[T any](l *Loader, name, folder string, pick func(*Manifest) *T) (*T, error) {
 	site, err := l.Site()
 	if err != nil {
@@ -145,6 +147,7 @@ func find[T any](l *Loader, name, folder string, pick func(*Manifest) *T) (*T, e
 // candidates lists the files to try, from the most specific to a module's init.pp.
 func (l *Loader) candidates(name, folder string) []candidate {
 	segments := strings.Split(name, "::")
+	// Such a name could lead to a file outside the module.
 	if strings.ContainsAny(name, `/\.`) || slices.Contains(segments, "") {
 		return nil
 	}
@@ -163,11 +166,14 @@ func (l *Loader) candidates(name, folder string) []candidate {
 		candidates = append(candidates, candidate{path: file(module.Dir, folder, segments[1:]), module: module.Name, namespace: name})
 	}
 	for n := len(segments); n > 1; n-- {
-		candidates = append(candidates, candidate{path: file(module.Dir, "manifests", segments[1:n]), module: module.Name, namespace: strings.Join(segments[:n], "::")})
+		path := file(module.Dir, "manifests", segments[1:n])
+		candidates = append(candidates, candidate{path: path, module: module.Name, namespace: strings.Join(segments[:n], "::")})
 	}
-	return append(candidates, candidate{path: file(module.Dir, "manifests", []string{"init"}), module: module.Name, namespace: module.Name})
+	initPath := file(module.Dir, "manifests", []string{"init"})
+	return append(candidates, candidate{path: initPath, module: module.Name, namespace: module.Name})
 }
 
+// load parses a file, once for all compiles. A file that does not exist gives an empty manifest.
 func (l *Loader) load(p candidate) (*Manifest, error) {
 	return environment.Cached(l.env, p.path, func() (*Manifest, error) {
 		manifest := newManifest(p.module)
@@ -213,14 +219,24 @@ func (l *Loader) NamesNear(name string) []string {
 	for _, module := range l.env.Modules() {
 		if !qualified {
 			names = append(names, module.Name)
-		} else if candidates := l.candidates(module.Name+"::"+rest, ""); len(candidates) > 0 && environment.Exists(candidates[0].path) {
-			names = append(names, module.Name+"::"+rest)
+			continue
+		}
+		// The same class may be in another module.
+		inModule := module.Name + "::" + rest
+		candidates := l.candidates(inModule, "")
+		if len(candidates) > 0 && environment.Exists(candidates[0].path) {
+			names = append(names, inModule)
 		}
 	}
-	if candidates := l.candidates(name, ""); qualified && l.env.Module(moduleName) != nil && len(candidates) > 0 {
-		siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(candidates[0].path), "*.pp"))
+	candidates := l.candidates(name, "")
+	if qualified && l.env.Module(moduleName) != nil && len(candidates) > 0 {
+		folder := filepath.Dir(candidates[0].path)
+		// A malformed pattern only means that there are fewer names to suggest.
+		siblings, _ := filepath.Glob(filepath.Join(folder, "*.pp"))
+		namespace := name[:strings.LastIndex(name, "::")]
 		for _, path := range siblings {
-			names = append(names, name[:strings.LastIndex(name, "::")+2]+strings.TrimSuffix(filepath.Base(path), ".pp"))
+			leaf := strings.TrimSuffix(filepath.Base(path), ".pp")
+			names = append(names, namespace+"::"+leaf)
 		}
 	}
 	return names

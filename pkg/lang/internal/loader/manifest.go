@@ -84,7 +84,13 @@ func (m *Manifest) add(source *diag.Source, options syntax.Options) error {
 }
 
 func (m *Manifest) newDefinition(node *syntax.Definition) *Definition {
-	d := &Definition{Definition: node, Module: m.module, ModuleName: value.String(m.module), Manifest: m, parameters: make(map[string]bool, len(node.Parameters))}
+	d := &Definition{
+		Definition: node,
+		Module:     m.module,
+		ModuleName: value.String(m.module),
+		Manifest:   m,
+		parameters: make(map[string]bool, len(node.Parameters)),
+	}
 	for _, parameter := range node.Parameters {
 		d.parameters[parameter.Name] = true
 	}

@@ -27,8 +27,11 @@ func (l *Loader) RubyTypeNames() []string {
 	return slices.Collect(maps.Keys(l.plugins("lib/puppet/type")))
 }
 
-// The folders of the functions of Puppet's two APIs.
-const modernFunctions, legacyFunctions = "lib/puppet/functions", "lib/puppet/parser/functions"
+// These are the folders of functions in Puppet's two APIs.
+const (
+	modernFunctions = "lib/puppet/functions"
+	legacyFunctions = "lib/puppet/parser/functions"
+)
 
 // LegacyFunction finds the Ruby file of a function of the older API, even if one of the newer API has the same name.
 func (l *Loader) LegacyFunction(name string) (Plugin, bool) {
@@ -38,7 +41,8 @@ func (l *Loader) LegacyFunction(name string) (Plugin, bool) {
 
 // RubyFunctionNames lists the functions in Ruby whose names have no module in them.
 func (l *Loader) RubyFunctionNames() []string {
-	return slices.AppendSeq(slices.Collect(maps.Keys(l.plugins(modernFunctions))), maps.Keys(l.plugins(legacyFunctions)))
+	names := slices.Collect(maps.Keys(l.plugins(modernFunctions)))
+	return slices.AppendSeq(names, maps.Keys(l.plugins(legacyFunctions)))
 }
 
 // RubyFunction finds the Ruby file of a function, in either of Puppet's two APIs.
@@ -57,7 +61,9 @@ func (l *Loader) RubyFunction(name string) (Plugin, bool) {
 		dir = plugin.Module.Dir
 	}
 	plugin.Path = filepath.Join(dir, modernFunctions, strings.ReplaceAll(name, "::", "/")+".rb")
-	return plugin, dir != "" && !strings.ContainsAny(name, `/\.`) && environment.Exists(plugin.Path)
+	// A name with these characters could lead to a file outside the folder.
+	isPlainName := !strings.ContainsAny(name, `/\.`)
+	return plugin, dir != "" && isPlainName && environment.Exists(plugin.Path)
 }
 
 // plugins indexes, by name, the Ruby files that stand directly in the given folder of any module.

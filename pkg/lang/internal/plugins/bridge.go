@@ -30,7 +30,7 @@ type Bridge struct {
 	runtime *ruby.Runtime
 	// functions holds the *rubyFunction of each file that has been described.
 	functions sync.Map
-	// vardirChecked is set once no data has been found left in a former vardir.
+	// vardirChecked is set once the former vardirs are known to hold no data that the present one lacks.
 	vardirChecked atomic.Bool
 }
 
@@ -75,6 +75,7 @@ type compileState struct {
 	renamedFacts map[string]string
 }
 
+// compileOf returns the state of a scope's compile, and starts its Ruby session if it has none yet.
 func (b *Bridge) compileOf(scope function.Scope) *compileState {
 	c := function.State[compileState](scope)
 	if c.session == nil {
@@ -150,7 +151,9 @@ func (b *Bridge) Render(c *function.Call, template *ruby.Template, what string) 
 	variables := &templateVariables{scope: c.Scope, visible: c.Scope.VisibleVariables(), compileState: b.compileOf(c.Scope)}
 	request := ruby.Request{Plugin: plugin, What: what, Template: template, Args: value.Array{c.Scope}, Variables: variables}
 	output, err := b.call(c.Scope, c.Pos, request)
-	if raised, ok := err.(*ruby.Error); ok && raised.Location.File != "" { //nolint:errorlint // A wrapped error comes from a function that the template called, and is located already.
+	// A wrapped error comes from a function that the template called, and is located already.
+	raised, isRaised := err.(*ruby.Error) //nolint:errorlint // See above.
+	if isRaised && raised.Location.File != "" {
 		return nil, diag.ErrorAt(raised.Location, "%w", templateError{raised})
 	}
 	return output, err

@@ -18,8 +18,9 @@ const leadingArguments = 5
 // rubyFunction is what is known of a function's file before it is called. It is shared between compiles.
 type rubyFunction struct {
 	name, path value.Value
-	what       string
-	isLegacy   bool
+	// what names the function in messages.
+	what     string
+	isLegacy bool
 	// dispatcher checks arguments against the signatures, and results holds the type of each one's result, or nil.
 	dispatcher *function.Dispatcher
 	results    []value.Type
@@ -44,7 +45,8 @@ func (b *Bridge) Call(c *function.Call, path string) (value.Value, error) {
 		restore := c.Scope.Changes().Protect(c.Scope.IsFrozen)
 		defer restore()
 		result, err := b.call(c.Scope, c.Pos, request)
-		return asReference(valuetree.Copy(result)), err
+		copied := valuetree.Copy(result)
+		return asReference(copied), err
 	}
 	var chosen, block value.Value = value.Undef{}, value.Undef{}
 	var resultType value.Type
@@ -63,7 +65,8 @@ func (b *Bridge) Call(c *function.Call, path string) (value.Value, error) {
 		block = &lambda{c.Block}
 	}
 	request.Operation = "call_function"
-	request.Args = append(make(value.Array, 0, leadingArguments+len(c.Args)), f.name, f.path, chosen, c.Scope, block)
+	request.Args = make(value.Array, 0, leadingArguments+len(c.Args))
+	request.Args = append(request.Args, f.name, f.path, chosen, c.Scope, block)
 	for i := range c.Args {
 		request.Args = append(request.Args, lendArgument(c, i))
 	}
@@ -111,9 +114,12 @@ func (b *Bridge) function(c *function.Call, path string) (*rubyFunction, error) 
 	if known, found := b.functions.Load(path); found {
 		return known.(*rubyFunction), nil
 	}
+	folder := filepath.ToSlash(filepath.Dir(path))
 	f := &rubyFunction{
-		name: value.String(c.Name), path: value.String(path), what: "the function " + c.Name + "()",
-		isLegacy: strings.HasSuffix(filepath.ToSlash(filepath.Dir(path)), "/lib/puppet/parser/functions"),
+		name:     value.String(c.Name),
+		path:     value.String(path),
+		what:     "the function " + c.Name + "()",
+		isLegacy: strings.HasSuffix(folder, "/lib/puppet/parser/functions"),
 	}
 	if !f.isLegacy {
 		request := ruby.Request{Plugin: path, What: f.what, Operation: "describe_function", Args: value.Array{f.name, f.path}, Uncounted: true}
@@ -131,15 +137,17 @@ func (b *Bridge) function(c *function.Call, path string) (*rubyFunction, error) 
 
 // readSignatures reads what Bunraku::Operations.describe_function gives.
 func (f *rubyFunction) readSignatures(description value.Array, top function.Scope) error {
-	resolve, err := withLocalTypes(description[0].(value.Array), top.ResolveType)
+	localTypes, dispatches, overridesCall := description[0], description[1], description[2]
+	resolve, err := withLocalTypes(localTypes.(value.Array), top.ResolveType)
 	if err != nil {
 		return err
 	}
 	// The dispatcher outlives this compile, so it must not keep its scope.
 	defer func() { resolve = nil }()
 	declared := function.Function{Name: f.name.String(), Resolve: func(name string) (value.Type, bool) { return resolve(name) }}
-	for position, dispatch := range description[1].(value.Array) {
-		signature, resultText := dispatch.(value.Array)[0].String(), dispatch.(value.Array)[1].String()
+	for position, dispatch := range dispatches.(value.Array) {
+		pair := dispatch.(value.Array)
+		signature, resultText := pair[0].String(), pair[1].String()
 		var result value.Type
 		if resultText != "" {
 			if result, err = types.Parse(resultText, resolve); err != nil {
@@ -153,7 +161,7 @@ func (f *rubyFunction) readSignatures(description value.Array, top function.Scop
 		})
 	}
 	f.dispatcher = function.NewDispatcher(declared)
-	f.overridesCall = value.Truthy(description[2])
+	f.overridesCall = value.Truthy(overridesCall)
 	return f.dispatcher.Check()
 }
 
@@ -166,9 +174,11 @@ func withLocalTypes(definitions value.Array, outer func(string) (value.Type, boo
 		}
 		return outer(name)
 	}
+	// All the names are declared before any is resolved, so that the aliases can refer to each other.
 	for _, definition := range definitions {
 		name, _, _ := strings.Cut(definition.String(), "=")
-		local[strings.TrimSpace(name)] = types.NewAlias(strings.TrimSpace(name))
+		name = strings.TrimSpace(name)
+		local[name] = types.NewAlias(name)
 	}
 	for _, definition := range definitions {
 		name, text, _ := strings.Cut(definition.String(), "=")

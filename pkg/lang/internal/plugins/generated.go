@@ -30,16 +30,20 @@ func (b *Bridge) generatedOutline(name string) (*typeOutline, error) {
 	if len(program.Body) == 1 {
 		arguments, _ = constant(program.Body[0]).(value.Array)
 	}
-	if len(arguments) < 6 {
+	// The first of the call's arguments is the type's name, and the others follow as shown above.
+	const argumentCount = 6
+	if len(arguments) < argumentCount {
 		return nil, diag.Errorf(source.At(0), "this is not the description of a type; run `puppet generate types` again")
 	}
-	o := &typeOutline{SharedIdentity: !value.Truthy(arguments[5])}
-	for _, list := range arguments[2:4] {
+	properties, parameters, titlePatterns, isomorphic := arguments[2], arguments[3], arguments[4], arguments[5]
+	o := &typeOutline{SharedIdentity: !value.Truthy(isomorphic)}
+	for _, list := range []value.Value{properties, parameters} {
 		attributes, _ := list.(value.Array)
 		for _, attribute := range attributes {
-			// Param(type, name, is_namevar)
+			// Each attribute is written as Param(type, name, is_namevar).
 			if given := value.Flatten(attribute); len(given) > 1 {
-				o.addAttribute(given[1].String(), len(given) > 2 && value.Truthy(given[2]))
+				isNamevar := len(given) > 2 && value.Truthy(given[2])
+				o.addAttribute(given[1].String(), isNamevar)
 			}
 		}
 	}
@@ -47,7 +51,7 @@ func (b *Bridge) generatedOutline(name string) (*typeOutline, error) {
 		// A provider may have come since the file was written.
 		o.addAttribute("provider", false)
 	}
-	patterns, _ := arguments[4].(*value.Hash)
+	patterns, _ := titlePatterns.(*value.Hash)
 	for regexp, groups := range patterns.All() {
 		o.addPattern(regexp, value.Flatten(groups))
 	}

@@ -35,7 +35,8 @@ func (h *host) Answer(q *ruby.Question) (value.Value, error) {
 		_, err := h.callMethod(q)
 		return value.Undef{}, err
 	case "context_source":
-		return value.String(q.Arg(0).(interface{ SourceKey() string }).SourceKey()), nil
+		lookupContext := q.Arg(0).(interface{ SourceKey() string })
+		return value.String(lookupContext.SourceKey()), nil
 	case "setting":
 		return h.setting(q.Text(0))
 	case "call_site":
@@ -89,7 +90,8 @@ func (h *host) answerScope(q *ruby.Question) (value.Value, error) {
 	case "defaults":
 		return scope.Defaults(value.Capitalize(q.Text(1))), nil
 	case "set_default!":
-		return value.Undef{}, scope.SetDefault(h.pos, value.Capitalize(q.Text(1)), q.Text(2), q.Arg(3))
+		typeName, attribute := value.Capitalize(q.Text(1)), q.Text(2)
+		return value.Undef{}, scope.SetDefault(h.pos, typeName, attribute, q.Arg(3))
 	case "override_defaults!":
 		scope.OverrideDefaults(h.defaultsFrom(q.Arg(1)))
 		return value.Undef{}, nil
@@ -107,7 +109,8 @@ func globalScope(scope function.Scope) function.Scope {
 
 func variable(scope function.Scope, name string) (value.Value, error) {
 	v, found := scope.Variable(name)
-	if !found && name != "" && strings.Trim(name, "0123456789") == "" {
+	isNumber := name != "" && strings.Trim(name, "0123456789") == ""
+	if !found && isNumber {
 		return nil, ruby.Unimplemented("reading the match variable $" + name + " of Puppet code")
 	}
 	if unknown, ok := v.(value.Unknown); ok {
@@ -141,11 +144,13 @@ func (h *host) defaultsFrom(callable value.Value) function.DefaultsOverride {
 	}
 }
 
+// callFunction calls a Puppet function for Ruby code. An error is raised there with the class that it has under Puppet.
 func (h *host) callFunction(scope function.Scope, q *ruby.Question) (value.Value, error) {
 	name := q.Text(1)
 	args, _ := q.Arg(2).(value.Array)
-	// A function may change its arguments, and these are also those of a Ruby array.
-	result, err := scope.Call(h.pos, name, append(value.Array(nil), args...), q.Block)
+	// The arguments are copied, since a function may change them and they are also the elements of a Ruby array.
+	args = append(value.Array(nil), args...)
+	result, err := scope.Call(h.pos, name, args, q.Block)
 	class := "Puppet::ParseError"
 	if raise, ok := errors.AsType[ruby.Raise](err); ok {
 		class = raise.Class
@@ -188,6 +193,7 @@ func textOrUndef(text string) value.Value {
 	return value.String(text)
 }
 
+// chooseDispatch tells a function that overrides "call" which of its signatures the arguments fit.
 func (h *host) chooseDispatch(q *ruby.Question) (value.Value, error) {
 	known, found := h.bridge.functions.Load(q.Text(0))
 	if !found {
@@ -204,9 +210,12 @@ func (h *host) chooseDispatch(q *ruby.Question) (value.Value, error) {
 
 // callMethod calls a method of an object such as the context of a Hiera back end.
 func (h *host) callMethod(q *ruby.Question) (value.Value, error) {
-	method, _ := q.Arg(0).(function.Receiver).Method(q.Text(1))
-	result, err := method.Call(&function.Call{Name: q.Text(1), Receiver: q.Arg(0), Args: q.Args[2:], Block: q.Block, Scope: h.scope, Pos: h.pos})
-	if err != nil && q.Text(1) != "not_found" {
+	receiver, name := q.Arg(0), q.Text(1)
+	method, _ := receiver.(function.Receiver).Method(name)
+	call := &function.Call{Name: name, Receiver: receiver, Args: q.Args[2:], Block: q.Block, Scope: h.scope, Pos: h.pos}
+	result, err := method.Call(call)
+	// The error of not_found gets no location, so that it passes through Ruby as a jump.
+	if err != nil && name != "not_found" {
 		if _, located := errors.AsType[*diag.Error](err); !located && !ruby.IsJump(err) {
 			err = diag.Errorf(h.pos, "%w", err)
 		}

@@ -16,7 +16,8 @@ func (h *host) answerCatalog(q *ruby.Question) (value.Value, error) {
 	switch q.Operation {
 	case "find_resource":
 		typeName, title, err := typeAndTitle(q.Arg(0), q.Arg(1))
-		return orUndef(h.scope.FindResource(value.NewReference(typeName, title))), err
+		found := h.scope.FindResource(value.NewReference(typeName, title))
+		return orUndef(found), err
 	case "type_and_title":
 		typeName, title, err := typeAndTitle(q.Arg(0), q.Arg(1))
 		return value.Strings(typeName, title), err
@@ -62,7 +63,8 @@ func typeAndTitle(first, second value.Value) (typeName, title string, err error)
 		if opened && closed && before != "" && inside != "" {
 			typeName, title = before, inside
 		} else if value.IsUndef(second) {
-			return "", "", ruby.Raise{Class: "ArgumentError", Err: fmt.Errorf("'%s' is no reference to a resource, since it has no title", typeName)}
+			err := fmt.Errorf("'%s' is no reference to a resource, since it has no title", typeName)
+			return "", "", ruby.Raise{Class: "ArgumentError", Err: err}
 		}
 	}
 	typeName = value.Capitalize(cmp.Or(typeName, "Class"))

@@ -39,7 +39,7 @@ func (h *host) answerEnvironment(q *ruby.Question) (value.Value, error) {
 	return nil, nil
 }
 
-// ownFact answers Facter in a function, which is about the machine that compiles and not about the node.
+// ownFact answers a function that asks Facter for a fact. The answer is about the machine that compiles, not the node.
 func (h *host) ownFact(q *ruby.Question) (value.Value, error) {
 	if own := h.bridge.env.OwnFact; own != nil {
 		return ruby.AnswerFact(q, own)
@@ -89,7 +89,8 @@ func (b *Bridge) checkFormerVardirs(vardir string) error {
 	return nil
 }
 
-// firstMissing returns the first file or folder of a former vardir that the present one lacks, or "". Puppet's own do not count.
+// firstMissing returns the first file or folder of a former vardir that the present one lacks, or "". It skips what Puppet
+// keeps there for itself.
 func firstMissing(former, vardir string) (left string, err error) {
 	err = fs.WalkDir(os.DirFS(former), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
@@ -119,7 +120,7 @@ func hasEntries(dir string) bool {
 	return len(entries) > 0
 }
 
-// outermostMissing names the whole folder to copy, if that is missing.
+// outermostMissing returns the outermost folder above a path that the vardir lacks, or else the path itself.
 func outermostMissing(vardir, path string) string {
 	for parent := filepath.Dir(path); parent != "."; parent = filepath.Dir(parent) {
 		if _, err := os.Lstat(filepath.Join(vardir, parent)); err != nil {

@@ -3,6 +3,7 @@ package plugins
 import (
 	"math/big"
 	"slices"
+	"time"
 
 	"github.com/bunraku-project/bunraku/internal/ruby"
 	"github.com/bunraku-project/bunraku/pkg/diag"
@@ -99,18 +100,21 @@ func (h *host) answerValues(q *ruby.Question) (value.Value, error) {
 		return value.Undef{}, nil
 	case "attribute":
 		if object, ok := q.Arg(0).(value.Attributed); ok {
+			// The array tells an attribute that is undef from one that does not exist.
 			if v, found := object.Attribute(q.Text(1)); found {
 				return value.Array{v}, nil
 			}
 		}
 		return value.Undef{}, nil
 	case "compare":
-		if order, ordered := q.Arg(0).(value.Ordered).CompareTo(q.Arg(1)); ordered {
+		left := q.Arg(0).(value.Ordered)
+		if order, ordered := left.CompareTo(q.Arg(1)); ordered {
 			return value.Integer(order), nil
 		}
 		return value.Undef{}, nil
 	case "in_range?":
-		return value.Boolean(q.Arg(0).(*semver.Range).Matches(q.Arg(1))), nil
+		versions := q.Arg(0).(*semver.Range)
+		return value.Boolean(versions.Matches(q.Arg(1))), nil
 	case "nanoseconds":
 		return nanoseconds(q.Arg(0))
 	case "to_data":
@@ -130,8 +134,10 @@ func nanoseconds(v value.Value) (value.Value, error) {
 		return value.Integer(span), nil
 	}
 	instant := v.(value.Timestamp).Time
-	total := new(big.Int).Mul(big.NewInt(instant.Unix()), big.NewInt(1e9))
-	if !total.Add(total, big.NewInt(int64(instant.Nanosecond()))).IsInt64() {
+	total := big.NewInt(instant.Unix())
+	total.Mul(total, big.NewInt(int64(time.Second)))
+	total.Add(total, big.NewInt(int64(instant.Nanosecond())))
+	if !total.IsInt64() {
 		return nil, ruby.Unimplemented("a Timestamp before 1678 or after 2262 in Ruby code")
 	}
 	return value.Integer(total.Int64()), nil
@@ -154,7 +160,8 @@ func toData(v value.Value) value.Value {
 		}
 		return converted
 	case *value.Hash:
-		if !slices.ContainsFunc(v.Keys(), func(key value.Value) bool { return key.TypeName() != "String" }) {
+		isNotString := func(key value.Value) bool { return key.TypeName() != "String" }
+		if !slices.ContainsFunc(v.Keys(), isNotString) {
 			return v.MapValues(toData)
 		}
 		var keysAndValues value.Array

@@ -77,29 +77,38 @@ func (b *Bridge) describeProviders(typeName string) (value.Value, error) {
 // addsAttributes reports whether a provider's source calls newparam or newproperty outside a comment.
 func addsAttributes(source []byte) bool {
 	// Few providers get past the first test, so the pattern is seldom compiled.
-	return bytes.Contains(source, []byte("newp")) && regexp.MustCompile(`(?m)^[^#\n]*\bnew(param|property)\b`).Match(source)
+	if !bytes.Contains(source, []byte("newp")) {
+		return false
+	}
+	return regexp.MustCompile(`(?m)^[^#\n]*\bnew(param|property)\b`).Match(source)
 }
 
 // declaredOutline reads what Bunraku::Operations.describe_type gives.
 func (b *Bridge) declaredOutline(scope function.Scope, name, path string) (*typeOutline, error) {
-	request := ruby.Request{Plugin: path, What: "the declaration of the type " + name, Operation: "describe_type", Args: value.Strings(name, path)}
+	request := ruby.Request{
+		Plugin: path, What: "the declaration of the type " + name, Operation: "describe_type", Args: value.Strings(name, path),
+	}
 	answer, err := b.call(scope, diag.Pos{}, request)
 	if err != nil {
 		return nil, err
 	}
 	description := answer.(value.Array)
-	o := &typeOutline{SharedIdentity: !value.Truthy(description[2])}
-	for _, attribute := range description[0].(value.Array) {
+	attributes, titlePatterns, isomorphic := description[0], description[1], description[2]
+	o := &typeOutline{SharedIdentity: !value.Truthy(isomorphic)}
+	for _, attribute := range attributes.(value.Array) {
 		about := attribute.(value.Array)
-		o.addAttribute(about[0].String(), value.Truthy(about[1]))
-		if value.Truthy(about[2]) {
-			o.Secrets = append(o.Secrets, about[0].String())
+		attributeName, isNamevar, isSecret := about[0].String(), value.Truthy(about[1]), value.Truthy(about[2])
+		o.addAttribute(attributeName, isNamevar)
+		if isSecret {
+			o.Secrets = append(o.Secrets, attributeName)
 		}
 	}
-	patterns, hasPatterns := description[1].(value.Array)
+	patterns, hasPatterns := titlePatterns.(value.Array)
 	o.NoValidTitle = hasPatterns && len(patterns) == 0
 	for _, pattern := range patterns {
-		o.addPattern(pattern.(value.Array)[0], value.Flatten(pattern.(value.Array)[1]))
+		pair := pattern.(value.Array)
+		source, groups := pair[0], pair[1]
+		o.addPattern(source, value.Flatten(groups))
 	}
 	return o, nil
 }
@@ -114,7 +123,8 @@ func (o *typeOutline) addAttribute(name string, namevar bool) {
 func (o *typeOutline) addPattern(source value.Value, groups value.Array) {
 	pattern := titlePattern{Source: source.String()}
 	if literal, ok := source.(value.Regexp); ok {
-		pattern.Source, pattern.Flags = literal.Source(), literal.Flags()
+		pattern.Source = literal.Source()
+		pattern.Flags = literal.Flags()
 	}
 	for _, group := range groups {
 		pattern.Groups = append(pattern.Groups, group.String())
@@ -155,8 +165,11 @@ func (o *typeOutline) parseTitle(regexps []value.Regexp, title string) *value.Ha
 		if match == nil {
 			continue
 		}
-		implied := value.NewHash(len(o.Patterns[i].Groups))
-		for n, name := range o.Patterns[i].Groups[:min(len(o.Patterns[i].Groups), match.Len()-1)] {
+		names := o.Patterns[i].Groups
+		implied := value.NewHash(len(names))
+		// Group 0 is the whole match, which has no name.
+		count := min(len(names), match.Len()-1)
+		for n, name := range names[:count] {
 			if text, matched := match.Group(n + 1); matched {
 				implied.Put(name, value.String(text))
 			}

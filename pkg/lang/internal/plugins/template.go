@@ -40,7 +40,10 @@ func lend(scope function.Scope, name string, v value.Value) ruby.Lent {
 // isFact reports whether a variable is the fact of its name. Puppet freezes those with $facts.
 func isFact(scope function.Scope, name string, v value.Value) bool {
 	fact, found := scope.Node().Facts.Lookup(name)
-	return found && valuetree.IsOneObject(scope.Changes().Current(fact), v)
+	if !found {
+		return false
+	}
+	return valuetree.IsOneObject(scope.Changes().Current(fact), v)
 }
 
 func (t *templateVariables) renamedFacts() map[string]string {
@@ -65,6 +68,7 @@ func (t *templateVariables) All() *value.Hash {
 		name := instanceName(key.String())
 		switch {
 		case value.IsUndef(v) || name == "" || name[0] <= '9':
+			// The name of an instance variable cannot be empty or start with a digit.
 		case name == key.String():
 			all.Set(key, v)
 		default:
@@ -74,6 +78,7 @@ func (t *templateVariables) All() *value.Hash {
 	return all
 }
 
+// instanceName returns a variable's name with "_" for each character that an instance variable cannot have.
 func instanceName(variable string) string {
 	return strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {

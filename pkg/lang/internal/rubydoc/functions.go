@@ -28,20 +28,26 @@ func ReadFunction(path string) (Function, error) {
 		return Function{}, err
 	}
 	for _, call := range calls(statements(program.Main.Body)) {
-		comment := doccomment.Above(program.Source.At(call.Offset()))
+		comment := commentAbove(program.Source, call.Offset())
 		switch call.Name {
 		case "create_function":
 			return Function{Doc: comment, Signatures: signatures(program.Source, call)}, nil
 		case "newfunction":
 			given := options(call)
 			doc := cmp.Or(doccomment.Tidy(text(given["doc"])), comment)
-			return Function{Doc: doc, Signatures: []Signature{legacySignature(text(given["arity"]))}}, nil
+			arity := text(given["arity"])
+			return Function{Doc: doc, Signatures: []Signature{legacySignature(arity)}}, nil
 		}
 	}
 	return Function{}, nil
 }
 
-// legacySignature follows an arity, in which -N means at least N-1 arguments.
+// commentAbove returns the comment that ends on the line before an offset.
+func commentAbove(source *diag.Source, offset int) string {
+	return doccomment.Above(source.At(offset))
+}
+
+// legacySignature makes a signature from an arity, in which -N means at least N-1 arguments.
 func legacySignature(arity string) Signature {
 	count, err := strconv.Atoi(arity)
 	if err != nil {
@@ -49,7 +55,8 @@ func legacySignature(arity string) Signature {
 	}
 	// A larger arity is a mistake, and must not exhaust the memory.
 	const mostArguments = 100
-	arguments := slices.Repeat([]string{"Any"}, min(max(count, -count-1), mostArguments))
+	required := max(count, -count-1)
+	arguments := slices.Repeat([]string{"Any"}, min(required, mostArguments))
 	if count < 0 {
 		arguments = append(arguments, "Any*")
 	}
@@ -62,7 +69,7 @@ func signatures(source *diag.Source, declaration *syntax.Call) []Signature {
 	var found []Signature
 	for _, call := range calls(body) {
 		if call.Name == "dispatch" {
-			found = append(found, Signature{Text: dispatchText(call), Doc: doccomment.Above(source.At(call.Offset()))})
+			found = append(found, Signature{Text: dispatchText(call), Doc: commentAbove(source, call.Offset())})
 		}
 	}
 	if len(found) > 0 {
@@ -71,7 +78,7 @@ func signatures(source *diag.Source, declaration *syntax.Call) []Signature {
 	parts := strings.Split(argument(declaration, 0), "::")
 	for _, statement := range body {
 		if method, isMethod := statement.(*syntax.Def); isMethod && method.Name == parts[len(parts)-1] {
-			return []Signature{{Text: methodText(method.Function), Doc: doccomment.Above(source.At(method.Offset()))}}
+			return []Signature{{Text: methodText(method.Function), Doc: commentAbove(source, method.Offset())}}
 		}
 	}
 	return nil
@@ -87,7 +94,9 @@ func dispatchText(dispatch *syntax.Call) string {
 	for _, call := range calls(blockOf(dispatch)) {
 		switch mark, isParameter := marks[call.Name]; {
 		case isParameter:
-			parameters = append(parameters, cmp.Or(argument(call, 0), "...")+" $"+argument(call, 1)+mark)
+			dataType := cmp.Or(argument(call, 0), "...")
+			name := argument(call, 1)
+			parameters = append(parameters, dataType+" $"+name+mark)
 		case call.Name == "block_param" || call.Name == "required_block_param":
 			parameters = append(parameters, "&block")
 		case call.Name == "optional_block_param":

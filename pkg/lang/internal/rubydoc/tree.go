@@ -121,6 +121,7 @@ func text(node syntax.Node) string {
 	return ""
 }
 
+// textOr is text with a placeholder for an expression whose value is computed.
 func textOr(node syntax.Node, computed string) string {
 	if literal, isText := node.(*syntax.Text); isText {
 		return literal.Text

@@ -35,7 +35,7 @@ func ReadType(path string) (Type, error) {
 		switch call.Name {
 		case "newtype":
 			declared := classicType(call)
-			declared.Doc = cmp.Or(declared.Doc, doccomment.Above(program.Source.At(call.Offset())))
+			declared.Doc = cmp.Or(declared.Doc, commentAbove(program.Source, call.Offset()))
 			return declared, nil
 		case "register_type":
 			return resourceAPIType(options(call)), nil
@@ -105,17 +105,20 @@ func resourceAPIType(definition map[string]syntax.Node) Type {
 	for name, node := range entries(definition["attributes"]) {
 		attribute := entries(node)
 		behaviour := cmp.Or(text(attribute["behaviour"]), text(attribute["behavior"]))
+		typeNote := note("type", text(attribute["type"]))
+		defaultNote := note("default", text(attribute["default"]))
 		declared.Attributes[name] = Attribute{
 			Doc:        resourceAPIDoc(attribute),
 			IsProperty: behaviour != "namevar" && behaviour != "parameter",
-			Notes:      slices.Concat(note("type", text(attribute["type"])), note("default", text(attribute["default"]))),
+			Notes:      slices.Concat(typeNote, defaultNote),
 		}
 	}
 	return declared
 }
 
 func resourceAPIDoc(definition map[string]syntax.Node) string {
-	return doccomment.Tidy(cmp.Or(text(definition["desc"]), text(definition["docs"])))
+	doc := cmp.Or(text(definition["desc"]), text(definition["docs"]))
+	return doccomment.Tidy(doc)
 }
 
 // note returns a labelled note, or none if there is nothing to say.

@@ -18,13 +18,15 @@ type Range struct {
 type interval struct{ low, high bound }
 
 type bound struct {
-	version  *Version // nil for no bound
+	// version is nil if there is no bound.
+	version  *Version
 	excluded bool
 }
 
 // Between returns the versions from low to high, either of which may be nil.
 func Between(low, high *Version, excludeHigh bool) *Range {
-	r := &Range{intervals: []interval{{bound{version: low, excluded: false}, bound{version: high, excluded: excludeHigh}}}}
+	whole := interval{low: bound{version: low}, high: bound{version: high, excluded: excludeHigh}}
+	r := &Range{intervals: []interval{whole}}
 	r.text = r.Key()
 	return r
 }
@@ -49,6 +51,7 @@ func ParseRange(text string) (*Range, error) {
 				continue
 			}
 		}
+		// All the terms must hold, so the strictest bound on each side wins.
 		var whole interval
 		for _, term := range terms {
 			part, ok := parseTerm(term)
@@ -80,7 +83,8 @@ func splitTerms(text string) []string {
 	var terms []string
 	for field := range strings.FieldsSeq(text) {
 		if last := len(terms) - 1; last >= 0 && strings.Trim(terms[last], operators) == "" {
-			terms, field = terms[:last], terms[last]+field
+			field = terms[last] + field
+			terms = terms[:last]
 		}
 		if operand := strings.TrimLeft(field, operators); operand != field {
 			field = strings.TrimSuffix(field, operand) + strings.TrimPrefix(operand, "v")
@@ -90,15 +94,22 @@ func splitTerms(text string) []string {
 	return terms
 }
 
+// parseTerm reads one operator with its version, such as ">=1.2" or "~1.2.3".
 func parseTerm(term string) (interval, bool) {
 	operand := strings.TrimLeft(term, operators)
 	v, count, ok := parsePartial(operand)
 	if count == 0 {
 		return interval{}, ok
 	}
-	at, before := bound{version: &v}, bound{version: &v, excluded: true}
-	upTo := func(position int) bound { return bound{version: new(v.next(min(position, count-1))), excluded: true} }
-	last := at // the end of what the operand itself stands for
+	at := bound{version: &v}
+	before := bound{version: &v, excluded: true}
+	// upTo ends just before the number at a position goes up, or the last number that was given if that comes earlier.
+	upTo := func(position int) bound {
+		next := v.next(min(position, count-1))
+		return bound{version: &next, excluded: true}
+	}
+	// last is the end of what the operand itself stands for, so "1.2" ends before 1.3.0.
+	last := at
 	if count < len(v.numbers) {
 		last = upTo(count)
 	}
@@ -149,17 +160,28 @@ func (r *Range) Matches(v value.Value) bool {
 	allowsPrerelease := func(b bound) bool {
 		return b.version != nil && b.version.prerelease != "" && b.version.numbers == version.numbers
 	}
-	return ok && slices.ContainsFunc(r.intervals, func(i interval) bool {
-		return i.covers(interval{low: bound{version: &version}, high: bound{version: &version}}) &&
-			(version.prerelease == "" || i == interval{} || allowsPrerelease(i.low) || allowsPrerelease(i.high))
+	if !ok {
+		return false
+	}
+	point := interval{low: bound{version: &version}, high: bound{version: &version}}
+	return slices.ContainsFunc(r.intervals, func(i interval) bool {
+		if !i.covers(point) {
+			return false
+		}
+		isUnbounded := i == interval{}
+		return version.prerelease == "" || isUnbounded || allowsPrerelease(i.low) || allowsPrerelease(i.high)
 	})
 }
 
 // Covers reports whether each interval of inner lies within one of r.
 func (r *Range) Covers(inner *Range) bool {
-	return !slices.ContainsFunc(inner.intervals, func(part interval) bool {
-		return !slices.ContainsFunc(r.intervals, func(i interval) bool { return i.covers(part) })
-	})
+	for _, part := range inner.intervals {
+		coversPart := func(i interval) bool { return i.covers(part) }
+		if !slices.ContainsFunc(r.intervals, coversPart) {
+			return false
+		}
+	}
+	return true
 }
 
 // TypeName implements [value.Value].
@@ -171,7 +193,8 @@ func (r *Range) String() string { return r.text }
 func (r *Range) Key() string {
 	choices := make([]string, len(r.intervals))
 	for n, i := range r.intervals {
-		choices[n] = cmp.Or(strings.TrimSpace(i.low.format(">")+" "+i.high.format("<")), "*")
+		bounds := i.low.format(">") + " " + i.high.format("<")
+		choices[n] = cmp.Or(strings.TrimSpace(bounds), "*")
 	}
 	return strings.Join(choices, " || ")
 }

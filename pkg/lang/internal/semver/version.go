@@ -31,8 +31,13 @@ func parsePartial(text string) (v Version, count int, ok bool) {
 	text, build, hasBuild := strings.Cut(text, "+")
 	text, prerelease, hasPrerelease := strings.Cut(text, "-")
 	fields := strings.Split(text, ".")
-	if len(fields) > len(v.numbers) || (hasBuild || hasPrerelease) && len(fields) < len(v.numbers) ||
-		hasBuild && !validLabel(build, true) || hasPrerelease && !validLabel(prerelease, false) {
+	// Only a version with all three numbers can have a prerelease or a build.
+	hasLabel := hasBuild || hasPrerelease
+	if len(fields) > len(v.numbers) || hasLabel && len(fields) < len(v.numbers) {
+		return v, 0, false
+	}
+	// The numbers in a build may have leading zeros, and those in a prerelease may not.
+	if hasBuild && !validLabel(build, true) || hasPrerelease && !validLabel(prerelease, false) {
 		return v, 0, false
 	}
 	for i, field := range fields {
@@ -40,9 +45,11 @@ func parsePartial(text string) (v Version, count int, ok bool) {
 			continue
 		}
 		n, err := strconv.ParseInt(field, 10, 64)
+		// Writing the number back refuses a leading zero.
 		if err != nil || strconv.FormatInt(n, 10) != field {
 			return v, 0, false
 		}
+		// The numbers after a wildcard do not count.
 		if i == count {
 			v.numbers[i] = n
 			count++
@@ -57,7 +64,8 @@ func parsePartial(text string) (v Version, count int, ok bool) {
 func validLabel(label string, leadingZeros bool) bool {
 	const allowed = "0123456789-ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 	for part := range strings.SplitSeq(label, ".") {
-		if part == "" || strings.Trim(part, allowed) != "" || !leadingZeros && len(part) > 1 && part[0] == '0' && numeric(part) {
+		hasLeadingZero := len(part) > 1 && part[0] == '0' && numeric(part)
+		if part == "" || strings.Trim(part, allowed) != "" || hasLeadingZero && !leadingZeros {
 			return false
 		}
 	}
@@ -94,19 +102,24 @@ func (v Version) compare(w Version) int {
 		return order
 	}
 	if v.prerelease == "" || w.prerelease == "" {
+		// The operands are swapped because a release, whose prerelease is empty, comes after its prereleases.
 		return cmp.Compare(w.prerelease, v.prerelease)
 	}
-	return slices.CompareFunc(strings.Split(v.prerelease, "."), strings.Split(w.prerelease, "."), func(a, b string) int {
-		switch {
-		case numeric(a) && numeric(b):
-			return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
-		case numeric(a):
-			return -1
-		case numeric(b):
-			return 1
-		}
-		return cmp.Compare(a, b)
-	})
+	return slices.CompareFunc(strings.Split(v.prerelease, "."), strings.Split(w.prerelease, "."), compareIdentifiers)
+}
+
+// compareIdentifiers orders two parts of a prerelease. Numbers come before words.
+func compareIdentifiers(a, b string) int {
+	switch {
+	case numeric(a) && numeric(b):
+		// With no leading zeros, the longer number is the greater, however large it is.
+		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	case numeric(a):
+		return -1
+	case numeric(b):
+		return 1
+	}
+	return cmp.Compare(a, b)
 }
 
 // next returns the first version in which the number at that position is higher.

@@ -16,6 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// code surveys a manifest or a template, and ignores any other file.
 func (s *surveyor) code(path string) {
 	extension := filepath.Ext(path)
 	if extension != ".pp" && extension != ".epp" && extension != ".erb" {
@@ -54,7 +55,9 @@ func (s *surveyor) node(n syntax.Node) {
 			s.function(n.Position().Location(), "the function "+name, name)
 		}
 		if name == "create_resources" && len(n.Arguments) > 0 {
-			s.resourceType(n, strings.TrimLeft(constant(n.Arguments[0]), "@"), nil)
+			// The type's name may start with "@" or "@@", for virtual or exported resources.
+			typeName := strings.TrimLeft(constant(n.Arguments[0]), "@")
+			s.resourceType(n, typeName, nil)
 		}
 	case *syntax.Resource:
 		var attributes []syntax.Attribute
@@ -105,7 +108,8 @@ func (s *surveyor) runsInInterpreter(path string) bool {
 }
 
 func (s *surveyor) resourceType(n syntax.Node, name string, attributes []syntax.Attribute) {
-	if name = strings.ToLower(strings.TrimPrefix(name, "::")); name == "" || name == "class" {
+	name = strings.ToLower(strings.TrimPrefix(name, "::"))
+	if name == "" || name == "class" {
 		return
 	}
 	found, err := s.program.FindType(name)
@@ -118,7 +122,11 @@ func (s *surveyor) resourceType(n syntax.Node, name string, attributes []syntax.
 		return
 	}
 	for _, attribute := range attributes {
-		if provider := constant(attribute.Value); attribute.Name == "provider" && provider != "" && !slices.Contains(found.Schema.Providers, provider) {
+		if attribute.Name != "provider" {
+			continue
+		}
+		provider := constant(attribute.Value)
+		if provider != "" && !slices.Contains(found.Schema.Providers, provider) {
 			s.provider(attribute.Position().Location(), name, provider)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // libraryProviders lists the providers of built-in types that the library of Puppet 7 or 8 has.
 func libraryProviders(typeName string) []string {
-	return strings.Fields(map[string]string{
+	byType := map[string]string{
 		"package": `aix appdmg apple apt aptitude aptrpm blastwave dnf dnfmodule dpkg fink freebsd gem hpux macports nim openbsd opkg
 			pacman pip pip2 pip3 pkg pkgdmg pkgin pkgng pkgutil portage ports portupgrade puppet_gem puppetserver_gem rpm rug sun
 			sunfreeware tdnf up2date urpmi windows xbps yum zypper`,
@@ -19,7 +19,8 @@ func libraryProviders(typeName string) []string {
 			systemd upstart windows`,
 		"user":  "aix directoryservice hpuxuseradd ldap openbsd pw user_role_add useradd windows_adsi",
 		"group": "aix directoryservice groupadd ldap pw windows_adsi",
-	}[typeName])
+	}
+	return strings.Fields(byType[typeName])
 }
 
 // HasRubyProvider reports whether a module, or Puppet's library, has a provider for a built-in type.

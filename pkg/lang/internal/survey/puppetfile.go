@@ -21,8 +21,9 @@ type PuppetfileModule struct {
 	Place  diag.Location
 }
 
-// ReadPuppetfile lists the modules of the Puppetfile in an environment's folder, if there is one. The file is Ruby, and is not run,
-// so this misses what it works out. It leaves out what has an install_path, since that is mostly data.
+// ReadPuppetfile lists the modules of the Puppetfile in an environment's folder, if there is one. The file is Ruby but is
+// not run, so any module whose name it computes is missed. Modules with an install_path are left out, since they are
+// mostly data.
 func ReadPuppetfile(dir string) ([]PuppetfileModule, error) {
 	path := filepath.Join(dir, "Puppetfile")
 	saved, err := os.ReadFile(path)
@@ -47,15 +48,20 @@ func ReadPuppetfile(dir string) ([]PuppetfileModule, error) {
 		if strings.HasSuffix(statement, ",") {
 			continue
 		}
-		switch found := call.FindStringSubmatch(statement); {
-		case found == nil || strings.Contains(statement, "install_path"):
-		case found[1] == "mod":
-			name := found[2][strings.LastIndexAny(found[2], "/-")+1:]
+		var keyword, argument string
+		if found := call.FindStringSubmatch(statement); found != nil {
+			keyword, argument = found[1], found[2]
+		}
+		switch {
+		case keyword == "" || strings.Contains(statement, "install_path"):
+		case keyword == "mod":
+			// The name may start with its author, as in "puppetlabs/stdlib" or "puppetlabs-stdlib".
+			name := argument[strings.LastIndexAny(argument, "/-")+1:]
 			modules = append(modules, PuppetfileModule{Name: name, Folder: folder, Place: diag.Location{File: path, Line: i + 1}})
-		case filepath.IsAbs(found[2]):
-			folder = filepath.Clean(found[2])
+		case filepath.IsAbs(argument):
+			folder = filepath.Clean(argument)
 		default:
-			folder = filepath.Join(dir, found[2])
+			folder = filepath.Join(dir, argument)
 		}
 		statement = ""
 	}

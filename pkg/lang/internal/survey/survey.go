@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
 )
 
-// Survey covers an environment.
+// Survey holds the findings for a whole environment.
 type Survey struct {
 	// Parts has the environment's own code first, and then the modules by name.
 	Parts []*Part
@@ -30,7 +30,7 @@ type Part struct {
 	Findings []Finding
 }
 
-// Finding is one place that is not native.
+// Finding is one place in the code that needs Ruby or is not supported.
 type Finding struct {
 	// Unsupported is false for what works with Ruby.
 	Unsupported bool
@@ -46,7 +46,7 @@ type surveyor struct {
 	env     *environment.Environment
 	program *eval.Program
 	part    *Part
-	// interpreted says of each file of Ruby that has been read whether the interpreter runs it.
+	// interpreted records, for each Ruby file that has been read, whether the built-in interpreter can run it.
 	interpreted map[string]bool
 	// declared holds the outcome of running each Ruby type's declaration.
 	declared map[string]error
@@ -82,16 +82,20 @@ func Take(env *environment.Environment, program *eval.Program) (Survey, error) {
 	return survey, err
 }
 
+// folder surveys a module or an environment: its hiera.yaml, its Ruby, and the code in the given subfolders.
 func (s *surveyor) folder(dir string, codeFolders ...string) error {
 	s.hiera(filepath.Join(dir, "hiera.yaml"))
 	err := eachFile(filepath.Join(dir, "lib"), s.plugin)
 	for _, name := range codeFolders {
-		err = errors.Join(err, eachFile(filepath.Join(dir, name), func(path, _ string) {
-			// A template that happens to be a manifest is only text.
-			if (name == "templates") != (filepath.Ext(path) == ".pp") {
+		visit := func(path, _ string) {
+			// Manifests count everywhere but among the templates, where they are only text. Other files count only there.
+			inTemplates := name == "templates"
+			isManifest := filepath.Ext(path) == ".pp"
+			if inTemplates != isManifest {
 				s.code(path)
 			}
-		}))
+		}
+		err = errors.Join(err, eachFile(filepath.Join(dir, name), visit))
 	}
 	return err
 }

@@ -147,7 +147,7 @@ type Access struct {
 	At
 	Target Node
 	Keys   []Node
-	// Constant is set if it gives parameters that are all constant to a type.
+	// Constant is set if the target is a type's name and all the keys are constants, as in Integer[1, 5].
 	Constant bool
 	Memo     Memo
 }

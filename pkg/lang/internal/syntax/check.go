@@ -7,10 +7,15 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// isVariableName reports whether each segment of a name starts with a lower-case letter. The last may start with "_" too.
 func isVariableName(text string) bool {
 	for rest := strings.TrimPrefix(text, "::"); ; {
 		segment, after, qualified := strings.Cut(rest, "::")
-		if segment == "" || strings.Contains(segment, "-") || !isLower(segment[0]) && (qualified || segment[0] != '_') {
+		if segment == "" || strings.Contains(segment, "-") {
+			return false
+		}
+		startsWell := isLower(segment[0]) || segment[0] == '_' && !qualified
+		if !startsWell {
 			return false
 		}
 		if !qualified {
@@ -46,6 +51,7 @@ func (p *parser) checkCall(call *Call) {
 	}
 }
 
+// checkPlace refuses a definition that stands inside a block, or inside a class unless fitsInClass is set.
 func (p *parser) checkPlace(keyword token, what string, fitsInClass bool) {
 	switch {
 	case p.nesting == 0 && (fitsInClass || len(p.classes) == 0):
@@ -74,10 +80,11 @@ func (p *parser) checkDefinition(definition *Definition) {
 
 func (p *parser) checkParameters(parameters []*Parameter, style argumentStyle) {
 	for i, parameter := range parameters {
+		hasSameName := func(earlier *Parameter) bool { return earlier.Name == parameter.Name }
 		switch {
 		case strings.Contains(parameter.Name, "::"):
 			p.report(parameter.Offset, "a parameter's name cannot hold '::'")
-		case slices.ContainsFunc(parameters[:i], func(earlier *Parameter) bool { return earlier.Name == parameter.Name }):
+		case slices.ContainsFunc(parameters[:i], hasSameName):
 			p.report(parameter.Offset, "the parameter $%s is declared twice", parameter.Name)
 		case parameter.CapturesRest && style == byName:
 			p.report(parameter.Offset, "only a function or a lambda can take the remaining arguments with *")
@@ -155,6 +162,8 @@ func (p *parser) checkHasEffect(statement Node) {
 	}
 }
 
+// checkEndHasEffect checks the last statement of a body whose value is not used. knownErrors is how many errors there were
+// before the body. A body with errors is skipped, since statements may be missing from it.
 func (p *parser) checkEndHasEffect(body Block, knownErrors int) {
 	if len(body) > 0 && len(p.errors) == knownErrors {
 		p.checkHasEffect(body[len(body)-1])
@@ -168,11 +177,12 @@ func hasEffect(node Node) bool {
 	case *Unary, *Selector:
 		return false
 	case *Case:
-		return hasEffect(node.Subject) || slices.ContainsFunc(node.Options, func(option CaseOption) bool {
+		optionHasEffect := func(option CaseOption) bool {
 			return slices.ContainsFunc(option.Patterns, hasEffect) || slices.ContainsFunc(option.Body, hasEffect)
-		})
+		}
+		return hasEffect(node.Subject) || slices.ContainsFunc(node.Options, optionHasEffect)
 	case *Binary:
-		// A match sets $1 and its like.
+		// A match sets the match variables, such as $1.
 		return node.Operator == "=~" || node.Operator == "!~"
 	case *Parenthesized:
 		return hasEffect(node.Inner)

@@ -75,12 +75,13 @@ func (p *parser) className(what string) string {
 		p.unexpected("the name of " + what + ", in lower case")
 	}
 	t := p.advance()
-	if !isLower(strings.TrimPrefix(t.text, "::")[0]) || strings.Contains(t.text, "::_") {
+	plain := strings.TrimPrefix(t.text, "::")
+	if !isLower(plain[0]) || strings.Contains(t.text, "::_") {
 		p.report(t.offset, "'%s' cannot be the name of %s: each part must start with a lower-case letter", t.text, what)
 	} else if strings.Contains(t.text, "-") {
 		p.legacy(t.offset, "a hyphen in the name '"+t.text+"'")
 	}
-	return strings.ToLower(strings.TrimPrefix(t.text, "::"))
+	return strings.ToLower(plain)
 }
 
 func (p *parser) definition() Node {
@@ -90,7 +91,8 @@ func (p *parser) definition() Node {
 	if node.IsClass {
 		what = "a class"
 	}
-	p.checkPlace(keyword, what, true)
+	const fitsInClass = true
+	p.checkPlace(keyword, what, fitsInClass)
 	node.Name = p.className(what)
 	if len(p.classes) > 0 {
 		node.Name = p.classes[len(p.classes)-1] + "::" + node.Name
@@ -115,13 +117,15 @@ func (p *parser) definition() Node {
 
 func (p *parser) nodeDefinition() Node {
 	keyword := p.advance()
-	p.checkPlace(keyword, "a node", true)
+	const fitsInClass = true
+	p.checkPlace(keyword, "a node", fitsInClass)
 	node := &NodeDefinition{At: p.at(keyword.offset), Matches: []*Literal{p.hostName()}}
 	for p.accept(",") && !p.token.is("{") && !p.token.is("inherits") {
 		node.Matches = append(node.Matches, p.hostName())
 	}
 	if p.token.is("inherits") {
-		p.legacy(p.advance().offset, "node inheritance")
+		inherits := p.advance()
+		p.legacy(inherits.offset, "node inheritance")
 		node.Parent = p.hostName().Value.String()
 	}
 	p.program.Definitions = append(p.program.Definitions, node)
@@ -135,12 +139,16 @@ func (p *parser) hostName() *Literal {
 	start := p.token.offset
 	host := ""
 	literal, _ := p.token.node.(*Literal)
+	isNumber := literal != nil && isDigit(p.token.text[0])
 	switch {
-	case p.token.kind == name || p.token.kind == word || p.token.is("default") || literal != nil && isDigit(p.token.text[0]):
-		for host = p.advance().text; p.accept("."); host += "." + p.advance().text {
+	case p.token.kind == name || p.token.kind == word || p.token.is("default") || isNumber:
+		// A name without quotes, such as web1.example.com, arrives as several tokens.
+		host = p.advance().text
+		for p.accept(".") {
 			if p.token.kind == endOfFile || !isWordByte(p.token.text[0]) {
 				p.unexpected("the rest of the node's name")
 			}
+			host += "." + p.advance().text
 		}
 	case literal != nil:
 		p.advance()
@@ -151,7 +159,8 @@ func (p *parser) hostName() *Literal {
 	default:
 		p.unexpected("a node's name: a word, a string without interpolation, a regular expression or default")
 	}
-	if strings.ContainsFunc(host, func(c rune) bool { return c > 'z' || !isWordByte(byte(c)) && c != '-' && c != '.' }) {
+	isForbidden := func(c rune) bool { return c > 'z' || !isWordByte(byte(c)) && c != '-' && c != '.' }
+	if strings.ContainsFunc(host, isForbidden) {
 		p.report(start, "a node's name holds only letters, digits, '_', '-' and '.'")
 	}
 	return &Literal{At: p.at(start), Value: value.String(strings.ToLower(host))}
@@ -159,24 +168,26 @@ func (p *parser) hostName() *Literal {
 
 // functionOrType parses a definition, or else takes the keyword as a word, as in type(1) and {type => a}.
 func (p *parser) functionOrType() Node {
+	const fitsInClass = false
 	keyword := p.advance()
 	switch {
 	case keyword.is("function") && (p.token.kind == name || p.token.kind == word):
-		p.checkPlace(keyword, "a function", false)
+		p.checkPlace(keyword, "a function", fitsInClass)
 		node := &FunctionDefinition{Lambda: Lambda{At: p.at(keyword.offset)}, Name: p.className("a function")}
 		node.Parameters = p.parameters("(", ")", byPosition)
 		p.finishLambda(&node.Lambda, "the body of the function")
 		p.program.Definitions = append(p.program.Definitions, node)
 		return node
 	case keyword.is("type") && p.token.kind == typeName:
-		p.checkPlace(keyword, "a type alias", false)
+		p.checkPlace(keyword, "a type alias", fitsInClass)
 		return p.typeAlias(keyword)
 	}
 	return p.word(keyword)
 }
 
 func (p *parser) typeAlias(keyword token) Node {
-	node := &TypeAlias{At: p.at(keyword.offset), Name: strings.TrimPrefix(p.advance().text, "::")}
+	aliasName := p.advance().text
+	node := &TypeAlias{At: p.at(keyword.offset), Name: strings.TrimPrefix(aliasName, "::")}
 	p.expect("=", "after the name of the type alias")
 	var parent Node
 	if !p.token.is("{") {
@@ -187,7 +198,8 @@ func (p *parser) typeAlias(keyword token) Node {
 	if p.token.is("{") {
 		object := p.hash()
 		if named, ok := parent.(*TypeName); ok && named.Name != "Object" {
-			object.Entries = append(object.Entries, Pair{Key: p.word(token{text: "parent", offset: named.Offset}), Value: parent})
+			key := p.word(token{text: "parent", offset: named.Offset})
+			object.Entries = append(object.Entries, Pair{Key: key, Value: parent})
 		}
 		node.Type = &Access{At: object.At, Target: &TypeName{At: object.At, Name: "Object"}, Keys: []Node{object}}
 	}

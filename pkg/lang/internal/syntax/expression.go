@@ -38,6 +38,7 @@ func (t token) precedence() int {
 
 func (p *parser) expression() Node { return p.binary(1) }
 
+// binary parses an expression whose operators all have at least the given precedence.
 func (p *parser) binary(minPrecedence int) Node {
 	depth := p.depth
 	left := p.unary()
@@ -48,7 +49,8 @@ func (p *parser) binary(minPrecedence int) Node {
 			left = p.postfix(p.selector(left))
 			continue
 		}
-		left = &Binary{At: p.at(operator.offset), Operator: Operator(operator.text), Left: left, Right: p.binary(operator.precedence() + 1)}
+		right := p.binary(operator.precedence() + 1)
+		left = &Binary{At: p.at(operator.offset), Operator: Operator(operator.text), Left: left, Right: right}
 	}
 	p.depth = depth
 	return left
@@ -61,6 +63,7 @@ func (p *parser) unary() Node {
 	}
 	operator := p.advance()
 	node := &Unary{At: p.at(operator.offset), Operator: Operator(operator.text), Operand: p.unary()}
+	// A negative number becomes one literal, so that it counts as a constant.
 	if literal, ok := node.Operand.(*Literal); ok && operator.is("-") {
 		switch number := literal.Value.(type) {
 		case value.Integer:
@@ -72,6 +75,7 @@ func (p *parser) unary() Node {
 	return node
 }
 
+// postfix parses any indexes, calls and collectors that follow a node.
 func (p *parser) postfix(node Node) Node {
 	for {
 		switch {
@@ -165,6 +169,7 @@ func (p *parser) methodCall(receiver Node) Node {
 	return call
 }
 
+// finishCall parses a call's arguments and its lambda, each of which may be missing.
 func (p *parser) finishCall(call *Call) {
 	if p.token.is("(") && !p.token.startsLine {
 		p.advance()
@@ -176,6 +181,7 @@ func (p *parser) finishCall(call *Call) {
 	}
 }
 
+// finishLambda parses the return type, if there is one, and the body.
 func (p *parser) finishLambda(lambda *Lambda, what string) {
 	if p.accept(">>") {
 		start := p.token.offset
@@ -214,7 +220,8 @@ func (p *parser) pair() Pair {
 }
 
 func (p *parser) hash() *HashLiteral {
-	hash := &HashLiteral{At: p.at(p.advance().offset)}
+	brace := p.advance()
+	hash := &HashLiteral{At: p.at(brace.offset)}
 	p.list("}", "a hash entry", func() { hash.Entries = append(hash.Entries, p.pair()) })
 	return hash
 }
@@ -230,9 +237,11 @@ func (p *parser) primary() Node {
 	case name, word:
 		return p.word(p.advance())
 	case typeName:
-		return &TypeName{At: p.at(t.offset), Name: strings.TrimPrefix(p.advance().text, "::")}
+		p.advance()
+		return &TypeName{At: p.at(t.offset), Name: strings.TrimPrefix(t.text, "::")}
 	case templateText:
-		return &Text{At: p.at(t.offset), Text: p.advance().text}
+		p.advance()
+		return &Text{At: p.at(t.offset), Text: t.text}
 	case symbol:
 		if node := p.keywordOrBracket(); node != nil {
 			return node
@@ -246,7 +255,8 @@ func (p *parser) keywordOrBracket() Node {
 	at := p.at(p.token.offset)
 	switch p.token.text {
 	case "true", "false":
-		return &Literal{At: at, Value: value.Boolean(p.advance().is("true"))}
+		keyword := p.advance()
+		return &Literal{At: at, Value: value.Boolean(keyword.is("true"))}
 	case "undef":
 		p.advance()
 		return &Literal{At: at, Value: value.Undef{}}

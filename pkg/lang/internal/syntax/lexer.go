@@ -54,9 +54,11 @@ func (p *parser) advance() token {
 
 // textFrom returns the code from an offset to the end of the last token that was consumed.
 func (p *parser) textFrom(start int) string {
-	return p.text[start:max(start, min(p.consumed, len(p.text)))]
+	end := min(p.consumed, len(p.text))
+	return p.text[start:max(start, end)]
 }
 
+// scan reads the next token. The previous one decides whether a "/" divides or starts a regular expression.
 func (p *parser) scan(previous token) token {
 	for {
 		if p.inText {
@@ -72,7 +74,8 @@ func (p *parser) scan(previous token) token {
 				continue
 			}
 			p.rendering = false
-			t.kind, t.text = symbol, "%>"
+			t.kind = symbol
+			t.text = "%>"
 			return t
 		}
 		if p.offset == len(p.text) {
@@ -102,11 +105,11 @@ func (p *parser) skipSpace() (newLine bool) {
 			comment, _, _ := strings.Cut(p.text[p.offset:], "\n")
 			p.offset += len(comment)
 		case c == '/' && p.byteAt(p.offset+1) == '*':
-			length := strings.Index(p.text[p.offset+2:], "*/")
+			length := strings.Index(p.text[p.offset+len("/*"):], "*/")
 			if length < 0 {
 				p.fail(p.offset, "this comment is not closed with */")
 			}
-			p.offset += length + 4
+			p.offset += len("/*") + length + len("*/")
 		case c >= utf8.RuneSelf:
 			r, size := utf8.DecodeRuneInString(p.text[p.offset:])
 			if !unicode.Is(unicode.Zs, r) {
@@ -122,10 +125,12 @@ func (p *parser) skipSpace() (newLine bool) {
 
 // followedBy reports whether the text after the current token starts with one of the prefixes.
 func (p *parser) followedBy(prefixes ...string) bool {
-	offset, heredocEnd := p.offset, p.heredocEnd
+	offset := p.offset
+	heredocEnd := p.heredocEnd
 	p.skipSpace()
 	rest := p.text[p.offset:]
-	p.offset, p.heredocEnd = offset, heredocEnd
+	p.offset = offset
+	p.heredocEnd = heredocEnd
 	for _, prefix := range prefixes {
 		if strings.HasPrefix(rest, prefix) {
 			return true
@@ -181,6 +186,7 @@ func (p *parser) skipWordBytes() {
 	}
 }
 
+// scanWord reads a keyword, a name or a word. A hyphen inside it, or a segment that starts with "_", makes it a word.
 func (p *parser) scanWord() kind {
 	start := p.offset
 	result := name
@@ -201,7 +207,9 @@ func (p *parser) scanWord() kind {
 			p.offset = len(p.text) - len(rest)
 			p.skipWordBytes()
 		}
-		if next := p.byteAt(p.offset + 2); !p.lookingAt("::") || !isLower(next) && next != '_' {
+		next := p.byteAt(p.offset + len("::"))
+		hasNextSegment := p.lookingAt("::") && (isLower(next) || next == '_')
+		if !hasNextSegment {
 			break
 		}
 	}
@@ -231,7 +239,9 @@ func (p *parser) scanNumber() Node {
 		p.offset++
 		p.skipWordBytes()
 	}
-	if last := p.text[p.offset-1]; !hexadecimal && (last == 'e' || last == 'E') && p.byteAt(p.offset) == '-' {
+	last := p.text[p.offset-1]
+	endsInExponent := !hexadecimal && (last == 'e' || last == 'E')
+	if endsInExponent && p.byteAt(p.offset) == '-' {
 		p.offset++
 		p.skipWordBytes()
 	}
@@ -262,14 +272,15 @@ func (p *parser) scanVariable() Node {
 }
 
 func (p *parser) variable(offset int, text string) Node {
-	// Few names are numbers, and each failure of Atoi makes an error.
+	// The first byte is tested before Atoi is tried, since few names are numbers and each failure allocates an error.
 	if text != "" && text[0] <= '9' {
 		if group, err := strconv.Atoi(text); err == nil && (text[0] != '0' || text == "0") {
 			return &MatchVariable{At: p.at(offset), Group: group}
 		}
 	}
 	if !isVariableName(text) {
-		p.report(offset, "$%s is not a valid variable name: it must start with a lower-case letter or an underscore, and hold only letters, digits and underscores", text)
+		p.report(offset, "$%s is not a valid variable name: it must start with a lower-case letter or an underscore, "+
+			"and hold only letters, digits and underscores", text)
 	}
 	return &Variable{At: p.at(offset), Name: text}
 }

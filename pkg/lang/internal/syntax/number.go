@@ -17,7 +17,8 @@ var (
 // ParseNumber reads a decimal, octal, hexadecimal or floating point number, with an optional sign. The error's text is
 // worded to follow the number, as in "09 is not a number".
 func ParseNumber(text string) (value.Value, error) {
-	sign, digits := "", text
+	sign := ""
+	digits := text
 	if digits != "" && (digits[0] == '-' || digits[0] == '+') {
 		sign = digits[:1]
 		digits = strings.TrimLeft(digits[1:], " \t")
@@ -33,6 +34,7 @@ func ParseNumber(text string) (value.Value, error) {
 	case !strings.ContainsAny(digits, ".eE"):
 		return parseInteger(sign+digits, 10, errNotNumber)
 	}
+	// Unlike Go, Puppet needs a digit after the point.
 	if _, fraction, found := strings.Cut(digits, "."); found && (fraction == "" || !isDigit(fraction[0])) {
 		return nil, errNotNumber
 	}

@@ -52,10 +52,13 @@ func newParser(source *diag.Source, options Options) *parser {
 // Parse parses a manifest. The error joins every mistake that was found.
 func Parse(source *diag.Source, options Options) (*Program, error) {
 	p := newParser(source, options)
+	// A byte order mark is skipped.
 	p.offset = len(p.text) - len(strings.TrimPrefix(p.text, "\uFEFF"))
-	return &p.program, p.run(func() { p.program.Body = p.statements("") })
+	err := p.run(func() { p.program.Body = p.statements("") })
+	return &p.program, err
 }
 
+// run reads the first token, calls parse, and returns all the mistakes in the order of their lines.
 func (p *parser) run(parse func()) error {
 	p.attempt(func() {
 		p.checkEncoding()
@@ -87,13 +90,16 @@ func (p *parser) attempt(parse func()) (bailedOut *bailout) {
 
 func (p *parser) checkEncoding() {
 	if strings.HasPrefix(p.text, "\xff\xfe") || strings.HasPrefix(p.text, "\xfe\xff") {
-		panic(p.record(diag.ErrorAt(diag.Location{File: p.source.Name, Line: 1}, "this file is in UTF-16; save it as UTF-8"), true))
+		const fatal = true
+		err := diag.ErrorAt(diag.Location{File: p.source.Name, Line: 1}, "this file is in UTF-16; save it as UTF-8")
+		panic(p.record(err, fatal))
 	}
 	if utf8.ValidString(p.text) {
 		return
 	}
 	for offset, c := range p.text {
 		if c == utf8.RuneError && !strings.HasPrefix(p.text[offset:], "\uFFFD") {
+			// This makes the failure end the parse.
 			p.scanning++
 			p.fail(offset, "the byte 0x%02X is not valid UTF-8; save the file as UTF-8", p.text[offset])
 		}
@@ -102,6 +108,7 @@ func (p *parser) checkEncoding() {
 
 func (p *parser) at(offset int) At { return At(p.source.At(offset)) }
 
+// record notes a mistake, and returns the bailout for a caller that cannot go on.
 func (p *parser) record(err *diag.Error, fatal bool) bailout {
 	if err.Cause == nil {
 		err.Cause = mistake.New(mistake.Syntax, "", "%s", err.Message)
@@ -115,12 +122,15 @@ func (p *parser) record(err *diag.Error, fatal bool) bailout {
 
 // report records a mistake after which parsing can simply go on.
 func (p *parser) report(offset int, format string, args ...any) {
-	p.record(diag.Errorf(p.source.At(offset), format, args...), false)
+	const fatal = false
+	p.record(diag.Errorf(p.source.At(offset), format, args...), fatal)
 }
 
 // fail records a mistake and abandons the statement.
 func (p *parser) fail(offset int, format string, args ...any) {
-	panic(p.record(diag.Errorf(p.source.At(offset), format, args...), p.scanning > 0 || p.token.kind == endOfFile))
+	err := diag.Errorf(p.source.At(offset), format, args...)
+	fatal := p.scanning > 0 || p.token.kind == endOfFile
+	panic(p.record(err, fatal))
 }
 
 func (p *parser) unexpected(wanted string) {
@@ -149,6 +159,7 @@ func (p *parser) expect(text, where string) {
 func (p *parser) descend() {
 	p.depth++
 	if p.depth > MaxNesting {
+		// This makes the failure end the parse.
 		p.scanning++
 		p.fail(p.token.offset, "expressions nest more than %d deep", MaxNesting)
 	}

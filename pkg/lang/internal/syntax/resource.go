@@ -34,8 +34,14 @@ func (p *parser) resource() Node {
 	return p.untitled(left, p.attributes("}"))
 }
 
+// atAttributeName reports whether the current token could be the name of an attribute.
+func (p *parser) atAttributeName() bool {
+	return p.token.kind == name || p.token.isKeyword() || p.token.is("*")
+}
+
+// startsAttributes reports whether what follows an opening brace is a list of attributes, and not a title.
 func (p *parser) startsAttributes() bool {
-	return p.token.is("}") || (p.token.kind == name || p.token.isKeyword() || p.token.is("*")) && p.followedBy("=>", "+>")
+	return p.token.is("}") || p.atAttributeName() && p.followedBy("=>", "+>")
 }
 
 // untitled turns "left { attributes }" into resource defaults, an override or a function call, depending on left.
@@ -58,11 +64,13 @@ func (p *parser) untitled(left Node, attributes []Attribute) Node {
 			p.expect("}", "after the entries")
 			hash := &HashLiteral{At: at}
 			for _, attribute := range attributes {
-				hash.Entries = append(hash.Entries, Pair{Key: p.word(token{text: attribute.Name, offset: attribute.Offset}), Value: attribute.Value})
+				key := p.word(token{text: attribute.Name, offset: attribute.Offset})
+				hash.Entries = append(hash.Entries, Pair{Key: key, Value: attribute.Value})
 			}
 			return &Call{At: at, Name: left.Text, Arguments: []Node{hash}}
 		}
-		p.fail(at.Offset, "this %s resource has no title; a title and ':' come before the attributes, and defaults need the type capitalised", left.Text)
+		p.fail(at.Offset, "this %s resource has no title; a title and ':' come before the attributes, "+
+			"and defaults need the type capitalised", left.Text)
 	}
 	p.fail(at.Offset, "attributes without a title need a resource type or a reference before them")
 	return nil
@@ -92,12 +100,14 @@ func (p *parser) attributes(closing string) []Attribute {
 			p.advance()
 			continue
 		}
-		if p.token.kind != name && !p.token.isKeyword() && !p.token.is("*") {
+		if !p.atAttributeName() {
 			p.unexpected("an attribute's name")
 		}
-		attribute := Attribute{At: p.at(p.token.offset), Name: p.advance().text}
+		nameToken := p.advance()
+		attribute := Attribute{At: p.at(nameToken.offset), Name: nameToken.text}
 		attribute.Key = value.String(attribute.Name)
-		if attribute.Append = attribute.Name != "*" && p.accept("+>"); !attribute.Append && !p.accept("=>") {
+		attribute.Append = attribute.Name != "*" && p.accept("+>")
+		if !attribute.Append && !p.accept("=>") {
 			p.unexpected("'=>' after the attribute's name")
 		}
 		attribute.Value = p.expression()
@@ -115,7 +125,8 @@ func (p *parser) collector(left Node) Node {
 	if !ok {
 		p.fail(left.Position().Offset, "a collector starts with a capitalised resource type")
 	}
-	node := &Collector{At: resourceType.At, Type: resourceType.Name, Exported: p.advance().is("<<|")}
+	opening := p.advance()
+	node := &Collector{At: resourceType.At, Type: resourceType.Name, Exported: opening.is("<<|")}
 	closing := "|>"
 	if node.Exported {
 		closing = "|>>"

@@ -20,6 +20,7 @@ func (p *parser) statements(closing string) Block {
 	var block Block
 	known := len(p.errors)
 	for p.token.kind != endOfFile && !p.token.is(closing) {
+		// A statement that is abandoned leaves these as they were at the mistake, so they are saved to be restored.
 		depth, nesting, classes, openBraces := p.depth, p.nesting, p.classes, p.openBraces
 		start := p.token.offset
 		bailedOut := p.attempt(func() {
@@ -41,6 +42,7 @@ func (p *parser) statements(closing string) Block {
 		p.unexpected("'" + closing + "' to end a block")
 	}
 	if len(p.errors) == known {
+		// The last statement is not checked, since it gives the block its value.
 		for _, statement := range block[:max(len(block)-1, 0)] {
 			p.checkHasEffect(statement)
 		}
@@ -54,16 +56,26 @@ func (p *parser) skipStatement(start, openBraces int, closing string) {
 	column := p.source.At(start).Location().Column
 	for p.token.kind != endOfFile {
 		if p.openBraces <= openBraces && p.token.offset > start {
-			_, isVariable := p.token.node.(*Variable)
-			canStart := isVariable || p.token.kind == name || p.token.kind == typeName || p.token.kind == templateText ||
-				p.token.isKeyword() && !p.token.is("else") && !p.token.is("elsif")
-			canStart = canStart || p.token.is("@") || p.token.is("@@")
-			if p.token.is(closing) || canStart && p.token.startsLine && p.source.At(p.token.offset).Location().Column <= column {
+			if p.token.is(closing) {
+				return
+			}
+			if p.token.startsLine && p.token.canStartStatement() && p.source.At(p.token.offset).Location().Column <= column {
 				return
 			}
 		}
 		p.advance()
 	}
+}
+
+// canStartStatement reports whether a token is one with which statements usually begin.
+func (t token) canStartStatement() bool {
+	if _, isVariable := t.node.(*Variable); isVariable {
+		return true
+	}
+	if t.isKeyword() {
+		return !t.is("else") && !t.is("elsif")
+	}
+	return t.kind == name || t.kind == typeName || t.kind == templateText || t.is("@") || t.is("@@")
 }
 
 // takesBareArguments reports whether a function may be called without parentheses.
@@ -79,7 +91,8 @@ func takesBareArguments(function string) bool {
 func (p *parser) statement() Node {
 	statement := p.assignment()
 	word, isWord := statement.(*Word)
-	if !isWord || !takesBareArguments(word.Text) || p.token.kind == endOfFile || p.token.is("}") || p.token.is(";") {
+	atEnd := p.token.kind == endOfFile || p.token.is("}") || p.token.is(";")
+	if !isWord || !takesBareArguments(word.Text) || atEnd {
 		return statement
 	}
 	call := &Call{At: word.At, Name: word.Text, Arguments: []Node{p.assignment()}}
@@ -97,7 +110,8 @@ func (p *parser) assignment() Node {
 	switch {
 	case p.token.is("="):
 		p.checkAssignable(left)
-		left = &Assignment{At: p.at(p.advance().offset), Target: left, Value: p.assignment()}
+		equals := p.advance()
+		left = &Assignment{At: p.at(equals.offset), Target: left, Value: p.assignment()}
 	case p.token.is("+=") || p.token.is("-="):
 		p.fail(p.token.offset, "there is no %s: a variable cannot change, so give the result a new name", p.token.text)
 	}
@@ -130,7 +144,8 @@ func (p *parser) conditional() Node {
 }
 
 func (p *parser) caseStatement() Node {
-	node := &Case{At: p.at(p.advance().offset), Subject: p.expression()}
+	keyword := p.advance()
+	node := &Case{At: p.at(keyword.offset), Subject: p.expression()}
 	p.expect("{", "to start the options of 'case'")
 	var patterns []Node
 	for len(node.Options) == 0 || !p.accept("}") {

@@ -55,7 +55,9 @@ func unescapeSingleQuoted(text string) string {
 func (p *parser) scanDoubleQuoted() Node {
 	start := p.offset
 	p.offset++
-	if length := strings.IndexAny(p.text[p.offset:], `"\$`); length >= 0 && p.text[p.offset+length] == '"' {
+	// A string with no escape and no interpolation is used as it stands, without a copy.
+	length := strings.IndexAny(p.text[p.offset:], `"\$`)
+	if length >= 0 && p.text[p.offset+length] == '"' {
 		p.offset += length + 1
 		return &Literal{At: p.at(start), Value: value.String(p.text[start+1 : p.offset-1])}
 	}
@@ -67,6 +69,7 @@ func (p *parser) scanDoubleQuoted() Node {
 	return text
 }
 
+// scanQuoted reads the inside of a double-quoted string or a heredoc, with its escapes and interpolations.
 func (p *parser) scanQuoted(start int, q quoting) Node {
 	var parts []Node
 	var plain []byte
@@ -82,7 +85,8 @@ func (p *parser) scanQuoted(start int, q quoting) Node {
 		}
 		if c == '$' && q.interpolates {
 			if part := p.scanInterpolated(q.end); part != nil {
-				parts = append(p.appendPlain(parts, start, plain), part)
+				parts = p.appendPlain(parts, start, plain)
+				parts = append(parts, part)
 				plain = plain[:0]
 				continue
 			}
@@ -103,7 +107,7 @@ func (p *parser) appendPlain(parts []Node, start int, plain []byte) []Node {
 	return append(parts, &Literal{At: p.at(start), Value: value.String(plain)})
 }
 
-// scanEscape keeps the backslash of an escape that it does not know.
+// scanEscape appends what an escape stands for. An escape that it does not know keeps its backslash.
 func (p *parser) scanEscape(plain []byte, escapes string) []byte {
 	p.offset++
 	c := p.text[p.offset]
@@ -124,11 +128,14 @@ func (p *parser) scanEscape(plain []byte, escapes string) []byte {
 	return append(plain, c)
 }
 
+// scanUnicodeEscape reads the four digits after \u, or up to six digits in braces. Anything else stays as it is written.
 func (p *parser) scanUnicodeEscape(plain []byte) []byte {
 	rest := p.text[p.offset:]
 	digits := rest[:min(4, len(rest))]
 	length := 4
-	if closing := strings.IndexByte(rest[:min(8, len(rest))], '}'); closing > 0 && rest[0] == '{' {
+	const longestInBraces = len("{10FFFF}")
+	head := rest[:min(longestInBraces, len(rest))]
+	if closing := strings.IndexByte(head, '}'); closing > 0 && rest[0] == '{' {
 		digits = rest[1:closing]
 		length = closing + 1
 	}
@@ -148,14 +155,16 @@ func (p *parser) scanInterpolated(end int) Node {
 	if p.byteAt(p.offset+1) != '{' {
 		return p.scanVariable()
 	}
-	outer, start := p.lexer, p.offset
+	outer := p.lexer
+	start := p.offset
 	depth := p.depth
 	p.descend()
-	p.lexer = lexer{text: p.text[:end], offset: start + 2}
+	p.lexer = lexer{text: p.text[:end], offset: start + len("${")}
 	p.advance()
 	// Alone, or before "[" or ".", a bare word is a variable: ${name}, ${list[0]}.
 	_, isLiteral := p.token.node.(*Literal)
-	isBare := p.token.kind == name || p.token.kind == word || p.token.isKeyword() || isLiteral && isDigit(p.token.text[0])
+	isNumber := isLiteral && isDigit(p.token.text[0])
+	isBare := p.token.kind == name || p.token.kind == word || p.token.isKeyword() || isNumber
 	if isBare && (p.lookingAt("[") || p.followedBy("}", ".")) {
 		p.token.node = p.variable(p.token.offset, p.token.text)
 		p.token.kind = operand
@@ -165,6 +174,7 @@ func (p *parser) scanInterpolated(end int) Node {
 		p.unexpected("'}' to end the interpolation")
 	}
 	outer.offset = p.offset
-	p.lexer, p.depth = outer, depth
+	p.lexer = outer
+	p.depth = depth
 	return code
 }

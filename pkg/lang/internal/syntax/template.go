@@ -9,15 +9,18 @@ import (
 // ParseTemplate parses EPP. The error joins every mistake that was found.
 func ParseTemplate(source *diag.Source, options Options) (*Template, error) {
 	p := newParser(source, options)
-	p.inText, p.nesting = true, 1
+	p.inText = true
+	// A template counts as a block, so nothing can be defined in it.
+	p.nesting = 1
 	template := &Template{At: p.at(0)}
-	return template, p.run(func() {
+	err := p.run(func() {
 		if p.token.is("|") {
 			template.HasParameters = true
 			template.Parameters = p.parameters("|", "|", byName)
 		}
 		template.Body = p.statements("")
 	})
+	return template, err
 }
 
 // scanText reads a template's text up to and including the next opening tag. It
@@ -25,11 +28,12 @@ func ParseTemplate(source *diag.Source, options Options) (*Template, error) {
 func (p *parser) scanText() (token, bool) {
 	t := token{kind: templateText, offset: p.offset, startsLine: true}
 	if p.lookingAt("<%=") {
-		p.offset += 3
+		p.offset += len("<%=")
 		p.inText = false
 		p.inTemplate = true
 		p.rendering = true
-		t.kind, t.text = symbol, "<%="
+		t.kind = symbol
+		t.text = "<%="
 		return t, true
 	}
 	for p.inText && p.offset < len(p.text) && !p.lookingAt("<%=") {
@@ -54,7 +58,7 @@ func (p *parser) scanOpeningTag(text string) string {
 	case '=':
 		return text
 	case '%':
-		p.offset += 3
+		p.offset += len("<%%")
 		return text + "<%"
 	case '#':
 		if p.byteAt(start+3) == '-' {
@@ -66,13 +70,14 @@ func (p *parser) scanOpeningTag(text string) string {
 		p.offset++
 		text = strings.TrimRight(text, " \t")
 	}
-	p.offset += 2
-	p.inText, p.inTemplate = false, true
+	p.offset += len("<%")
+	p.inText = false
+	p.inTemplate = true
 	return text
 }
 
 func (p *parser) skipTemplateComment() {
-	for i := p.offset + 3; i+1 < len(p.text); i++ {
+	for i := p.offset + len("<%#"); i+1 < len(p.text); i++ {
 		if p.text[i] == '%' && p.text[i+1] == '>' && p.text[i-1] != '%' {
 			p.offset = i + 2
 			if p.text[i-1] == '-' {
@@ -88,24 +93,28 @@ func (p *parser) skipTemplateComment() {
 func (p *parser) closesTag() bool {
 	switch {
 	case p.lookingAt("%>"):
-		p.offset += 2
+		p.offset += len("%>")
 	case p.lookingAt("-%>"):
-		p.offset += 3
+		p.offset += len("-%>")
 		p.skipRestOfBlankLine()
 	default:
 		return false
 	}
-	p.inText, p.inTemplate = true, false
+	p.inText = true
+	p.inTemplate = false
 	return true
 }
 
 func (p *parser) skipRestOfBlankLine() {
 	rest := strings.TrimLeft(p.text[p.offset:], " \t")
-	p.offset = len(p.text) - len(strings.TrimPrefix(strings.TrimPrefix(rest, "\r"), "\n"))
+	rest = strings.TrimPrefix(rest, "\r")
+	rest = strings.TrimPrefix(rest, "\n")
+	p.offset = len(p.text) - len(rest)
 }
 
 func (p *parser) render() Node {
-	render := &Render{At: p.at(p.advance().offset)}
+	tag := p.advance()
+	render := &Render{At: p.at(tag.offset)}
 	start := *p
 	known := len(p.errors)
 	bailedOut := p.attempt(func() { render.Value = Block{p.expression()} })
@@ -113,7 +122,7 @@ func (p *parser) render() Node {
 		panic(*bailedOut)
 	}
 	if bailedOut != nil {
-		// What is not a hash is a block of statements.
+		// It starts with a brace and is not a hash, so it is parsed again as a block of statements.
 		*p = start
 		p.errors = p.errors[:known]
 		render.Value = p.block("a block")

@@ -9,7 +9,7 @@ const (
 	endOfFile kind = iota
 	// symbol is punctuation, an operator or a keyword; its text says which.
 	symbol
-	// name is a lower-case name; word is one that only serves as a string, like foo-bar.
+	// A name is in lower case. A word, such as foo-bar, can serve only as a string.
 	name
 	word
 	typeName

@@ -20,11 +20,14 @@ func walk(v reflect.Value, visit func(Node)) {
 			walk(v.Index(i), visit)
 		}
 	case reflect.Struct:
-		if v.Type().PkgPath() == reflect.TypeFor[Program]().PkgPath() && v.Type() != reflect.TypeFor[At]() {
-			for i := range v.NumField() {
-				if v.Type().Field(i).IsExported() {
-					walk(v.Field(i), visit)
-				}
+		// Only the structs of the tree are entered, and not the values or positions that they hold.
+		isOfTree := v.Type().PkgPath() == reflect.TypeFor[Program]().PkgPath()
+		if !isOfTree || v.Type() == reflect.TypeFor[At]() {
+			return
+		}
+		for i := range v.NumField() {
+			if v.Type().Field(i).IsExported() {
+				walk(v.Field(i), visit)
 			}
 		}
 	}

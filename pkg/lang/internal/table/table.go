@@ -25,9 +25,10 @@ func (t *Of[T]) Reserve(size int) { t.entries = make([]Entry[T], 0, size) }
 // Entries returns the table's own list.
 func (t *Of[T]) Entries() []Entry[T] { return t.entries }
 
-// Find returns nil if the name is not there. The pointer is valid until the next Set.
+// Find returns a pointer to a name's value, or nil if the name is not there. The pointer is valid until the next Set.
 func (t *Of[T]) Find(name string) *T {
 	if t.index != nil {
+		// A copy shares the index, which may have names that were added only to the original.
 		if i, found := t.index[name]; found && i < len(t.entries) {
 			return &t.entries[i].Value
 		}

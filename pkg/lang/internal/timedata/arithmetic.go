@@ -16,7 +16,11 @@ func Arithmetic(op string, left, right value.Value) (result value.Value, ok bool
 		return nil, false, nil
 	}
 	a, b := left, right
-	if _, stamp := b.(value.Timestamp); op == "+" && (stamp || !isTime(a)) || op == "*" && !isTime(a) {
+	// The operands of + and * can be swapped. A Timestamp goes first, or else a Timespan.
+	_, rightIsTimestamp := b.(value.Timestamp)
+	swapsSum := op == "+" && (rightIsTimestamp || !isTime(a))
+	swapsProduct := op == "*" && !isTime(a)
+	if swapsSum || swapsProduct {
 		a, b = b, a
 	}
 	if t, stamp := a.(value.Timestamp); stamp {
@@ -37,6 +41,7 @@ func Arithmetic(op string, left, right value.Value) (result value.Value, ok bool
 func isTime(v value.Value) bool { return v.TypeName() == "Timestamp" || v.TypeName() == "Timespan" }
 
 func fromFloat(nanoseconds float64) (value.Timespan, error) {
+	// The comparison is negated so that NaN is refused too.
 	if !(math.Abs(nanoseconds) < math.MaxInt64) {
 		return 0, errRange
 	}
@@ -46,7 +51,8 @@ func fromFloat(nanoseconds float64) (value.Timespan, error) {
 // addProduct returns sum + count*unit.
 func addProduct(sum value.Timespan, count int64, unit time.Duration) (value.Timespan, error) {
 	n := big.NewInt(count)
-	n.Add(n.Mul(n, big.NewInt(int64(unit))), big.NewInt(int64(sum)))
+	n.Mul(n, big.NewInt(int64(unit)))
+	n.Add(n, big.NewInt(int64(sum)))
 	if !n.IsInt64() {
 		return 0, errRange
 	}
@@ -60,14 +66,16 @@ func asSpan(v value.Value) (value.Timespan, error) {
 	case value.Integer:
 		return addProduct(0, int64(v), time.Second)
 	case value.Float:
-		return fromFloat(float64(v) * 1e9)
+		return fromFloat(float64(v) * float64(time.Second))
 	}
 	return 0, errors.ErrUnsupported
 }
 
 func timestampArithmetic(op string, t time.Time, operand value.Value) (value.Value, error) {
 	if other, ok := operand.(value.Timestamp); ok && op == "-" {
-		if span := t.Sub(other.Time); other.Time.Add(span).Equal(t) {
+		// Sub clamps a difference that is too large, and adding it back shows whether it did.
+		span := t.Sub(other.Time)
+		if other.Time.Add(span).Equal(t) {
 			return value.Timespan(span), nil
 		}
 		return nil, errRange
@@ -94,6 +102,7 @@ func addSpans(op string, left, right value.Value) (value.Timespan, error) {
 	return addProduct(a, 1, time.Duration(b))
 }
 
+// scale applies *, / or % to a span.
 func scale(op string, span value.Timespan, operand value.Value) (value.Value, error) {
 	if op != "*" && value.Equal(operand, value.Integer(0)) {
 		return nil, errors.New("division by zero")
@@ -111,7 +120,8 @@ func scale(op string, span value.Timespan, operand value.Value) (value.Value, er
 			return value.Timespan(floorDivide(int64(span), int64(n))), nil
 		case "%":
 			seconds := Seconds(span)
-			return value.Integer(seconds - floorDivide(seconds, int64(n))*int64(n)), nil
+			quotient := floorDivide(seconds, int64(n))
+			return value.Integer(seconds - quotient*int64(n)), nil
 		}
 	case value.Float:
 		switch op {

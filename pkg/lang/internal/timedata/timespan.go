@@ -20,13 +20,13 @@ var (
 
 	// units are the fields of a Timespan, largest first.
 	units = [...]unit{
-		{"days", 'D', 24 * time.Hour, 1, math.MaxInt64},
-		{"hours", 'H', time.Hour, 2, 24},
-		{"minutes", 'M', time.Minute, 2, 60},
-		{"seconds", 'S', time.Second, 2, 60},
-		{"milliseconds", 'L', time.Millisecond, 3, 1000},
+		{name: "days", directive: 'D', length: 24 * time.Hour, width: 1, wrapsAt: math.MaxInt64},
+		{name: "hours", directive: 'H', length: time.Hour, width: 2, wrapsAt: 24},
+		{name: "minutes", directive: 'M', length: time.Minute, width: 2, wrapsAt: 60},
+		{name: "seconds", directive: 'S', length: time.Second, width: 2, wrapsAt: 60},
+		{name: "milliseconds", directive: 'L', length: time.Millisecond, width: 3, wrapsAt: 1000},
 		{name: "microseconds", length: time.Microsecond},
-		{"nanoseconds", 'N', time.Nanosecond, 9, 1e9},
+		{name: "nanoseconds", directive: 'N', length: time.Nanosecond, width: 9, wrapsAt: 1e9},
 	}
 )
 
@@ -34,8 +34,10 @@ type unit struct {
 	name      string
 	directive byte
 	length    time.Duration
-	width     int
-	wrapsAt   int64
+	// width is the usual number of digits.
+	width int
+	// wrapsAt is the count at which the field goes back to 0, if the format has a larger unit.
+	wrapsAt int64
 }
 
 // NewTimespan is Timespan(args...), for arguments that fit one of its signatures.
@@ -81,14 +83,18 @@ func fromFields(fields value.Array, negative bool) (span value.Timespan, err err
 // segment is one directive of a format, with the text before it.
 type segment struct {
 	unit
-	prefix     string
-	padding    byte // '0', '_' or '-'
+	prefix string
+	// padding is '0' for zeros, '_' for spaces or '-' for none.
+	padding byte
+	// fixedWidth is set if the format gives a width.
 	fixedWidth bool
-	total      bool // the largest unit of the format, which does not wrap
+	// total is set for the largest unit of the format, which does not wrap.
+	total bool
 }
 
 func (s segment) fraction() bool { return s.length < time.Second }
 
+// parseFormat cuts a format into its directives, and returns the text after the last one as suffix.
 func parseFormat(format string) (segments []segment, suffix string, err error) {
 	largest := 0
 	for rest := format; ; {
@@ -112,13 +118,16 @@ func parseFormat(format string) (segments []segment, suffix string, err error) {
 				s.unit = u
 			}
 		}
-		if s.fixedWidth = len(rest) < len(spec); s.fixedWidth {
+		s.fixedWidth = len(rest) < len(spec)
+		if s.fixedWidth {
+			// A number that is too large for Atoi gives a width that is refused below.
 			s.width, _ = strconv.Atoi(spec[:len(spec)-len(rest)])
 		}
 		if s.directive == 0 || s.width < 1 || s.width > maxWidth {
 			return nil, "", fmt.Errorf("'%s' is not a format for a Timespan, whose directives are %%D, %%H, %%M, %%S, %%L and %%N", format)
 		}
-		if segments = append(segments, s); s.length > segments[largest].length {
+		segments = append(segments, s)
+		if s.length > segments[largest].length {
 			largest = len(segments) - 1
 		}
 		suffix = ""
@@ -145,7 +154,7 @@ func FormatTimespan(span value.Timespan, format string) (string, error) {
 		if s.directive == 'N' && s.width < 9 {
 			n /= int64(math.Pow10(9 - s.width))
 		}
-		// Puppet drops the leading zeros of a fraction, so that 1.05 seconds reads as 1.5. Keep them.
+		// Puppet drops the leading zeros of a fraction, so that 1.05 seconds reads as 1.5. They are kept here.
 		digits := fmt.Sprintf("%0*d", s.width, n)
 		switch {
 		case s.padding == '0':
@@ -159,11 +168,13 @@ func FormatTimespan(span value.Timespan, format string) (string, error) {
 		default:
 			digits = strconv.FormatInt(n, 10)
 		}
-		text = append(append(text, s.prefix...), digits...)
+		text = append(text, s.prefix...)
+		text = append(text, digits...)
 	}
 	return string(text) + suffix, err
 }
 
+// pattern returns a regular expression with one group, which matches the segment's digits.
 func (s segment) pattern() string {
 	digit := `\d`
 	if s.padding == '_' {
@@ -201,11 +212,13 @@ func parseTimespan(text, format string) (span value.Timespan, ok bool, err error
 			if s.total {
 				return 0, false, fmt.Errorf("the format '%s' has a fraction of a second but no larger unit", format)
 			}
+			// Padding a fraction to nine digits makes it a count of nanoseconds.
 			digits = (digits + "000000000")[:9]
 			s.length = time.Nanosecond
 		}
-		count, notNumber := strconv.ParseInt(digits, 10, 64)
-		if span, err = addProduct(span, count, s.length); err != nil || notNumber != nil {
+		count, parseErr := strconv.ParseInt(digits, 10, 64)
+		span, err = addProduct(span, count, s.length)
+		if err != nil || parseErr != nil {
 			return 0, false, err
 		}
 	}

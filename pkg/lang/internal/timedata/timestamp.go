@@ -68,11 +68,12 @@ func textArguments(args, defaults value.Array) (text string, formats value.Array
 			all[i], _ = hash.Lookup(key)
 		}
 	}
+	givenText, givenFormats, givenZone := all[0], all[1], all[2]
 	formats = defaults
-	if !value.IsUndef(all[1]) {
-		formats = value.Flatten(all[1])
+	if !value.IsUndef(givenFormats) {
+		formats = value.Flatten(givenFormats)
 	}
-	return all[0].String(), formats, all[2].String()
+	return givenText.String(), formats, givenZone.String()
 }
 
 func formatError(typeName, text string, formats value.Array) error {

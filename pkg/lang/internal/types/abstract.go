@@ -10,7 +10,7 @@ type variantType struct {
 	choices []value.Type
 }
 
-// variantOf joins choices, flattened and each once. A single choice stands for itself.
+// variantOf makes a Variant of the choices, flattened and without duplicates. A single choice is returned as it is.
 func variantOf(choices ...value.Type) value.Type {
 	var flat []value.Type
 	seen := value.NewHash(len(choices))
@@ -65,8 +65,9 @@ const (
 
 // wrapperType is a type whose one parameter is a type.
 type wrapperType struct {
-	kind  string
-	inner value.Type // nil if not given
+	kind string
+	// inner is nil if it was not given.
+	inner value.Type
 }
 
 func wrap(kind string, inner value.Type) *wrapperType {
@@ -94,6 +95,7 @@ func orAny(t value.Type) value.Type {
 }
 
 func (t *wrapperType) expression() (string, value.Array) {
+	// Optional and NotUndef show the type of one string as that string, as in Optional['name'].
 	if text, ok := t.inner.(*stringType); ok && text.only != nil && (t.kind == optional || t.kind == notUndef) {
 		return t.kind, optionalParameter(text.only)
 	}
@@ -163,18 +165,21 @@ func elementOf(t value.Type) (value.Type, bool) {
 	case *structType:
 		var keys, elements []value.Type
 		for _, m := range t.members {
-			keys, elements = append(keys, literalString(value.String(m.name))), append(elements, m.element)
+			keys = append(keys, literalString(value.String(m.name)))
+			elements = append(elements, m.element)
 		}
 		return &tupleType{elements: []value.Type{variantOf(keys...), variantOf(elements...)}, size: exactly(2)}, true
 	case *wrapperType:
-		return orAny(t.inner), t.kind == iterable || t.kind == iterator || t.kind == typeOf && t.inner != nil && isIterable(t.inner)
+		isIterableType := t.kind == typeOf && t.inner != nil && isIterable(t.inner)
+		return orAny(t.inner), t.kind == iterable || t.kind == iterator || isIterableType
 	}
 	return nil, false
 }
 
 // callableType describes a lambda or a function. Neither is a value, so it has no instances.
 type callableType struct {
-	parameters *tupleType // nil if not given, as are the others
+	// Each of these is nil if it was not given.
+	parameters *tupleType
 	block      value.Type
 	result     value.Type
 }
@@ -204,8 +209,11 @@ func (t *callableType) accepts(from value.Type, c *comparison) bool {
 		}
 		return t.block
 	}
-	return other.parameters != nil && c.assignable(other.parameters, t.parameters) &&
-		c.assignable(block(other), block(t)) && c.assignable(orAny(t.result), orAny(other.result))
+	// The other must take at least the parameters and the block that t takes, and its result must fit that of t.
+	return other.parameters != nil &&
+		c.assignable(other.parameters, t.parameters) &&
+		c.assignable(block(other), block(t)) &&
+		c.assignable(orAny(t.result), orAny(other.result))
 }
 
 // Alternatives returns the choices of a Variant, or the regular expressions of a Pattern or Regexp type.

@@ -13,7 +13,8 @@ type Alias struct {
 	name    string
 	target  value.Type
 	builtin bool
-	test    func(value.Value) bool // a faster equivalent of target.IsInstance, or nil
+	// test is a faster equivalent of target.IsInstance, or nil.
+	test func(value.Value) bool
 }
 
 // NewAlias returns an alias that has no instances until it is resolved.
@@ -27,7 +28,8 @@ func (a *Alias) Resolve(t value.Type) error {
 		named.inline = false
 		t = &named
 	}
-	if t = a.without(normalize(t)); t == nil {
+	t = a.without(normalize(t))
+	if t == nil {
 		return fmt.Errorf("the type alias %s is defined only in terms of itself", a.name)
 	}
 	a.target = t
@@ -49,7 +51,8 @@ func (a *Alias) without(t value.Type) value.Type {
 		}
 	case *variantType:
 		if rest := mapTypes(t.choices, a.without); !slices.Equal(rest, t.choices) {
-			if rest = slices.DeleteFunc(rest, func(t value.Type) bool { return t == nil }); len(rest) == 0 {
+			rest = slices.DeleteFunc(rest, isNil)
+			if len(rest) == 0 {
 				return nil
 			}
 			return variantOf(rest...)
@@ -71,6 +74,8 @@ func (a *Alias) without(t value.Type) value.Type {
 	}
 	return t
 }
+
+func isNil(t value.Type) bool { return t == nil }
 
 // Unalias returns the type that t stands for.
 func Unalias(t value.Type) value.Type {
@@ -106,7 +111,9 @@ func (a *Alias) accepts(from value.Type, c *comparison) bool { return c.throughA
 
 func dataAlias() *Alias {
 	a := &Alias{name: "Data", builtin: true, test: isData}
-	a.target = &variantType{[]value.Type{ScalarData, Undef, &hashType{key: String, element: a, size: unbounded}, &arrayType{element: a, size: unbounded}}}
+	hash := &hashType{key: String, element: a, size: unbounded}
+	array := &arrayType{element: a, size: unbounded}
+	a.target = &variantType{[]value.Type{ScalarData, Undef, hash, array}}
 	return a
 }
 
@@ -129,9 +136,10 @@ func isData(v value.Value) bool {
 
 func richDataAlias() *Alias {
 	a := &Alias{name: "RichData", builtin: true}
+	hash := &hashType{key: richDataKey, element: a, size: unbounded}
+	array := &arrayType{element: a, size: unbounded}
 	a.target = &variantType{[]value.Type{
-		Scalar, Undef, &hashType{key: richDataKey, element: a, size: unbounded}, &arrayType{element: a, size: unbounded}, Binary, defaultType,
-		&wrapperType{kind: sensitive}, &wrapperType{kind: typeOf}, typeSet, &uriType{}, Object,
+		Scalar, Undef, hash, array, Binary, defaultType, &wrapperType{kind: sensitive}, &wrapperType{kind: typeOf}, typeSet, &uriType{}, Object,
 	}}
 	return a
 }

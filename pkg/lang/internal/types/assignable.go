@@ -69,14 +69,17 @@ func (c *comparison) assignable(to, from value.Type) bool {
 	return false
 }
 
+// throughAliases compares two types by what their aliases stand for.
 func (c *comparison) throughAliases(to, from value.Type) bool {
 	if !c.begin(to, from) {
 		return true
 	}
 	defer c.end()
-	to, from = Unalias(to), Unalias(from)
+	to = Unalias(to)
+	from = Unalias(from)
 	if is[*Alias](to) || is[*Alias](from) {
-		return false // still being defined
+		// What is still an alias has not been resolved yet.
+		return false
 	}
 	return c.assignable(to, from)
 }

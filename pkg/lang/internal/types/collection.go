@@ -77,10 +77,13 @@ func (t *arrayType) accepts(from value.Type, c *comparison) bool {
 }
 
 type tupleType struct {
-	elements []value.Type // the last one repeats
-	size     bounds       // unbounded if not given
+	// The last of the elements repeats, if the size allows more.
+	elements []value.Type
+	// size is unbounded if it was not given.
+	size bounds
 }
 
+// sizes returns the lengths that the tuple allows. If none was given, that is the number of its types.
 func (t *tupleType) sizes() bounds {
 	if t.size == unbounded && len(t.elements) > 0 {
 		return exactly(len(t.elements))
@@ -88,6 +91,7 @@ func (t *tupleType) sizes() bounds {
 	return t.size
 }
 
+// at returns the type of the element at a position.
 func (t *tupleType) at(i int) value.Type {
 	if len(t.elements) == 0 {
 		return Any
@@ -115,8 +119,10 @@ func (t *tupleType) IsInstance(v value.Value) bool {
 func (t *tupleType) accepts(from value.Type, c *comparison) bool {
 	switch from := from.(type) {
 	case *arrayType:
+		// Only the positions that the array can reach have to accept its elements.
 		reached := t.elements[:min(int64(len(t.elements)), from.size.max)]
-		return t.sizes().coversSize(from.size) && all(reached, func(e value.Type) bool { return c.assignable(e, from.element) })
+		acceptsElement := func(e value.Type) bool { return c.assignable(e, from.element) }
+		return t.sizes().coversSize(from.size) && all(reached, acceptsElement)
 	case *tupleType:
 		for i, element := range from.elements {
 			if !c.assignable(t.at(i), element) {
@@ -168,9 +174,10 @@ func (t *hashType) accepts(from value.Type, c *comparison) bool {
 	case *hashType:
 		return t.size.coversSize(from.size) && c.assignable(t.key, from.key) && c.assignable(t.element, from.element)
 	case *structType:
-		return t.size.holds(len(from.members)) && all(from.members, func(m member) bool {
+		acceptsMember := func(m member) bool {
 			return t.key.IsInstance(value.String(m.name)) && c.assignable(t.element, m.element)
-		})
+		}
+		return t.size.holds(len(from.members)) && all(from.members, acceptsMember)
 	}
 	return false
 }
@@ -180,8 +187,9 @@ type structType struct {
 }
 
 type member struct {
-	name     string
-	optional bool // the key may be missing
+	name string
+	// optional is set if the key may be missing.
+	optional bool
 	element  value.Type
 }
 
@@ -200,7 +208,9 @@ func (t *structType) expression() (string, value.Array) {
 	members := value.NewHash(len(t.members))
 	for _, m := range t.members {
 		var key value.Value = value.String(m.name)
-		switch implied := Assignable(m.element, Undef); {
+		// A key is optional by default if its type takes undef. Only a departure from that is written out.
+		implied := Assignable(m.element, Undef)
+		switch {
 		case m.optional && !implied:
 			key = &wrapperType{kind: optional, inner: literalString(value.String(m.name))}
 		case !m.optional && implied:
@@ -232,16 +242,26 @@ func (t *structType) IsInstance(v value.Value) bool {
 func (t *structType) accepts(from value.Type, c *comparison) bool {
 	switch from := from.(type) {
 	case *structType:
-		known := all(from.members, func(m member) bool { _, ok := t.member(m.name); return ok })
-		return known && all(t.members, func(m member) bool {
+		isKnown := func(m member) bool {
+			_, ok := t.member(m.name)
+			return ok
+		}
+		isSatisfied := func(m member) bool {
 			other, present := from.member(m.name)
-			return !present && m.optional || present && (m.optional || !other.optional) && c.assignable(m.element, other.element)
-		})
+			if !present {
+				return m.optional
+			}
+			return (m.optional || !other.optional) && c.assignable(m.element, other.element)
+		}
+		return all(from.members, isKnown) && all(t.members, isSatisfied)
 	case *hashType:
-		required := slices.DeleteFunc(slices.Clone(t.members), func(m member) bool { return m.optional })
-		return bounds{min: int64(len(required)), max: int64(len(t.members))}.coversSize(from.size) && all(required, func(m member) bool {
+		isOptional := func(m member) bool { return m.optional }
+		required := slices.DeleteFunc(slices.Clone(t.members), isOptional)
+		size := bounds{min: int64(len(required)), max: int64(len(t.members))}
+		isSatisfied := func(m member) bool {
 			return c.assignable(String, from.key) && c.assignable(m.element, from.element)
-		})
+		}
+		return size.coversSize(from.size) && all(required, isSatisfied)
 	}
 	return false
 }

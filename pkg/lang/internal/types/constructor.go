@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Parts of the signatures below.
+// These are parts of the signatures below.
 const (
 	convertible  = `Numeric, Boolean, Timespan, Timestamp`
 	integerText  = `Variant[` + convertible + `, Pattern[/\A[+-]?\s*(?:\d+|0[xX]\h+|0[bB][01]+)\z/]]`
@@ -68,6 +68,7 @@ func signatures(name string) []string {
 	return nil
 }
 
+// optionalKeys writes an optional key of a Struct for each of the space-separated names, each after a comma.
 func optionalKeys(element, names string) string {
 	var text strings.Builder
 	for name := range strings.FieldsSeq(names) {
@@ -130,13 +131,20 @@ func checkArguments(t value.Type, tuples []*tupleType, args value.Array) error {
 		return nil
 	}
 	for _, tuple := range tuples {
-		if len(args) == 1 && is[*structType](shapeFor(tuple.at(0), args[0])) {
+		if len(args) != 1 {
+			break
+		}
+		if shape := shapeFor(tuple.at(0), args[0]); is[*structType](shape) {
 			return fmt.Errorf("the hash for a new %s %s", Name(t), DescribeMismatch(tuple.at(0), args[0]))
 		}
 	}
-	described := []string{"no arguments"}
-	for i, arg := range args {
-		described = append(described[:i], Describe(arg))
+	given := "no arguments"
+	if len(args) > 0 {
+		described := make([]string, len(args))
+		for i, arg := range args {
+			described[i] = Describe(arg)
+		}
+		given = strings.Join(described, " and ")
 	}
-	return fmt.Errorf("cannot create a value of type %s from %s", Name(t), strings.Join(described, " and "))
+	return fmt.Errorf("cannot create a value of type %s from %s", Name(t), given)
 }

@@ -39,7 +39,10 @@ func inferHash(hash *value.Hash) value.Type {
 	for key, element := range hash.All() {
 		name, _ := key.(value.String)
 		if name == "" {
-			return newHash(variantOf(inferEach(hash.Keys())...), variantOf(inferEach(hash.Values())...), exactly(hash.Len()))
+			// Only strings that are not empty can be the keys of a Struct.
+			keys := variantOf(inferEach(hash.Keys())...)
+			elements := variantOf(inferEach(hash.Values())...)
+			return newHash(keys, elements, exactly(hash.Len()))
 		}
 		members = append(members, member{name: string(name), element: Infer(element)})
 	}
@@ -82,6 +85,7 @@ func InferReduced(v value.Value) value.Type {
 	return Any
 }
 
+// inferCommon returns one type that covers all the values.
 func inferCommon(values value.Array) value.Type {
 	// Folding a long list of strings one by one would take quadratic time.
 	if len(values) > 2 && all(values, is[value.String]) {
@@ -155,7 +159,8 @@ func commonOfKind(a, b value.Type) value.Type {
 		}
 	case *wrapperType:
 		if inner, ok := unwrap(b, typeOf); ok && a.kind == typeOf {
-			return wrap(typeOf, commonType(orAny(a.inner), orAny(inner)))
+			common := commonType(orAny(a.inner), orAny(inner))
+			return wrap(typeOf, common)
 		}
 	case value.Reference:
 		if b, ok := b.(value.Reference); ok && a.Type == b.Type {

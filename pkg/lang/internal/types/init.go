@@ -7,10 +7,12 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// initType is Init: what a value of the target type can be created from.
+// initType is Init. Its instances are the values from which one of the target type can be created.
 type initType struct {
-	target value.Type // nil if not given
-	extra  value.Array
+	// target is nil if it was not given.
+	target value.Type
+	// extra holds further arguments for new().
+	extra value.Array
 }
 
 func newInit(args value.Array) (value.Type, error) {
@@ -41,7 +43,10 @@ func (t *initType) creates(v value.Value, tried map[*initType]bool) bool {
 		return true
 	}
 	args, spread := t.arguments(v)
-	return spread || slices.ContainsFunc(constructors(Constructed(t.target)), func(tuple *tupleType) bool {
+	if spread {
+		return true
+	}
+	return slices.ContainsFunc(t.constructors(), func(tuple *tupleType) bool {
 		if !tuple.sizes().holds(len(args)) {
 			return false
 		}
@@ -53,6 +58,9 @@ func (t *initType) creates(v value.Value, tried map[*initType]bool) bool {
 		return isInstanceOnce(tuple.at(0), v, tried)
 	})
 }
+
+// constructors returns the lists of arguments that new() takes for the target type.
+func (t *initType) constructors() []*tupleType { return constructors(Constructed(t.target)) }
 
 // isInstanceOnce is IsInstance, except that it checks v against each nested Init type only once.
 func isInstanceOnce(t value.Type, v value.Value, tried map[*initType]bool) bool {
@@ -84,7 +92,10 @@ func (t *initType) accepts(from value.Type, c *comparison) bool {
 	}
 	defer c.end()
 	args := &tupleType{elements: append([]value.Type{from}, inferEach(t.extra)...), size: unbounded}
-	return c.assignable(t.target, from) || slices.ContainsFunc(constructors(Constructed(t.target)), func(tuple *tupleType) bool {
+	if c.assignable(t.target, from) {
+		return true
+	}
+	return slices.ContainsFunc(t.constructors(), func(tuple *tupleType) bool {
 		return c.assignable(tuple, args) || len(t.extra) == 0 && c.assignable(tuple, from)
 	})
 }
@@ -103,7 +114,7 @@ func InitArguments(t value.Type, v value.Value) (target value.Type, args value.A
 func (t *initType) arguments(v value.Value) (args value.Array, spread bool) {
 	if list, ok := v.(value.Array); ok && len(t.extra) == 0 {
 		spreads := func(tuple *tupleType) bool { return tuple.sizes() != exactly(1) && tuple.IsInstance(list) }
-		if slices.ContainsFunc(constructors(Constructed(t.target)), spreads) {
+		if slices.ContainsFunc(t.constructors(), spreads) {
 			return list, true
 		}
 	}

@@ -8,8 +8,9 @@ import (
 
 // Instance is a value of an Object type, such as an Error.
 type Instance struct {
-	of    *objectType
-	given *value.Hash // the attributes that differ from their defaults
+	of *objectType
+	// given holds the attributes that differ from their defaults.
+	given *value.Hash
 }
 
 // IsObject reports whether t is an Object type, whose values [NewInstance] makes.
@@ -26,7 +27,9 @@ func NewInstance(t value.Type, args value.Array) (value.Value, error) {
 	}
 	members, _ := object.arguments()
 	named := value.NewHash(len(args))
-	if object.constructors()[0].IsInstance(args) {
+	// The first constructor takes the attributes as one hash.
+	byName := object.constructors()[0]
+	if byName.IsInstance(args) {
 		named, _ = args[0].(*value.Hash)
 	} else {
 		for i, arg := range args {
@@ -92,6 +95,7 @@ func (o *Instance) RichData() *value.Hash {
 	return value.NewHash(1).Put("__ptype", value.String(o.TypeName())).Merge(o.given)
 }
 
+// infer returns the most specific type of an object, with its attributes as the type's parameters.
 func (o *Instance) infer() value.Type {
 	if len(o.of.parameters) == 0 {
 		return o.of
@@ -106,6 +110,10 @@ func (o *Instance) infer() value.Type {
 
 // NewError returns an Error.
 func NewError(message, kind, issueCode string, details *value.Hash) *Instance {
-	given := value.NewHash(4).Put("msg", value.String(message)).Put("kind", value.String(kind))
-	return &Instance{of: errorType, given: given.Put("details", details).Put("issue_code", value.String(issueCode))}
+	given := value.NewHash(4).
+		Put("msg", value.String(message)).
+		Put("kind", value.String(kind)).
+		Put("details", details).
+		Put("issue_code", value.String(issueCode))
+	return &Instance{of: errorType, given: given}
 }

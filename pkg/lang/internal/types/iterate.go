@@ -16,10 +16,12 @@ const MaxElements = 10_000_000
 type Iterator struct {
 	// source is the array or hash that the sequence comes from, or nil.
 	source value.Value
-	// item returns an element of the whole sequence. The view has length of them, from first on and stride apart.
-	item                  func(i int64) value.Value
+	// item returns the element at a position of the whole sequence.
+	item func(i int64) value.Value
+	// The view has length elements. It starts at the position first, and moves by stride.
 	first, stride, length int64
-	element               func() value.Type
+	// element returns the type of the elements.
+	element func() value.Type
 }
 
 func viewOf(source value.Value, length int64, item func(int64) value.Value, element func() value.Type) *Iterator {
@@ -44,12 +46,14 @@ func NewIterator(v value.Value) (*Iterator, bool) {
 	case *Iterator:
 		return v, true
 	case value.Array:
-		return viewOf(v, int64(len(v)), func(i int64) value.Value { return v[i] }, inferredElement(v)), true
+		item := func(i int64) value.Value { return v[i] }
+		return viewOf(v, int64(len(v)), item, inferredElement(v)), true
 	case *value.Hash:
-		return viewOf(v, int64(v.Len()), func(i int64) value.Value {
+		pair := func(i int64) value.Value {
 			key, element := v.At(int(i))
 			return value.Array{key, element}
-		}, inferredElement(v)), true
+		}
+		return viewOf(v, int64(v.Len()), pair, inferredElement(v)), true
 	case value.String:
 		return stringIterator(strings.Split(string(v), ""), character), true
 	case value.Integer:
@@ -69,7 +73,8 @@ func NewIterator(v value.Value) (*Iterator, bool) {
 	return nil, false
 }
 
-// inferredElement puts off the inference, which few uses of an iterator need.
+// inferredElement returns a function that infers the type of a collection's elements. That work is put off because few
+// uses of an iterator need it.
 func inferredElement(collection value.Value) func() value.Type {
 	return func() value.Type {
 		element, _ := elementOf(Infer(collection))
@@ -78,15 +83,18 @@ func inferredElement(collection value.Value) func() value.Type {
 }
 
 func stringIterator(texts []string, element value.Type) *Iterator {
-	return viewOf(nil, int64(len(texts)), func(i int64) value.Value { return value.String(texts[i]) }, func() value.Type { return element })
+	item := func(i int64) value.Value { return value.String(texts[i]) }
+	return viewOf(nil, int64(len(texts)), item, func() value.Type { return element })
 }
 
 func integerIterator(b bounds) *Iterator {
 	length := b.max - b.min + 1
 	if length < 0 {
+		// The subtraction has overflowed.
 		length = math.MaxInt64
 	}
-	return viewOf(nil, length, func(i int64) value.Value { return value.Integer(b.min + i) }, func() value.Type { return &integerType{b} })
+	item := func(i int64) value.Value { return value.Integer(b.min + i) }
+	return viewOf(nil, length, item, func() value.Type { return &integerType{b} })
 }
 
 // Iterate yields the elements of v, as [NewIterator] sees them.
@@ -144,7 +152,8 @@ func (it *Iterator) Step(n int64) *Iterator {
 func (*Iterator) TypeName() string { return iterator }
 
 func (it *Iterator) String() string {
-	return Generalize(wrap(iterator, it.element())).String() + "-Value"
+	own := wrap(iterator, it.element())
+	return Generalize(own).String() + "-Value"
 }
 
 // Key implements [value.Keyed]: an iterator equals only itself.

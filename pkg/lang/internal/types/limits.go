@@ -25,7 +25,8 @@ func (ComparisonTooDeepError) Error() string {
 
 // CheckSize refuses a type that is past the limits.
 func CheckSize(t value.Type) error {
-	if parts := 0; !withinLimits(t, 0, &parts) {
+	parts := 0
+	if !withinLimits(t, 0, &parts) {
 		return fmt.Errorf("the type is past the limit of %d levels of nesting or %d parts", maxNesting, maxParts)
 	}
 	return nil
@@ -50,7 +51,9 @@ func withinLimits(v value.Value, depth int, parts *int) bool {
 	if *parts > maxParts || depth > maxNesting {
 		return false
 	}
-	if object, ok := v.(*objectType); ok && !object.inline || is[*Alias](v) {
+	// A named type counts as a single part.
+	object, isObject := v.(*objectType)
+	if isObject && !object.inline || is[*Alias](v) {
 		return true
 	}
 	return all(partsOf(v), func(part value.Value) bool { return withinLimits(part, depth+1, parts) })

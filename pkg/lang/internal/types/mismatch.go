@@ -9,6 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// maxShownCharacters bounds the length of a string, or of an alias's definition, that a message shows.
 const maxShownCharacters = 80
 
 // maxProblems is how many mistakes in one value are listed.
@@ -43,7 +44,9 @@ func mismatch(t value.Type, v value.Value) []problem {
 	var problems []problem
 	switch shape := shapeFor(t, v).(type) {
 	case *arrayType:
-		problems = elementMismatch(&tupleType{elements: []value.Type{shape.element}, size: bounds{min: 0, max: unbounded.max}}, v)
+		// An Array is checked like a Tuple of any length whose one type repeats.
+		asTuple := &tupleType{elements: []value.Type{shape.element}, size: bounds{min: 0, max: unbounded.max}}
+		problems = elementMismatch(asTuple, v)
 	case *tupleType:
 		problems = elementMismatch(shape, v)
 	case *hashType:
@@ -78,7 +81,8 @@ func shapeFor(t value.Type, v value.Value) value.Type {
 		}
 	case *variantType:
 		shapes := mapTypes(t.choices, func(choice value.Type) value.Type { return shapeFor(choice, v) })
-		if shapes = slices.DeleteFunc(shapes, func(t value.Type) bool { return t == nil }); len(shapes) == 1 {
+		shapes = slices.DeleteFunc(shapes, isNil)
+		if len(shapes) == 1 {
 			return shapes[0]
 		}
 	}

@@ -56,18 +56,24 @@ func normalizeWrapper(t *wrapperType) value.Type {
 	if t.inner == nil || t.kind != optional && t.kind != notUndef {
 		return t
 	}
-	if nested, ok := t.inner.(*wrapperType); ok && nested.kind != t.kind && (nested.kind == optional || nested.kind == notUndef) {
+	// In Optional[NotUndef[T]] and NotUndef[Optional[T]], the outer type decides.
+	nested, isWrapper := t.inner.(*wrapperType)
+	if isWrapper && nested.kind != t.kind && (nested.kind == optional || nested.kind == notUndef) {
 		return normalizeWrapper(wrap(t.kind, nested.inner))
 	}
+	// Nothing can be said yet of an alias that is still being defined.
 	if alias, ok := Unalias(t.inner).(*Alias); ok && alias.target == nil {
 		return t
 	}
-	if Assignable(t.inner, Undef) == (t.kind == optional) {
+	// The wrapper is dropped if the inner type already treats undef as the wrapper would.
+	takesUndef := Assignable(t.inner, Undef)
+	if takesUndef == (t.kind == optional) {
 		return t.inner
 	}
 	return t
 }
 
+// normalizeVariant turns a Variant that takes undef into an Optional, and merges its Enums, Patterns and Integers.
 func normalizeVariant(choices []value.Type) value.Type {
 	var defined []value.Type
 	takesUndef := false
@@ -82,11 +88,15 @@ func normalizeVariant(choices []value.Type) value.Type {
 		takesUndef = takesUndef || isOptional || choice == Undef
 	}
 	if takesUndef {
-		return normalizeWrapper(wrap(optional, normalize(variantOf(defined...))))
+		rest := normalize(variantOf(defined...))
+		return normalizeWrapper(wrap(optional, rest))
 	}
-	choices = mergeEnums(mergeEnums(choices, false), true)
+	// Enums that ignore case are merged apart from those that do not.
+	choices = mergeEnums(choices, false)
+	choices = mergeEnums(choices, true)
 	if patterns, others := partition(choices, func(*patternType) bool { return true }); len(patterns) > 1 {
-		merged, _ := newPattern(asValues(patterns)) // Pattern types are always valid parameters.
+		// Pattern types are always valid parameters, so this cannot fail.
+		merged, _ := newPattern(asValues(patterns))
 		choices = slices.Concat(others, []value.Type{merged})
 	}
 	if integers, others := partition(choices, func(*integerType) bool { return true }); len(integers) > 1 {

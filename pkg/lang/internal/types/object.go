@@ -10,26 +10,34 @@ import (
 
 // objectType is Object, or a type defined as Object[{...}].
 type objectType struct {
-	name       string
-	spec       *value.Hash // the definition; nil if built in
-	inline     bool        // made by an expression, not by a type definition
-	parent     *objectType
-	attributes []attribute // inherited ones first
-	equality   []string    // the attributes that == compares
-	parameters []string    // the attributes that type parameters constrain
+	name string
+	// spec is the definition. It is nil for a built-in type.
+	spec *value.Hash
+	// inline is set for a type that an expression has made, and not a type definition.
+	inline bool
+	parent *objectType
+	// attributes lists the inherited ones first.
+	attributes []attribute
+	// equality names the attributes that == compares.
+	equality []string
+	// parameters names the attributes that the type's parameters constrain.
+	parameters []string
 }
 
 type attribute struct {
-	name     string
-	of       value.Type
-	fallback value.Value // nil if a value must be given
-	fixed    bool        // constant or derived, so never given
-	final    bool
+	name string
+	of   value.Type
+	// fallback is the default. It is nil if a value must be given.
+	fallback value.Value
+	// fixed is set for a constant or a derived attribute, which is never given.
+	fixed bool
+	final bool
 }
 
 var (
 	nonEmptyString = &stringType{size: bounds{min: 1, max: unbounded.max}}
 
+	errorDetails   = &hashType{key: nonEmptyString, element: Data, size: unbounded}
 	annotationType = &objectType{name: "Annotation"}
 	deferredType   = &objectType{name: "Deferred", attributes: []attribute{
 		{name: "name", of: nonEmptyString},
@@ -40,7 +48,7 @@ var (
 		attributes: []attribute{
 			{name: "msg", of: nonEmptyString},
 			{name: "kind", of: &wrapperType{kind: optional, inner: nonEmptyString}, fallback: value.Undef{}},
-			{name: "details", of: &wrapperType{kind: optional, inner: &hashType{key: nonEmptyString, element: Data, size: unbounded}}, fallback: value.Undef{}},
+			{name: "details", of: &wrapperType{kind: optional, inner: errorDetails}, fallback: value.Undef{}},
 			{name: "issue_code", of: &wrapperType{kind: optional, inner: nonEmptyString}, fallback: value.Undef{}},
 		},
 		equality:   []string{"msg", "kind", "details", "issue_code"},
@@ -70,7 +78,8 @@ func NewObject(name string, spec *value.Hash) (value.Type, error) {
 		t.name = own.String()
 	}
 	if parent, ok := field[value.Type](spec, "parent"); ok {
-		if t.parent, ok = Unalias(parent).(*objectType); !ok {
+		t.parent, ok = Unalias(parent).(*objectType)
+		if !ok {
 			return nil, expected("an Object type as the parent", parent)
 		}
 		t.attributes = slices.Clone(t.parent.attributes)
@@ -152,6 +161,7 @@ func (t *objectType) defineAttribute(name string, spec *value.Hash) error {
 	return nil
 }
 
+// defineEquality adds the attributes that == compares: those that the definition lists, or else all of the type's own.
 func (t *objectType) defineEquality(own []attribute) error {
 	t.equality = slices.Clone(t.equality)
 	names, listed := t.spec.Lookup("equality")
@@ -177,7 +187,8 @@ func (t *objectType) position(name string) int {
 // arguments returns the attributes that new() takes, in order: the required ones first.
 func (t *objectType) arguments() (members []member, required int) {
 	for _, a := range t.attributes {
-		switch m := (member{name: a.name, optional: a.fallback != nil, element: a.of}); {
+		m := member{name: a.name, optional: a.fallback != nil, element: a.of}
+		switch {
 		case a.fixed:
 		case m.optional:
 			members = append(members, m)
@@ -189,6 +200,7 @@ func (t *objectType) arguments() (members []member, required int) {
 	return members, required
 }
 
+// constructors returns the two ways to make an object: from one hash of attributes, or from the attributes in order.
 func (t *objectType) constructors() []*tupleType {
 	if t == Object {
 		return nil
@@ -198,7 +210,8 @@ func (t *objectType) constructors() []*tupleType {
 	for _, m := range members {
 		positional.elements = append(positional.elements, m.element)
 	}
-	return []*tupleType{{[]value.Type{&structType{members}}, unbounded}, positional}
+	byName := &tupleType{elements: []value.Type{&structType{members}}, size: unbounded}
+	return []*tupleType{byName, positional}
 }
 
 func (t *objectType) expression() (string, value.Array) {
@@ -224,8 +237,13 @@ func (t *objectType) accepts(from value.Type, _ *comparison) bool {
 	if extension, ok := from.(*extensionType); ok {
 		from = extension.base
 	}
+	isPlainObject := t.name == "" && t.spec == nil
 	for other, _ := from.(*objectType); other != nil; other = other.parent {
-		if t == other || t.name == "" && t.spec == nil || t.spec != nil && t.name == other.name && value.Identical(t.spec, other.spec) {
+		if t == other || isPlainObject {
+			return true
+		}
+		// Two definitions that are written alike make the same type.
+		if t.spec != nil && t.name == other.name && value.Identical(t.spec, other.spec) {
 			return true
 		}
 	}

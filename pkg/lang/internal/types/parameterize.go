@@ -33,7 +33,8 @@ func parameterize(t value.Type, args value.Array) (value.Type, error) {
 	case *initType:
 		return newInit(args)
 	}
-	if args = value.Flatten(args...); len(args) == 0 {
+	args = value.Flatten(args...)
+	if len(args) == 0 {
 		return nil, errors.New("there are none")
 	}
 	switch t := t.(type) {
@@ -110,6 +111,7 @@ func expected(what string, got value.Value) error {
 	return fmt.Errorf("expected %s, got %s", what, Describe(got))
 }
 
+// each returns the arguments as values of type T. what describes that type in the error.
 func each[T value.Value](args value.Array, what string) ([]T, error) {
 	items := make([]T, len(args))
 	for i, arg := range args {
@@ -121,6 +123,7 @@ func each[T value.Value](args value.Array, what string) ([]T, error) {
 	return items, nil
 }
 
+// single is each for exactly one argument.
 func single[T value.Value](args value.Array, what string) (item T, err error) {
 	if len(args) != 1 {
 		return item, fmt.Errorf("expected one parameter, got %d", len(args))
@@ -146,7 +149,8 @@ func parseRange[T value.Value](args value.Array, ends *[2]T, convert func(value.
 			return err
 		}
 	}
-	if low, high := value.Value(ends[0]), value.Value(ends[1]); low != nil && high != nil && !inOrder(low, high) {
+	low, high := value.Value(ends[0]), value.Value(ends[1])
+	if low != nil && high != nil && !inOrder(low, high) {
 		return fmt.Errorf("the minimum %s is above the maximum %s", low, high)
 	}
 	return nil
@@ -160,6 +164,7 @@ func parseBounds(args value.Array) (bounds, error) {
 	return bounds{min: int64(ends[0]), max: int64(ends[1])}, err
 }
 
+// parseSize reads a minimum and a maximum size, or an Integer type that stands for both. A negative size counts as 0.
 func parseSize(args value.Array) (bounds, error) {
 	if len(args) == 0 {
 		return unbounded, nil
@@ -201,6 +206,7 @@ func newTime(name string, args value.Array) (value.Type, error) {
 }
 
 func parseEnum(args value.Array) (value.Type, error) {
+	// A Boolean after the strings says whether to ignore case.
 	ignoreCase, flagged := args[len(args)-1].(value.Boolean)
 	if flagged && len(args) > 1 {
 		args = args[:len(args)-1]
@@ -273,6 +279,7 @@ func typesAndSize(args value.Array, count int) ([]value.Type, bounds, error) {
 }
 
 func newTuple(args value.Array) (*tupleType, error) {
+	// Integers and defaults at the end give the size.
 	count := len(args)
 	for count > 0 && (is[value.Integer](args[count-1]) || is[value.Default](args[count-1])) {
 		count--
@@ -330,7 +337,9 @@ func newCallable(args value.Array) (_ value.Type, err error) {
 		}
 	}
 	if last := len(args) - 1; last >= 0 {
-		if block, ok := args[last].(value.Type); ok && block != Undef && Assignable(wrap(optional, &callableType{}), block) {
+		block, isType := args[last].(value.Type)
+		// A last parameter that is a Callable, optional or not, is the type of the block.
+		if isType && block != Undef && Assignable(wrap(optional, &callableType{}), block) {
 			t.block = block
 			args = args[:last]
 		}
@@ -357,7 +366,8 @@ func newReference(t value.Reference, args value.Array) (value.Type, error) {
 		} else {
 			return nil, expected("a resource type", args[0])
 		}
-		if args = args[1:]; len(args) == 0 {
+		args = args[1:]
+		if len(args) == 0 {
 			return t, nil
 		}
 	}

@@ -42,8 +42,13 @@ type parser struct {
 	resolve func(name string) (value.Type, bool)
 }
 
+// skipSpace skips white space and comments.
 func (p *parser) skipSpace() {
-	for p.rest = strings.TrimLeft(p.rest, " \t\r\n"); strings.HasPrefix(p.rest, "#"); p.rest = strings.TrimLeft(p.rest, " \t\r\n") {
+	for {
+		p.rest = strings.TrimLeft(p.rest, " \t\r\n")
+		if !strings.HasPrefix(p.rest, "#") {
+			return
+		}
 		_, p.rest, _ = strings.Cut(p.rest, "\n")
 	}
 }
@@ -112,7 +117,8 @@ func (p *parser) list(closing string, depth int) (value.Array, error) {
 	}
 }
 
-// quoted reads up to quote. A backslash turns a character of escapes into that of meanings.
+// quoted reads up to the closing quote. After a backslash, a character of escapes stands for the one at the same position
+// in meanings.
 func (p *parser) quoted(quote byte, escapes, meanings string) (value.String, error) {
 	var text []byte
 	for i := 0; i < len(p.rest); i++ {
@@ -135,10 +141,15 @@ func (p *parser) quoted(quote byte, escapes, meanings string) (value.String, err
 	return "", fmt.Errorf("the closing %c is missing", quote)
 }
 
+func isWordCharacter(r rune) bool {
+	isLetter := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z'
+	isDigit := r >= '0' && r <= '9'
+	return isLetter || isDigit || strings.ContainsRune(":_-+.", r)
+}
+
+// word reads a keyword, a type's name, a bare word or a number.
 func (p *parser) word(depth int) (value.Value, error) {
-	length := strings.IndexFunc(p.rest, func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > ':') && !strings.ContainsRune("_-+.", r)
-	})
+	length := strings.IndexFunc(p.rest, func(r rune) bool { return !isWordCharacter(r) })
 	if length < 0 {
 		length = len(p.rest)
 	}
@@ -154,9 +165,9 @@ func (p *parser) word(depth int) (value.Value, error) {
 		return value.Default{}, nil
 	case word == "undef":
 		return value.Undef{}, nil
-	case name >= "A" && name < "[":
+	case name != "" && name[0] >= 'A' && name[0] <= 'Z':
 		return p.named(name, depth)
-	case name >= "_":
+	case name != "" && (name[0] == '_' || name[0] >= 'a'):
 		return value.String(word), nil
 	}
 	if n, err := strconv.ParseInt(word, 0, 64); err == nil {
@@ -168,6 +179,7 @@ func (p *parser) word(depth int) (value.Value, error) {
 	return nil, fmt.Errorf("%s is not a number", word)
 }
 
+// named resolves a type's name, and reads its parameters if it has any.
 func (p *parser) named(name string, depth int) (value.Value, error) {
 	t, ok := Builtin(name)
 	if !ok && p.resolve != nil {

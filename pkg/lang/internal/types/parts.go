@@ -57,7 +57,7 @@ func partsOf(v value.Value) value.Array {
 // walk visits all that a type is made of, through aliases, and each type only once.
 type walk struct {
 	seen map[dataType]bool
-	// depth is the greatest that was reached. The walk turns back past maxAliasNesting.
+	// depth is the greatest depth that was reached. The walk goes no deeper than maxAliasNesting.
 	depth int
 }
 

@@ -16,7 +16,7 @@ func newPcoreObject(name string) pcoreObject {
 	return pcoreObject{value.NewHash(3).Put("__ptype", value.String("Pcore::"+name))}
 }
 
-// with adds an attribute, unless it has the value that Puppet leaves out.
+// with adds an attribute if it differs from the default, which Puppet leaves out.
 func (m pcoreObject) with(name string, v value.Value, differs bool) pcoreObject {
 	if differs {
 		m.Put(name, v)
@@ -24,6 +24,7 @@ func (m pcoreObject) with(name string, v value.Value, differs bool) pcoreObject 
 	return m
 }
 
+// sized adds the size of a collection, unless it is unbounded, and returns the finished hash.
 func (m pcoreObject) sized(size bounds) *value.Hash {
 	return m.with("size_type", &integerType{size}, size != unbounded).Hash
 }
@@ -33,22 +34,27 @@ func (t basicType) RichData() *value.Hash { return newPcoreObject(string(t) + "T
 func (*booleanType) RichData() *value.Hash { return newPcoreObject("BooleanType").Hash }
 
 func (t *integerType) RichData() *value.Hash {
-	return newPcoreObject("IntegerType").with("from", value.Integer(t.min), t.min != unbounded.min).
+	return newPcoreObject("IntegerType").
+		with("from", value.Integer(t.min), t.min != unbounded.min).
 		with("to", value.Integer(t.max), t.max != unbounded.max).Hash
 }
 
 func (t *floatType) RichData() *value.Hash {
-	return newPcoreObject("FloatType").with("from", value.Float(t.min), !math.IsInf(t.min, 0)).
+	return newPcoreObject("FloatType").
+		with("from", value.Float(t.min), !math.IsInf(t.min, 0)).
 		with("to", value.Float(t.max), !math.IsInf(t.max, 0)).Hash
 }
 
 func (t *stringType) RichData() *value.Hash {
-	return newPcoreObject("StringType").with("size_type_or_value", t.only, t.only != nil).
+	return newPcoreObject("StringType").
+		with("size_type_or_value", t.only, t.only != nil).
 		with("size_type_or_value", &integerType{t.size}, t.size != unbounded).Hash
 }
 
 func (t *enumType) RichData() *value.Hash {
-	return newPcoreObject("EnumType").with("values", value.Strings(t.texts...), true).with("case_insensitive", value.Boolean(true), t.ignoreCase).Hash
+	return newPcoreObject("EnumType").
+		with("values", value.Strings(t.texts...), true).
+		with("case_insensitive", value.Boolean(true), t.ignoreCase).Hash
 }
 
 func (t *patternType) RichData() *value.Hash {
@@ -76,7 +82,10 @@ func (t *arrayType) RichData() *value.Hash {
 }
 
 func (t *hashType) RichData() *value.Hash {
-	return newPcoreObject("HashType").with("key_type", t.key, t.key != Any).with("value_type", t.element, t.element != Any).sized(t.size)
+	return newPcoreObject("HashType").
+		with("key_type", t.key, t.key != Any).
+		with("value_type", t.element, t.element != Any).
+		sized(t.size)
 }
 
 func (t *tupleType) RichData() *value.Hash {

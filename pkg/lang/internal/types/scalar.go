@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// basicType is a type that takes no parameters, by name.
+// basicType is a type that takes no parameters. Its value is the type's name.
 type basicType string
 
 func (t basicType) expression() (string, value.Array) { return string(t), nil }
@@ -47,12 +47,18 @@ func (t basicType) accepts(from value.Type, _ *comparison) bool {
 	case value.Reference:
 		return t == catalogEntry
 	}
-	return t == "ScalarData" && from == basicType("Numeric") ||
-		t == "Scalar" && (from == basicType("Numeric") || from == basicType("ScalarData") || from == rangeType)
+	switch from {
+	case basicType("Numeric"):
+		return t == "ScalarData" || t == "Scalar"
+	case basicType("ScalarData"), rangeType:
+		return t == "Scalar"
+	}
+	return false
 }
 
 type booleanType struct {
-	only value.Value // nil for both
+	// only is the one Boolean that the type allows, or nil if it allows both.
+	only value.Value
 }
 
 func (t *booleanType) expression() (string, value.Array) { return "Boolean", optionalParameter(t.only) }
@@ -158,6 +164,7 @@ func (t *stringType) IsInstance(v value.Value) bool {
 	case t.only != nil:
 		return t.only == v
 	case t.size.min <= 1 && t.size.max >= int64(len(text)):
+		// A string has no more characters than bytes, and at least one if it has any bytes, so they need not be counted.
 		return t.size.min <= int64(len(text))
 	}
 	return t.size.holds(utf8.RuneCountInString(string(text)))
@@ -190,11 +197,12 @@ func literalsOf(t value.Type) (value.Array, bool) {
 }
 
 type enumType struct {
-	texts      []string // sorted
+	// texts are sorted.
+	texts      []string
 	ignoreCase bool
 }
 
-// newEnum takes over texts.
+// newEnum returns an Enum of the texts. It sorts and keeps the slice, which the caller must not use again.
 func newEnum(texts []string, ignoreCase bool) *enumType {
 	slices.Sort(texts)
 	return &enumType{texts: slices.Compact(texts), ignoreCase: ignoreCase}
@@ -235,10 +243,14 @@ func (t *patternType) expression() (string, value.Array) { return "Pattern", asV
 
 func (t *patternType) IsInstance(v value.Value) bool {
 	text, ok := v.(value.String)
-	return ok && (len(t.patterns) == 0 ||
-		slices.ContainsFunc(t.patterns, func(re value.Regexp) bool { return mustMatch(re, text) }))
+	if !ok {
+		return false
+	}
+	matchesText := func(re value.Regexp) bool { return mustMatch(re, text) }
+	return len(t.patterns) == 0 || slices.ContainsFunc(t.patterns, matchesText)
 }
 
+// mustMatch panics if the match times out. The package's comment says why.
 func mustMatch(re value.Regexp, text value.String) bool {
 	matched, err := re.MatchString(string(text))
 	if err != nil {
@@ -288,8 +300,9 @@ func (t *regexpType) accepts(from value.Type, _ *comparison) bool {
 
 // timeType is Timestamp or Timespan.
 type timeType struct {
-	name     string
-	min, max value.Value // nil for no bound
+	name string
+	// min and max are nil if there is no such bound.
+	min, max value.Value
 }
 
 func (t *timeType) expression() (string, value.Array) {
@@ -301,6 +314,7 @@ func (t *timeType) IsInstance(v value.Value) bool {
 	return v.TypeName() == t.name && (t.min == nil || inOrder(t.min, v)) && (t.max == nil || inOrder(v, t.max))
 }
 
+// inOrder reports whether a is at most b.
 func inOrder(a, b value.Value) bool {
 	if a == nil || b == nil {
 		return false
@@ -311,7 +325,10 @@ func inOrder(a, b value.Value) bool {
 
 func (t *timeType) accepts(from value.Type, _ *comparison) bool {
 	other, ok := from.(*timeType)
-	return ok && t.name == other.name && (t.min == nil || inOrder(t.min, other.min)) && (t.max == nil || inOrder(other.max, t.max))
+	if !ok || t.name != other.name {
+		return false
+	}
+	return (t.min == nil || inOrder(t.min, other.min)) && (t.max == nil || inOrder(other.max, t.max))
 }
 
 type semVerType struct {
@@ -321,15 +338,22 @@ type semVerType struct {
 func (t *semVerType) expression() (string, value.Array) { return "SemVer", asValues(t.ranges) }
 
 func (t *semVerType) IsInstance(v value.Value) bool {
-	return is[semver.Version](v) && (len(t.ranges) == 0 ||
-		slices.ContainsFunc(t.ranges, func(r *semver.Range) bool { return r.Matches(v) }))
+	if !is[semver.Version](v) {
+		return false
+	}
+	holdsVersion := func(r *semver.Range) bool { return r.Matches(v) }
+	return len(t.ranges) == 0 || slices.ContainsFunc(t.ranges, holdsVersion)
 }
 
 func (t *semVerType) accepts(from value.Type, _ *comparison) bool {
 	other, ok := from.(*semVerType)
-	return ok && (len(t.ranges) == 0 || len(other.ranges) > 0 && all(other.ranges, func(inner *semver.Range) bool {
+	if !ok || len(t.ranges) == 0 {
+		return ok
+	}
+	isCovered := func(inner *semver.Range) bool {
 		return slices.ContainsFunc(t.ranges, func(outer *semver.Range) bool { return outer.Covers(inner) })
-	}))
+	}
+	return len(other.ranges) > 0 && all(other.ranges, isCovered)
 }
 
 // runtimeType names a class of the host language. No value of the language is one.

@@ -13,17 +13,24 @@ import (
 type formatMode int
 
 const (
-	plain    formatMode = iota
-	expanded            // aliases show their definitions
-	exact               // equal types, and only those, are spelled alike
+	// plain writes an alias as its name.
+	plain formatMode = iota
+	// expanded writes an alias with its definition.
+	expanded
+	// exact gives two types the same text only if they are equal.
+	exact
 )
 
 type formatter struct {
 	mode formatMode
+	// open lists the aliases whose definitions are being written, so that a recursive one ends.
 	open []*Alias
 }
 
-func format(v value.Value, mode formatMode) string { return (&formatter{mode: mode}).value(v) }
+func format(v value.Value, mode formatMode) string {
+	f := &formatter{mode: mode}
+	return f.value(v)
+}
 
 // Literal writes v as it would stand in code. An alias is written as its name.
 func Literal(v value.Value) string { return format(v, plain) }
@@ -61,7 +68,10 @@ func (s *formatter) values(values value.Array) []string {
 }
 
 func (s *formatter) alias(a *Alias) string {
-	if s.mode != expanded || a.builtin || a.target == nil || Name(a.target) == a.name || slices.Contains(s.open, a) {
+	if s.mode != expanded || a.builtin || a.target == nil {
+		return a.name
+	}
+	if Name(a.target) == a.name || slices.Contains(s.open, a) {
 		return a.name
 	}
 	s.open = append(s.open, a)
@@ -89,7 +99,8 @@ func Quote(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' }) {
 		return DoubleQuote(text)
 	}
-	quoted := append(make([]byte, 0, len(text)+2), '\'')
+	quoted := make([]byte, 0, len(text)+len("''"))
+	quoted = append(quoted, '\'')
 	escaped := false
 	for _, c := range []byte(text) {
 		if c == '\'' && !escaped {
@@ -105,6 +116,7 @@ func Quote(text string) string {
 func DoubleQuote(text string) string {
 	quoted := []byte{'"'}
 	for _, c := range []byte(text) {
+		// The two strings list, in the same order, the escaped characters and what follows the backslash for each.
 		switch short := strings.IndexByte("\t\n\r\"$\\", c); {
 		case short >= 0:
 			quoted = append(quoted, '\\', `tnr"$\`[short])

@@ -103,6 +103,7 @@ var (
 // Builtin returns the type of that name that needs no definition. Case does not count.
 func Builtin(name string) (value.Type, bool) {
 	name = strings.TrimPrefix(name, "::")
+	// The buffer fits the longest built-in name. Using it saves the allocation that strings.ToLower would make.
 	var lower [len("puppet::lookupvalue")]byte
 	if len(name) > len(lower) {
 		return nil, false
@@ -122,8 +123,8 @@ type dataType interface {
 	value.Type
 	// expression returns the name and the parameters that spell the type.
 	expression() (name string, parameters value.Array)
-	// accepts reports whether every instance of from is one of this type. From is no
-	// alias, Variant or Optional. It asks about nested types through c.
+	// accepts reports whether every instance of from is an instance of this type. The caller has already taken apart any
+	// alias, Variant or Optional in from. Nested types are compared through c.
 	accepts(from value.Type, c *comparison) bool
 }
 

@@ -69,13 +69,17 @@ func attributesMatch(matchers *value.Hash, v value.Attributed) bool {
 	return true
 }
 
+// matchersAccept reports whether each of the matchers is met by the one of the same name among others.
 func matchersAccept(matchers, others *value.Hash, c *comparison) bool {
 	for name, matcher := range matchers.All() {
 		other, present := others.Get(name)
 		to, _ := matcher.(value.Type)
 		from, _ := other.(value.Type)
 		narrower := to != nil && from != nil && c.assignable(to, from)
-		if !present || !narrower && !matches(matcher, other) && !value.Identical(matcher, other) {
+		if !present {
+			return false
+		}
+		if !narrower && !matches(matcher, other) && !value.Identical(matcher, other) {
 			return false
 		}
 	}

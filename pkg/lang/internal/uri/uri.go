@@ -26,7 +26,8 @@ func presentPart(text string) part { return part{text: text, present: true} }
 const (
 	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	digits  = "0123456789"
-	plain   = letters + digits + "-._~!$&'()*+,;=%"
+	// plain lists the characters that most parts of a URI may hold.
+	plain = letters + digits + "-._~!$&'()*+,;=%"
 )
 
 // Parse reads a URI. Its error leaves the text out, since a URI can hold a password.
@@ -39,6 +40,7 @@ func Parse(text string) (*URI, error) {
 	if scheme, rest, ok := strings.Cut(text, ":"); ok && !strings.ContainsAny(scheme, "/?") {
 		u.scheme = presentPart(strings.ToLower(scheme))
 		text = rest
+		// With no slash after the scheme, the rest is opaque, as in mailto:a@example.com.
 		if rest != "" && rest[0] != '/' && rest[0] != '?' {
 			u.opaque = presentPart(rest)
 			return u, u.check()
@@ -61,13 +63,16 @@ func (u *URI) setAuthority(text string) {
 		u.userinfo = presentPart(userinfo)
 		text = rest
 	}
+	// A colon inside brackets belongs to an IPv6 address.
 	if colon := strings.LastIndexByte(text, ':'); colon > strings.LastIndexByte(text, ']') {
-		u.port = part{text[colon+1:], colon+1 < len(text)}
+		port := text[colon+1:]
+		u.port = part{text: port, present: port != ""}
 		text = text[:colon]
 	}
-	u.host = part{text, text != "" || u.port.present || u.userinfo.present}
+	u.host = part{text: text, present: text != "" || u.port.present || u.userinfo.present}
 }
 
+// escapeQuery drops tabs and line breaks from a query, and escapes the characters that it cannot hold.
 func escapeQuery(query string) string {
 	var escaped []byte
 	for _, c := range []byte(query) {
@@ -82,6 +87,7 @@ func escapeQuery(query string) string {
 	return string(escaped)
 }
 
+// check refuses a URI in which some part has a character that is not allowed there.
 func (u *URI) check() error {
 	host := u.host.text
 	hostCharacters := plain
@@ -143,7 +149,8 @@ func (u *URI) part(name string) *part {
 }
 
 func (u *URI) defaultPort() string {
-	return map[string]string{"http": "80", "https": "443", "ws": "80", "wss": "443", "ftp": "21", "ldap": "389", "ldaps": "636"}[u.scheme.text]
+	ports := map[string]string{"http": "80", "https": "443", "ws": "80", "wss": "443", "ftp": "21", "ldap": "389", "ldaps": "636"}
+	return ports[u.scheme.text]
 }
 
 // Attribute implements [value.Attributed].
@@ -167,7 +174,9 @@ func (u *URI) Attribute(name string) (value.Value, bool) {
 func (u *URI) Parts() *value.Hash {
 	parts := value.NewHash(0)
 	for name := range strings.FieldsSeq("scheme userinfo host port path query fragment opaque") {
-		if text := u.part(name).text; text != "" && (name != "port" || text != u.defaultPort()) {
+		text := u.part(name).text
+		isImplied := name == "port" && text == u.defaultPort()
+		if text != "" && !isImplied {
 			v, _ := u.Attribute(name)
 			parts.Put(name, v)
 		}
@@ -225,14 +234,17 @@ func (u *URI) Resolve(reference string) (*URI, error) {
 	}
 	target := *u
 	if ref.host.present {
-		target.userinfo, target.host, target.port = ref.userinfo, ref.host, ref.port
+		target.userinfo = ref.userinfo
+		target.host = ref.host
+		target.port = ref.port
 	}
 	switch {
 	case ref.host.present || strings.HasPrefix(ref.path.text, "/"):
 		target.path = presentPart(withoutDots(ref.path.text))
 		target.query = ref.query
 	case ref.path.text != "":
-		folder := u.path.text[:max(strings.LastIndexByte(u.path.text, '/'), 0)]
+		lastSlash := strings.LastIndexByte(u.path.text, '/')
+		folder := u.path.text[:max(lastSlash, 0)]
 		target.path = presentPart(withoutDots(folder + "/" + ref.path.text))
 		target.query = ref.query
 	case ref.query.present:
@@ -244,6 +256,7 @@ func (u *URI) Resolve(reference string) (*URI, error) {
 	return &target, nil
 }
 
+// withoutDots resolves the segments "." and ".." in a path.
 func withoutDots(path string) string {
 	var kept []string
 	segments := strings.Split(path, "/")

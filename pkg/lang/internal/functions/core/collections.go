@@ -15,12 +15,18 @@ func collectionFunctions() []function.Function {
 	const measurable = "Variant[Collection, String, Binary] $value"
 	length := func(c *function.Call) (value.Value, error) { return value.Integer(lengthOf(c.Args[0])), nil }
 	return []function.Function{
-		function.Define("length", measurable, "Counts the elements of a collection, the characters of a string or the bytes of a Binary.", length),
-		function.Define("size", measurable, "Is another name for length.", length),
+		function.Define("length", measurable,
+			"Counts the elements of a collection, the characters of a string or the bytes of a Binary.", length),
+		function.Define("size", measurable,
+			"Counts the elements of a collection, the characters of a string or the bytes of a Binary, as length does.", length),
 		function.Define("empty", "Variant[Collection, String, Undef, Numeric, Binary, Sensitive[String]] $value",
 			"Tells whether a value is undef or has a length of zero.",
 			func(c *function.Call) (value.Value, error) {
-				return value.Boolean(!types.Numeric.IsInstance(c.Args[0]) && lengthOf(unwrapped(c.Args[0])) == 0), nil
+				if types.Numeric.IsInstance(c.Args[0]) {
+					return value.Boolean(false), nil
+				}
+				count := lengthOf(unwrapped(c.Args[0]))
+				return value.Boolean(count == 0), nil
 			}),
 		function.Define("flatten", "Any *$values", "Returns its arguments as one array, with nested arrays replaced by their elements.",
 			func(c *function.Call) (value.Value, error) { return value.Flatten(c.Args...), nil }),
@@ -28,13 +34,14 @@ func collectionFunctions() []function.Function {
 			func(c *function.Call) (value.Value, error) { return arg[*value.Hash](c, 0).Keys(), nil }),
 		function.Define("values", "Hash $hash", "Returns the values of a hash, in order.",
 			func(c *function.Call) (value.Value, error) { return arg[*value.Hash](c, 0).Values(), nil }),
-		overloaded("unique", "Drops repeated elements or characters; for a hash, groups the keys that have the same value.",
+		overloaded("unique", "Drops repeated elements or characters. For a hash, it groups the keys that have the same value.",
 			overload("Hash $hash, &block(1)?", uniqueValues),
 			overload("Iterable $values, &block(1)?", unique)),
-		function.Define("dig", "Optional[Collection] $data, Any *$keys", "Follows keys and indexes into nested data, giving undef where one is missing.",
+		function.Define("dig", "Optional[Collection] $data, Any *$keys",
+			"Follows keys and indexes into nested data, and returns undef if one of them is missing.",
 			func(c *function.Call) (value.Value, error) { return dig(c.Args[0], c.Args[1:]) }),
 		function.Define("get", "Any $data, String $path, Any $default?, &block(1)?",
-			"Follows a dotted path into nested data, giving a default where it leads to nothing.", get),
+			"Follows a dotted path into nested data, and returns a default if there is nothing at that path.", get),
 	}
 }
 
@@ -86,8 +93,10 @@ func unique(c *function.Call) (value.Value, error) {
 	return likeFirstArgument(c, firstPerKey(elements, keys)), err
 }
 
+// uniqueValues is unique() for a hash. Each group gives one entry, from an array of its keys to an array of its distinct values.
 func uniqueValues(c *function.Call) (value.Value, error) {
-	keys, elements := value.NewHash(0), value.NewHash(0)
+	keys := value.NewHash(0)
+	elements := value.NewHash(0)
 	for key, element := range arg[*value.Hash](c, 0).All() {
 		group, err := applyLambda(c, element)
 		if err != nil {
@@ -127,21 +136,24 @@ func dig(data value.Value, keys value.Array) (value.Value, error) {
 			index, ok := key.(value.Integer)
 			if !ok {
 				return nil, &pathError{
-					message: fmt.Sprintf("the data at %s is an array, whose index must be an integer, not %s", types.Literal(keys[:i]), types.Describe(key)),
-					code:    "EXPECTED_INTEGER_INDEX", details: value.NewHash(2).Put("walked_path", keys[:i+1]).Put("index_type", types.InferReduced(key)),
+					message: fmt.Sprintf("the data at %s is an array, whose index must be an integer, not %s",
+						types.Literal(keys[:i]), types.Describe(key)),
+					code:    "EXPECTED_INTEGER_INDEX",
+					details: value.NewHash(2).Put("walked_path", keys[:i+1]).Put("index_type", types.InferReduced(key)),
 				}
 			}
 			if index < 0 {
 				index += value.Integer(len(collection))
 			}
-			data = (value.Undef{})
+			data = value.Undef{}
 			if index >= 0 && index < value.Integer(len(collection)) {
 				data = collection[index]
 			}
 		default:
 			return nil, &pathError{
 				message: fmt.Sprintf("the data at %s is of type %s, which has no keys", types.Literal(keys[:i]), data.TypeName()),
-				code:    "EXPECTED_COLLECTION", details: value.NewHash(2).Put("walked_path", keys[:i]).Put("value_type", types.InferReduced(data)),
+				code:    "EXPECTED_COLLECTION",
+				details: value.NewHash(2).Put("walked_path", keys[:i]).Put("value_type", types.InferReduced(data)),
 			}
 		}
 	}
@@ -152,7 +164,8 @@ func dig(data value.Value, keys value.Array) (value.Value, error) {
 }
 
 func get(c *function.Call) (value.Value, error) {
-	data, path := c.Args[0], c.Text(1)
+	data := c.Args[0]
+	path := c.Text(1)
 	if path != "" && !value.IsUndef(data) {
 		keys, err := dotted.Split(path)
 		if err != nil {
@@ -167,7 +180,8 @@ func get(c *function.Call) (value.Value, error) {
 		}
 	}
 	if value.IsUndef(data) {
-		return c.Arg(2), nil
+		fallback := c.Arg(2)
+		return fallback, nil
 	}
 	return data, nil
 }

@@ -23,7 +23,8 @@ func digestFunctions() []function.Function {
 		digestFunction("sha256", "Returns the SHA-256 digest of a string, in hexadecimal.", sha256.New),
 		digestFunction("digest", "Returns the digest of a string by the default algorithm, SHA-256.", sha256.New),
 		function.Define("fqdn_rand", "Variant[Numeric, String] $limit, Any $seed?, Any $downcase?, Any *$ignored",
-			"Returns an integer from 0 to below a limit that looks random, but is always the same for a node and a seed.", fqdnRand),
+			"Returns an integer that is at least 0 and below a limit. It looks random, but is always the same for a node and a seed.",
+			fqdnRand),
 	}
 }
 
@@ -32,7 +33,8 @@ func digestFunction(name, doc string, algorithm func() hash.Hash) function.Funct
 		func(c *function.Call) (value.Value, error) {
 			digest := algorithm()
 			digest.Write([]byte(c.Text(0)))
-			return value.String(hex.EncodeToString(digest.Sum(nil))), nil
+			sum := hex.EncodeToString(digest.Sum(nil))
+			return value.String(sum), nil
 		})
 }
 
@@ -47,10 +49,15 @@ func fqdnRand(c *function.Call) (value.Value, error) {
 		return nil, fmt.Errorf("fqdn_rand() cannot read the fact networking.fqdn: %w", err)
 	}
 	name := fqdn.String()
-	// An undef that is passed arrives in Puppet as an empty string, which is true.
-	if len(c.Args) > 2 && c.Args[2] != value.Boolean(false) {
+	// Only false turns $downcase off. An undef that is passed arrives in Puppet as an empty string, which is true.
+	downcase := len(c.Args) > 2 && c.Args[2] != value.Boolean(false)
+	if downcase {
 		name = rubytext.Downcase(name)
 	}
-	seed := md5.Sum([]byte(rubytext.Join(value.Array{value.String(name), value.Integer(limit), function.LegacyArguments(value.Array{c.Arg(1)})}, ":")))
-	return value.Integer(rubyrand.New(new(big.Int).SetBytes(seed[:])).Below(limit)), nil
+	// The seed and the generator are those of Puppet, so that a node keeps the numbers that it had there.
+	givenSeed := function.LegacyArguments(value.Array{c.Arg(1)})
+	seedText := rubytext.Join(value.Array{value.String(name), value.Integer(limit), givenSeed}, ":")
+	digest := md5.Sum([]byte(seedText))
+	generator := rubyrand.New(new(big.Int).SetBytes(digest[:]))
+	return value.Integer(generator.Below(limit)), nil
 }

@@ -12,33 +12,38 @@ import (
 )
 
 func iterationFunctions() []function.Function {
-	const overIterable, overCollection = "Iterable $values, &block(1, 2)", "Collection $values, &block(1, 2)"
+	const overIterable = "Iterable $values, &block(1, 2)"
+	const overCollection = "Collection $values, &block(1, 2)"
 	return []function.Function{
-		function.Define("each", overIterable, "Calls a lambda with each element, and returns its argument.",
+		function.Define("each", overIterable, "Calls a lambda with each element, and returns the value that it went through.",
 			func(c *function.Call) (value.Value, error) {
-				return c.Args[0], ignoreBreak(visit(c, func(_, _ value.Value) bool { return true }))
+				err := visit(c, func(_, _ value.Value) bool { return true })
+				return c.Args[0], ignoreBreak(err)
 			}),
 		function.Define("map", overIterable, "Returns an array of what a lambda gives for each element.", mapElements),
 		function.Define("filter", overIterable, "Returns the elements for which a lambda is true.", filter),
 		function.Define("any", overIterable, "Tells whether a lambda is true for some element.", quantifier(true)),
 		function.Define("all", overIterable, "Tells whether a lambda is true for every element.", quantifier(false)),
-		function.Define("group_by", overCollection, "Returns a hash of arrays that groups the elements by what a lambda gives for each.", groupBy),
-		function.Define("partition", overCollection, "Returns the elements for which a lambda is true, and then the others, as two arrays.", partition),
-		function.Define("reduce", "Iterable $values, Any $start?, &block(2)", "Folds the elements into one value with a lambda.", reduce),
-		overloaded("index", "Returns the position or key of the first element that equals a value or satisfies a lambda, or undef.",
+		function.Define("group_by", overCollection,
+			"Returns a hash of arrays that groups the elements by what a lambda gives for each.", groupBy),
+		function.Define("partition", overCollection,
+			"Returns the elements for which a lambda is true, and then the others, as two arrays.", partition),
+		function.Define("reduce", "Iterable $values, Any $start?, &block(2)",
+			"Combines the elements into one value, by calling a lambda with the result so far and the next element.", reduce),
+		overloaded("index", "Returns the position or key of the first element that equals a value or satisfies a lambda, or else undef.",
 			overload(overIterable, index),
 			overload("String $text, Variant[String, Regexp] $wanted", indexInString),
 			overload("Iterable $values, Any $wanted", index)),
-		function.Define("with", "Any *$values, &block", "Calls a lambda with its arguments.",
+		function.Define("with", "Any *$values, &block", "Calls a lambda with the given values, and returns its result.",
 			func(c *function.Call) (value.Value, error) { return c.Block.Call(c.Args...) }),
-		function.Define("then", "Any $value, &block(1)", "Calls a lambda with a value, unless that is undef.",
+		function.Define("then", "Any $value, &block(1)", "Calls a lambda with a value, unless the value is undef.",
 			func(c *function.Call) (value.Value, error) {
 				if value.IsUndef(c.Args[0]) {
 					return c.Args[0], nil
 				}
 				return c.Block.Call(c.Args[0])
 			}),
-		function.Define("lest", "Any $value, &block(0)", "Returns a value, or if that is undef, what a lambda gives.",
+		function.Define("lest", "Any $value, &block(0)", "Returns a value. If the value is undef, it returns a lambda's result instead.",
 			func(c *function.Call) (value.Value, error) {
 				if value.IsUndef(c.Args[0]) {
 					return c.Block.Call()
@@ -54,6 +59,7 @@ func iteratorOf(c *function.Call) *types.Iterator {
 	return it
 }
 
+// takes reports whether a lambda can be called with the given number of arguments.
 func takes(block function.Block, count int) bool {
 	least, most := block.Arity()
 	return least <= count && count <= most
@@ -128,7 +134,8 @@ func splitByLambda(c *function.Call, keepOthers bool) (chosen, others value.Arra
 }
 
 func filter(c *function.Call) (value.Value, error) {
-	chosen, _, err := splitByLambda(c, false)
+	const keepOthers = false
+	chosen, _, err := splitByLambda(c, keepOthers)
 	if _, ok := c.Args[0].(*value.Hash); ok {
 		return hashOfPairs(chosen), ignoreBreak(err)
 	}
@@ -136,7 +143,8 @@ func filter(c *function.Call) (value.Value, error) {
 }
 
 func partition(c *function.Call) (value.Value, error) {
-	chosen, others, err := splitByLambda(c, true)
+	const keepOthers = true
+	chosen, others, err := splitByLambda(c, keepOthers)
 	return value.Array{chosen, others}, err
 }
 
@@ -155,10 +163,11 @@ func quantifier(decisive bool) run {
 
 func groupBy(c *function.Call) (value.Value, error) {
 	groups := value.NewHash(0)
-	return groups, visit(c, func(element, result value.Value) bool {
+	err := visit(c, func(element, result value.Value) bool {
 		addTo(groups, result, element)
 		return true
 	})
+	return groups, err
 }
 
 func reduce(c *function.Call) (value.Value, error) {
@@ -166,7 +175,8 @@ func reduce(c *function.Call) (value.Value, error) {
 	started := len(c.Args) > 1
 	for element := range iteratorOf(c).All() {
 		if !started {
-			memo, started = element, true
+			memo = element
+			started = true
 			continue
 		}
 		next, err := c.Block.Call(memo, element)
@@ -184,8 +194,9 @@ func index(c *function.Call) (found value.Value, err error) {
 		var result value.Value
 		switch {
 		case c.Block == nil:
-			order, unequal := naturalOrder(element, c.Args[1])
-			result = value.Boolean(order == 0 && unequal == nil)
+			// Values that cannot be compared are simply not equal.
+			order, compareErr := naturalOrder(element, c.Args[1])
+			result = value.Boolean(order == 0 && compareErr == nil)
 			err = c.Scope.Spend(1)
 		case takes(c.Block, 2):
 			result, err = c.Block.Call(key, element)

@@ -15,8 +15,10 @@ import (
 func numberFunctions() []function.Function {
 	return []function.Function{
 		function.Define("abs", `Variant[Numeric, Pattern[/\A-?\d+(\.\d+)?\Z/]] $number`, "Returns a number without its sign.", abs),
-		function.Define("ceiling", "Variant[Numeric, String] $number", "Returns the least integer that is not below a number.", rounding(math.Ceil)),
-		function.Define("floor", "Variant[Numeric, String] $number", "Returns the greatest integer that is not above a number.", rounding(math.Floor)),
+		function.Define("ceiling", "Variant[Numeric, String] $number",
+			"Returns the least integer that is not below a number.", rounding(math.Ceil)),
+		function.Define("floor", "Variant[Numeric, String] $number",
+			"Returns the greatest integer that is not above a number.", rounding(math.Floor)),
 		function.Define("round", "Numeric $number", "Returns the nearest integer, with halves going away from zero.",
 			rounding(func(x float64) float64 { return math.Trunc(x + math.Copysign(0.5, x)) })),
 	}
@@ -43,6 +45,7 @@ func numberError(c *function.Call, cause error) error {
 	return fmt.Errorf("%s() cannot use %s: %w", c.Name, types.Describe(c.Args[0]), cause)
 }
 
+// rounding returns the body of ceiling(), floor() or round().
 func rounding(round func(float64) float64) run {
 	return func(c *function.Call) (_ value.Value, err error) {
 		x := float64(arg[value.Float](c, 0))

@@ -11,14 +11,16 @@ import (
 )
 
 func patternFunctions() []function.Function {
-	const target, replacement = "Variant[String, Array[String]] $target, ", ", Variant[String, Hash[String, String]] $replacement, "
+	const target = "Variant[String, Array[String]] $target, "
+	const replacement = ", Variant[String, Hash[String, String]] $replacement, "
+	const flagsAndEncoding = "Optional[Pattern[/^[GEIM]*$/]] $flags?, Enum['N', 'E', 'S', 'U'] $encoding?"
 	return []function.Function{
 		function.Define("match", "Variant[String, Array[String]] $text, Any $pattern",
-			"Returns the match of a pattern in a string, followed by its groups, or undef.", match),
+			"Returns an array of a pattern's match in a string and its groups, or undef if there is no match.", match),
 		function.Define("split", "String $text, Variant[String, Regexp, Type[Regexp]] $pattern",
 			"Cuts a string at each match of a regular expression.", split),
 		overloaded("regsubst", "Replaces the first match of a regular expression, or with the flag G every match.",
-			overload(target+"String $pattern"+replacement+"Optional[Pattern[/^[GEIM]*$/]] $flags?, Enum['N', 'E', 'S', 'U'] $encoding?", regsubst),
+			overload(target+"String $pattern"+replacement+flagsAndEncoding, regsubst),
 			overload(target+"Variant[Regexp, Type[Regexp]] $pattern"+replacement+"Enum['', 'G'] $flags?", regsubst)),
 	}
 }
@@ -52,6 +54,7 @@ func regexpOf(c *function.Call, pattern value.Value, flags rubyregexp.Flags) (*r
 	if err != nil {
 		return nil, err
 	}
+	// A full cache is started afresh, which bounds its memory.
 	const maxCached = 1000
 	if *known == nil || len(*known) == maxCached {
 		*known = compiledPatterns{}
@@ -64,6 +67,7 @@ func match(c *function.Call) (value.Value, error) {
 	return oneOrEach(c.Args[0], func(text string) (value.Value, error) { return firstMatch(c, text, c.Args[1]) })
 }
 
+// firstMatch returns the groups of the first pattern that matches, since pattern may be an array or a type with several.
 func firstMatch(c *function.Call, text string, pattern value.Value) (value.Value, error) {
 	choices, several := pattern.(value.Array)
 	if t, ok := pattern.(value.Type); ok {
@@ -108,22 +112,30 @@ func split(c *function.Call) (value.Value, error) {
 }
 
 func regsubst(c *function.Call) (value.Value, error) {
+	pattern, replacementArg, letters := c.Args[1], c.Args[2], c.Text(3)
 	var flags rubyregexp.Flags
-	for _, letter := range c.Text(3) {
-		flags |= map[rune]rubyregexp.Flags{'I': rubyregexp.IgnoreCase, 'E': rubyregexp.Extended, 'M': rubyregexp.Multiline}[letter]
+	for _, letter := range letters {
+		switch letter {
+		case 'I':
+			flags |= rubyregexp.IgnoreCase
+		case 'E':
+			flags |= rubyregexp.Extended
+		case 'M':
+			flags |= rubyregexp.Multiline
+		}
 	}
-	re, err := regexpOf(c, c.Args[1], flags)
+	re, err := regexpOf(c, pattern, flags)
 	if err != nil {
 		return nil, err
 	}
 	substitute := re.SubFunc
-	if strings.Contains(c.Text(3), "G") {
+	if strings.Contains(letters, "G") {
 		substitute = re.GsubFunc
 	}
 	replace := func(m *rubyregexp.Match) (string, error) {
-		table, ok := c.Args[2].(*value.Hash)
+		table, ok := replacementArg.(*value.Hash)
 		if !ok {
-			return m.Expand(c.Text(2))
+			return m.Expand(replacementArg.String())
 		}
 		matched, _ := m.Group(0)
 		replacement, _ := table.Lookup(matched)

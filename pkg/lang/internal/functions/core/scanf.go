@@ -14,10 +14,13 @@ import (
 
 // conversion is one %... of a scanf format.
 type conversion struct {
+	// discarded is set by "*", which reads a value and leaves it out of the result.
 	discarded bool
-	width     int // 0 for any
-	verb      byte
-	class     string // for the verb '[', with its brackets
+	// width is the most characters to read, or 0 for no limit.
+	width int
+	verb  byte
+	// class is the set of characters for the verb '[', with its brackets.
+	class string
 }
 
 func scanf(c *function.Call) (value.Value, error) {
@@ -28,12 +31,14 @@ func scanf(c *function.Call) (value.Value, error) {
 		trimmed := strings.TrimLeft(format, rubytext.Space)
 		conv, rest, isConversion := readConversion(trimmed)
 		// Only %c and %[...] read white space, and only if the format has none before them.
-		if trimmed != format || conv.verb != 'c' && conv.verb != '[' {
+		keepsSpace := trimmed == format && (conv.verb == 'c' || conv.verb == '[')
+		if !keepsSpace {
 			input = strings.TrimLeft(input, rubytext.Space)
 		}
 		format = rest
 		if !isConversion {
-			literal := strings.Replace(strings.TrimSuffix(trimmed, rest), "%%", "%", 1)
+			literal := strings.TrimSuffix(trimmed, rest)
+			literal = strings.Replace(literal, "%%", "%", 1)
 			if !strings.HasPrefix(input, literal) {
 				break
 			}
@@ -64,12 +69,19 @@ func readConversion(format string) (conv conversion, rest string, ok bool) {
 	spec, conv.discarded = strings.CutPrefix(spec, "*")
 	rest = strings.TrimLeft(spec, "0123456789")
 	if !ok || rest == "" {
-		return conv, format[1+strings.IndexAny(format[1:]+" ", "%"+rubytext.Space):], false
+		// Literal text runs to the next "%" or white space. The added space makes it end at the end of the format too.
+		end := 1 + strings.IndexAny(format[1:]+" ", "%"+rubytext.Space)
+		return conv, format[end:], false
 	}
-	conv.width, _ = strconv.Atoi(spec[:len(spec)-len(rest)])
+	// With no digits, the width stays 0.
+	digits := spec[:len(spec)-len(rest)]
+	conv.width, _ = strconv.Atoi(digits)
 	length := 1
-	if conv.verb = rest[0]; conv.verb == '[' {
-		if length = strings.IndexByte(rest, ']') + 1; strings.HasPrefix(rest, "[[:") && length < len(rest) {
+	conv.verb = rest[0]
+	if conv.verb == '[' {
+		length = strings.IndexByte(rest, ']') + 1
+		// A class such as [[:alpha:]] ends at the second bracket.
+		if strings.HasPrefix(rest, "[[:") && length < len(rest) {
 			length++
 		}
 		conv.class = rest[:length]
@@ -87,8 +99,11 @@ func (conv conversion) read(c *function.Call, input string) (v value.Value, leng
 	}
 	switch conv.verb {
 	case 'd', 'u', 'i', 'o', 'x', 'X':
+		// The scanner would take "_" for a separator of digits, as Ruby code does, but here it ends the number.
 		input, _, _ = strings.Cut(input, "_")
-		n, rest, err := rubytext.ScanInteger(input, map[byte]int{'d': 10, 'u': 10, 'o': 8, 'x': 16, 'X': 16}[conv.verb])
+		// The verb 'i' gets the base 0, which lets the number's prefix decide.
+		base := map[byte]int{'d': 10, 'u': 10, 'o': 8, 'x': 16, 'X': 16}[conv.verb]
+		n, rest, err := rubytext.ScanInteger(input, base)
 		if rest != input && err != nil {
 			return nil, 0, fmt.Errorf("scanf() cannot read a number: %w", err)
 		}

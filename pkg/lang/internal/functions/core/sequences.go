@@ -11,14 +11,17 @@ import (
 )
 
 func sequenceFunctions() []function.Function {
-	const treeOptions = "Struct[{container_type => Optional[Type[Variant[Array, Hash, Object]]], order => Optional[Enum[depth_first, breadth_first]], " +
-		"include_root => Optional[Boolean], include_containers => Optional[Boolean], include_values => Optional[Boolean], include_refs => Optional[Boolean]}]"
+	const treeOptions = "Struct[{container_type => Optional[Type[Variant[Array, Hash, Object]]], " +
+		"order => Optional[Enum[depth_first, breadth_first]], include_root => Optional[Boolean], " +
+		"include_containers => Optional[Boolean], include_values => Optional[Boolean], include_refs => Optional[Boolean]}]"
 	return []function.Function{
 		function.Define("reverse_each", "Iterable $values, &block(1)?", "Goes through the elements from the last to the first.",
 			func(c *function.Call) (value.Value, error) { return walk(c, iteratorOf(c).Reverse()) }),
-		function.Define("step", "Iterable $values, Integer[1] $stride, &block(1)?", "Goes through the first element and every nth after it.",
+		function.Define("step", "Iterable $values, Integer[1] $stride, &block(1)?",
+			"Goes through the elements in steps of a given size, starting with the first.",
 			func(c *function.Call) (value.Value, error) {
-				return walk(c, iteratorOf(c).Step(int64(arg[value.Integer](c, 1))))
+				stride := int64(arg[value.Integer](c, 1))
+				return walk(c, iteratorOf(c).Step(stride))
 			}),
 		function.Define("slice", "Iterable $values, Integer[1] $size, &block?", "Cuts the elements into arrays of a given size.", slice),
 		function.Define("tree_each", "Variant[Iterator, Array, Hash, Object] $tree, "+treeOptions+" $options?, &block(1, 2)?",
@@ -44,7 +47,8 @@ func slice(c *function.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	size := int(min(arg[value.Integer](c, 1), function.MaxElements))
+	wantedSize := arg[value.Integer](c, 1)
+	size := int(min(wantedSize, function.MaxElements))
 	var parts value.Array
 	for part := range slices.Chunk(elements, size) {
 		parts = append(parts, part)
@@ -53,6 +57,7 @@ func slice(c *function.Call) (value.Value, error) {
 		return parts, nil
 	}
 	least, most := c.Block.Arity()
+	// The lambda gets either each slice as one array, or the slice's elements spread over its parameters.
 	spread := size > 1 && (least != most || most == size)
 	if !spread && !takes(c.Block, 1) {
 		return nil, fmt.Errorf("the lambda of slice() must have one parameter, or as many as a slice has elements (%d)", size)
@@ -65,7 +70,8 @@ func slice(c *function.Call) (value.Value, error) {
 		args := value.Array{part}
 		if spread {
 			args, _ = part.(value.Array)
-			args = slices.Concat(args, slices.Repeat(value.Array{filler}, size-len(args)))
+			padding := slices.Repeat(value.Array{filler}, size-len(args))
+			args = slices.Concat(args, padding)
 		}
 		if _, err := c.Block.Call(args...); err != nil {
 			return c.Args[0], ignoreBreak(err)
@@ -105,7 +111,10 @@ func (n treeNode) children(containers value.Type) (nodes []treeNode, ok bool) {
 
 // treeEntries lists the [path, value] pairs that the options of tree_each select.
 func treeEntries(root value.Value, options *value.Hash) (value.Array, error) {
-	option := func(name string) value.Value { v, _ := options.Lookup(name); return v }
+	option := func(name string) value.Value {
+		v, _ := options.Lookup(name)
+		return v
+	}
 	includes := func(what string) bool { return option("include_"+what) != value.Boolean(false) }
 	if !includes("containers") && !includes("values") {
 		return nil, errors.New("tree_each() needs include_containers or include_values to be true")
@@ -123,7 +132,14 @@ func treeEntries(root value.Value, options *value.Hash) (value.Array, error) {
 			pending = pending[:len(pending)-1]
 		}
 		children, isContainer := node.children(containers)
-		if isContainer && includes("containers") && (len(node.path) > 0 || includes("root")) || !isContainer && includes("values") {
+		var isWanted bool
+		if isContainer {
+			isRoot := len(node.path) == 0
+			isWanted = includes("containers") && (!isRoot || includes("root"))
+		} else {
+			isWanted = includes("values")
+		}
+		if isWanted {
 			found = append(found, value.Array{node.path, node.content})
 		}
 		if !breadthFirst {

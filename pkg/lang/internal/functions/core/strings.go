@@ -21,8 +21,10 @@ func stringFunctions() []function.Function {
 		textFunction("rstrip", "Removes white space from the end of a string.", rubytext.Rstrip),
 		caseFunction("upcase", "Puts a string, or every string in a collection, in upper case.", rubytext.Upcase),
 		caseFunction("downcase", "Puts a string, or every string in a collection, in lower case.", rubytext.Downcase),
-		function.Define("join", "Array $values, String $separator?", "Joins the elements of an array, and of arrays in it, into one string.", join),
-		function.Define("shellquote", "Variant[String, Undef, Array] *$words", "Quotes words for a Bourne shell and joins them with spaces.", shellquote),
+		function.Define("join", "Array $values, String $separator?",
+			"Joins the elements of an array, and of arrays in it, into one string.", join),
+		function.Define("shellquote", "Variant[String, Undef, Array] *$words",
+			"Quotes words for a Bourne shell and joins them with spaces.", shellquote),
 	}
 }
 
@@ -34,9 +36,10 @@ func textFunction(name, doc string, change func(string) string) function.Functio
 		}
 		return v, nil
 	}
+	const texts = "Variant[Array[Variant[String, Numeric]], Iterable[Variant[String, Numeric]]] $texts"
 	return overloaded(name, doc,
 		overload("Variant[String, Numeric] $text", func(c *function.Call) (value.Value, error) { return one(c.Args[0]) }),
-		overload("Variant[Array[Variant[String, Numeric]], Iterable[Variant[String, Numeric]]] $texts", func(c *function.Call) (value.Value, error) {
+		overload(texts, func(c *function.Call) (value.Value, error) {
 			elements, err := iteratorOf(c).Collect()
 			if err != nil {
 				return nil, err
@@ -45,6 +48,7 @@ func textFunction(name, doc string, change func(string) string) function.Functio
 		}))
 }
 
+// caseFunction changes the case of a string, or of all the strings in a collection at any depth, keys included.
 func caseFunction(name, doc string, change func(string) string) function.Function {
 	var deeply func(v value.Value) (value.Value, error)
 	deeply = func(v value.Value) (value.Value, error) {
@@ -96,8 +100,10 @@ func shellquote(c *function.Call) (value.Value, error) {
 
 func quoteShellWord(word string) string {
 	const (
-		bare   = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%_+=:,./-"
-		active = "!\"`$\\" // even between double quotes
+		// A word made of these characters needs no quotes.
+		bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%_+=:,./-"
+		// The shell acts on these characters even between double quotes.
+		active = "!\"`$\\"
 	)
 	switch {
 	case word != "" && strings.Trim(word, bare) == "":

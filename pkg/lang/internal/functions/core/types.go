@@ -14,15 +14,18 @@ func typeFunctions() []function.Function {
 	return []function.Function{
 		function.Define("type", "Any $value, Enum[detailed, reduced, generalized] $detail?", "Returns the data type of a value.", typeOf),
 		function.Define("assert_type", "Variant[Type, String] $type, Any $value, &block(2)?",
-			"Returns a value if it is of a type, and otherwise fails or calls a lambda with both types.", assertType),
+			"Returns a value if it is of a type. Otherwise it fails, or calls a lambda with the expected and the actual type.", assertType),
 		function.Define("new", "Type $type, Any *$arguments, &block(1)?", "Creates a value of a type, or converts a value to it.",
 			func(c *function.Call) (value.Value, error) { return create(c, arg[value.Type](c, 0), c.Args[1:]) }),
-		function.Define("convert_to", "Any $value, Type $type, Any *$arguments, &block(1)?", "Is new with the value first, for chains of calls.",
+		function.Define("convert_to", "Any $value, Type $type, Any *$arguments, &block(1)?",
+			"Converts a value to a type, as new does. The value comes first, so that it can be used in a chain of calls.",
 			func(c *function.Call) (value.Value, error) {
-				return create(c, arg[value.Type](c, 1), slices.Concat(c.Args[:1], c.Args[2:]))
+				args := slices.Concat(c.Args[:1], c.Args[2:])
+				return create(c, arg[value.Type](c, 1), args)
 			}),
-		function.Define("unwrap", "Any $value, &block(1)?", "Returns what a Sensitive value holds; any other value passes unchanged.", unwrap),
-		overloaded("annotate", "Reads, attaches or clears an annotation of a value, for the length of the compile.",
+		function.Define("unwrap", "Any $value, &block(1)?",
+			"Returns what a Sensitive value holds. Any other value is returned unchanged.", unwrap),
+		overloaded("annotate", "Reads, attaches or clears an annotation of a value. An annotation lasts until the compile ends.",
 			overload("Type[Annotation] $type, Any $value, &block(0)?", annotate),
 			overload("Type[Annotation] $type, Any $value, Variant[Enum[clear], Hash[String, Any]] $attributes", annotate)),
 	}
@@ -77,7 +80,7 @@ func create(c *function.Call, t value.Type, args value.Array) (value.Value, erro
 	return applyLambda(c, v)
 }
 
-// annotations holds those of one compile, by annotation type and annotated value.
+// annotations holds the annotations of one compile. Each key is an array of the annotation's type and the annotated value.
 type annotations struct{ value.Hash }
 
 func annotate(c *function.Call) (_ value.Value, err error) {
@@ -93,7 +96,8 @@ func annotate(c *function.Call) (_ value.Value, err error) {
 	if attributes == value.String("clear") {
 		known.Delete(key)
 	} else if !value.IsUndef(attributes) {
-		if current, err = types.NewInstance(arg[value.Type](c, 0), value.Array{attributes}); err != nil {
+		current, err = types.NewInstance(arg[value.Type](c, 0), value.Array{attributes})
+		if err != nil {
 			return nil, err
 		}
 		known.Set(key, current)

@@ -20,7 +20,8 @@ const generatorTimeLimit = 5 * time.Minute
 func fileFunctions() []function.Function {
 	const names = "Variant[String, Array[String]] *$names"
 	return []function.Function{
-		function.Define("file", "String +$names", "Returns the content of the first file that exists, each named as module/path or by an absolute path.",
+		function.Define("file", "String +$names",
+			"Returns the content of the first file that exists. Each file is named as module/path or by an absolute path.",
 			func(c *function.Call) (value.Value, error) {
 				content, err := readFirst(c)
 				return value.String(strings.TrimPrefix(content, environment.ByteOrderMark)), err
@@ -34,8 +35,10 @@ func fileFunctions() []function.Function {
 			func(c *function.Call) (value.Value, error) { return findFirst(c, "files"), nil }),
 		function.Define("find_template", names, "Returns the path of the first of the templates that exists, or undef.",
 			func(c *function.Call) (value.Value, error) { return findFirst(c, "templates"), nil }),
-		function.Define("module_directory", names, "Returns the folder of the first of the modules that exists, or undef.", moduleDirectory),
-		function.Define("generate", "String $program, Any *$arguments", "Runs a program where the catalog is compiled, and returns what it prints.", generate),
+		function.Define("module_directory", names,
+			"Returns the folder of the first of the modules that exists, or undef.", moduleDirectory),
+		function.Define("generate", "String $program, Any *$arguments",
+			"Runs a program on the machine that compiles the catalog, and returns what it prints.", generate),
 	}
 }
 
@@ -48,7 +51,8 @@ func findFirst(c *function.Call, folder string) value.Value {
 	return value.Undef{}
 }
 
-// readFirst does not use the environment's cache: an absolute path may name a file that changes between deployments.
+// readFirst reads the first of the named files that exists. It does not use the environment's cache, since an absolute
+// path may name a file that changes between deployments.
 func readFirst(c *function.Call) (string, error) {
 	path := findFirst(c, "files")
 	if value.IsUndef(path) {

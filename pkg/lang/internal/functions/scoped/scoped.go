@@ -67,7 +67,8 @@ func Resolve(c *function.Call, v value.Value) (value.Value, error) {
 			if len(v.Arguments) == 0 {
 				return variable, nil
 			}
-			return c.Scope.Call(c.Pos, "dig", append(value.Array{variable}, args.(value.Array)...), nil)
+			digArgs := append(value.Array{variable}, args.(value.Array)...)
+			return c.Scope.Call(c.Pos, "dig", digArgs, nil)
 		}
 		return c.Scope.Call(c.Pos, v.Function, args.(value.Array), nil)
 	case value.Sensitive:
