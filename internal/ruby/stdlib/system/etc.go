@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 	"github.com/bunraku-project/bunraku/pkg/support/account"
 )
@@ -41,7 +42,8 @@ func findAccount(c vm.Call, table *account.Table, key string) (account.Account, 
 // findByName never takes a name for a number.
 func findByName(c vm.Call, table *account.Table, name string) (account.Account, bool) {
 	found, ok := findAccount(c, table, name)
-	_, isNumber := account.Number(name)
+	// getent also reads a number that has spaces or a plus before it, or that is too large for an ID.
+	isNumber := strings.Trim(strings.TrimLeft(name, rubytext.Space+"+-"), "0123456789") == ""
 	return found, ok && (!isNumber || found.Name == name)
 }
 
