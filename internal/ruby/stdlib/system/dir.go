@@ -117,11 +117,7 @@ func home(c vm.Call) vm.Value {
 		}
 		return vm.NewString(folder)
 	}
-	name := c.Text(c.Args[0])
-	user, found := findByName(c, accountsOf(c).users, name)
-	if !found {
-		c.Raise("ArgumentError", "user %s doesn't exist", name)
-	}
+	user := existingUser(c, c.Text(c.Args[0]))
 	return vm.NewString(user.Home)
 }
 

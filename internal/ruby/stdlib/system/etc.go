@@ -47,6 +47,15 @@ func findByName(c vm.Call, table *account.Table, name string) (account.Account, 
 	return found, ok && (!isNumber || found.Name == name)
 }
 
+// existingUser finds the user whose home is asked for, and raises if there is none of that name.
+func existingUser(c vm.Call, name string) account.Account {
+	user, found := findByName(c, accountsOf(c).users, name)
+	if !found {
+		c.Raise("ArgumentError", "user %s doesn't exist", name)
+	}
+	return user
+}
+
 func etcDefinitions() []vm.Definition {
 	return []vm.Definition{
 		{Name: "Etc", IsModule: true, Functions: vm.Methods{

@@ -186,11 +186,8 @@ func extension(name string) string {
 func expand(c vm.Call, given, base vm.Value) string {
 	name := textOfPath(c, given)
 	if strings.HasPrefix(name, "~") && c.Name == "expand_path" {
-		home, found := Environment(c.Machine).Lookup("HOME")
-		if !found || !isAbsolute(home) || name != "~" && !strings.HasPrefix(name, "~/") {
-			c.Refuse("expanding this ~")
-		}
-		name = home + name[1:]
+		first, _, _ := strings.Cut(name, "/")
+		name = homeOf(c, first[1:]) + name[len(first):]
 	}
 	switch {
 	case isAbsolute(name):
@@ -203,4 +200,20 @@ func expand(c vm.Call, given, base vm.Value) string {
 		c.Refuse("expanding a path that starts with two slashes")
 	}
 	return path.Clean(name)
+}
+
+// homeOf returns the folder that "~user" stands for. With no user, that is HOME.
+func homeOf(c vm.Call, user string) string {
+	if user == "" {
+		home, found := Environment(c.Machine).Lookup("HOME")
+		if !found || !isAbsolute(home) {
+			c.Refuse("expanding this ~")
+		}
+		return home
+	}
+	home := existingUser(c, user).Home
+	if !isAbsolute(home) || path.Clean(home) != home {
+		c.Refuse("expanding ~%s, whose home is not a plain absolute path", user)
+	}
+	return home
 }

@@ -42,3 +42,10 @@ Dir.glob("PATTERN", base: "ROOT")
 	}
 	rubytest.Compare(t, library(), rubytest.Fill(lines, choices, 200), 0.3)
 }
+
+func TestHomesAgreeWithRuby(t *testing.T) {
+	rubytest.Compare(t, library(), []string{
+		`["~root", "~root/", "~root/a/../b", "~root//a", "~root/..", "./~root"].map { |name| File.expand_path(name, "/base") }`,
+		`[File.expand_path("a", "~root"), File.absolute_path("~root", "/"), Pathname("~root/a").expand_path]`,
+	}, 0)
+}
