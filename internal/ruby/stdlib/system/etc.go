@@ -16,7 +16,11 @@ import (
 type accounts struct{ users, groups *account.Table }
 
 // entry is the Native of an Etc::Passwd or an Etc::Group. Its hash holds the members by name.
-type entry struct{ members *vm.Hash }
+type entry struct {
+	members *vm.Hash
+	// hasUnsureGecos is set if the C library may have another text for that member; see [listedUser].
+	hasUnsureGecos bool
+}
 
 func accountsOf(c vm.Call) *accounts {
 	refuseOnWindows(c)
@@ -71,6 +75,7 @@ func etcDefinitions() []vm.Definition {
 				return hash
 			}),
 		}},
+		{Name: "Etc", Functions: listingFunctions()},
 		{Name: "Etc::Passwd", Superclass: "Struct", Methods: entryMethods(userMembers)},
 		{Name: "Etc::Group", Superclass: "Struct", Methods: entryMethods(groupMembers)},
 		{Name: "Socket", ClassMethods: vm.Methods{"gethostname": vm.Func(0, 0, func(c vm.Call) vm.Value {
@@ -108,39 +113,61 @@ func lookUp(c vm.Call, table *account.Table, noun string, id int) account.Accoun
 
 func getUser(c vm.Call) vm.Value {
 	user := lookUp(c, accountsOf(c).users, "user", os.Getuid())
-	return newEntry(c, "Etc::Passwd", userMembers, vm.NewString(user.Name), vm.NewEncoded(user.Password, vm.Binary),
-		user.ID, user.GID, vm.NewString(user.Comment), vm.NewString(user.Home), vm.NewString(user.Shell))
+	return vm.NewObject(c.Class("Etc::Passwd"), userEntry(c, user))
 }
 
 func getGroup(c vm.Call) vm.Value {
 	group := lookUp(c, accountsOf(c).groups, "group", os.Getgid())
-	members := slices.DeleteFunc(slices.Clone(group.Members), func(name string) bool { return name == "" })
-	password := vm.NewEncoded(group.Password, vm.Binary)
-	return newEntry(c, "Etc::Group", groupMembers, vm.NewString(group.Name), password, group.ID, vm.NewStrings(members))
+	return vm.NewObject(c.Class("Etc::Group"), groupEntry(c, group))
 }
 
-func newEntry(c vm.Call, class, names string, values ...vm.Value) vm.Value {
+func userEntry(c vm.Call, user account.Account) entry {
+	return newEntry(c, userMembers, vm.NewString(user.Name), vm.NewEncoded(user.Password, vm.Binary),
+		user.ID, user.GID, vm.NewString(user.Comment), vm.NewString(user.Home), vm.NewString(user.Shell))
+}
+
+func groupEntry(c vm.Call, group account.Account) entry {
+	members := slices.DeleteFunc(slices.Clone(group.Members), func(name string) bool { return name == "" })
+	password := vm.NewEncoded(group.Password, vm.Binary)
+	return newEntry(c, groupMembers, vm.NewString(group.Name), password, group.ID, vm.NewStrings(members))
+}
+
+func newEntry(c vm.Call, names string, values ...vm.Value) entry {
 	members := vm.NewHash()
 	for i, name := range strings.Fields(names) {
 		members.Set(c.Machine, vm.Symbol(name), values[i])
 	}
-	return vm.NewObject(c.Class(class), entry{members})
+	return entry{members: members}
+}
+
+// all returns the members for a method that reads every one of them.
+func (e entry) all(c vm.Call) *vm.Hash {
+	if e.hasUnsureGecos {
+		c.Refuse("the gecos of a listed user who is not in /etc/passwd")
+	}
+	return e.members
+}
+
+func (e entry) member(c vm.Call, name string) vm.Value {
+	members := e.members
+	if name == "gecos" {
+		members = e.all(c)
+	}
+	member, found := members.Get(c.Machine, vm.Symbol(name))
+	if !found {
+		c.Refuse("this member of an account")
+	}
+	return member
 }
 
 func entryMethods(names string) vm.Methods {
 	return vm.Methods{
-		names:         vm.Method(0, 0, func(c vm.Call, e entry) vm.Value { return c.Send(e.members, "[]", vm.Symbol(c.Name)) }),
-		"to_a values": vm.Method(0, 0, func(c vm.Call, e entry) vm.Value { return c.Send(e.members, "values") }),
+		names:         vm.Method(0, 0, func(c vm.Call, e entry) vm.Value { return e.member(c, c.Name) }),
+		"[]":          vm.Method(1, 1, func(c vm.Call, e entry) vm.Value { return e.member(c, c.ToS(c.Args[0])) }),
+		"to_a values": vm.Method(0, 0, func(c vm.Call, e entry) vm.Value { return c.Send(e.all(c), "values") }),
 		"members":     vm.Method(0, 0, func(c vm.Call, e entry) vm.Value { return c.Send(e.members, "keys") }),
 		"to_h": vm.Method(0, 0, func(c vm.Call, e entry) vm.Value {
-			return c.SendWith(e.members.Copy(c.Machine), "to_h", c.Arguments)
-		}),
-		"[]": vm.Method(1, 1, func(c vm.Call, e entry) vm.Value {
-			member, found := e.members.Get(c.Machine, vm.Symbol(c.ToS(c.Args[0])))
-			if !found {
-				c.Refuse("this member of an account")
-			}
-			return member
+			return c.SendWith(e.all(c).Copy(c.Machine), "to_h", c.Arguments)
 		}),
 	}
 }
