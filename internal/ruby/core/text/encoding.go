@@ -181,8 +181,11 @@ func scrub(c vm.Call, s *vm.String) *vm.String {
 
 // encode converts between our encodings, which have only ASCII in common.
 func encode(c vm.Call, s *vm.String) *vm.String {
-	options := c.Options("invalid", "undef", "replace", "xml")
+	options := c.Options("invalid", "undef", "replace", "xml", "newline", "universal_newline", "crlf_newline", "cr_newline")
 	c.CheckArity(len(c.Args), 0, 2)
+	if newlines := takeNewlineOptions(c, options); newlines != nil {
+		return convertNewlines(c, s, newlines, options)
+	}
 	if options["xml"] != nil && len(options) == 1 && len(c.Args) == 0 {
 		return escapeXML(c, s, options["xml"])
 	}
@@ -196,13 +199,7 @@ func encode(c vm.Call, s *vm.String) *vm.String {
 	if lacksEncoding || hasUnusedReplacement {
 		c.Refuse("these options of encode")
 	}
-	from, to := s.Encoding, s.Encoding
-	if len(c.Args) > 0 {
-		to = toEncoding(c, c.Args[0])
-	}
-	if len(c.Args) > 1 {
-		from = toEncoding(c, c.Args[1])
-	}
+	from, to := encodingArguments(c, s)
 	replacement := replacementText(c, options["replace"], to)
 	if s.IsASCII() || from == to && !replacesInvalid {
 		return vm.NewEncoded(s.Text(), to)
@@ -221,6 +218,19 @@ func encode(c vm.Call, s *vm.String) *vm.String {
 		}
 		return replacement
 	})
+}
+
+// encodingArguments reads the target and the source of encode. Either is the string's own encoding if it is left out.
+func encodingArguments(c vm.Call, s *vm.String) (from, to vm.Encoding) {
+	from = s.Encoding
+	to = s.Encoding
+	if len(c.Args) > 0 {
+		to = toEncoding(c, c.Args[0])
+	}
+	if len(c.Args) > 1 {
+		from = toEncoding(c, c.Args[1])
+	}
+	return from, to
 }
 
 // escapeXML is encode with only the option :xml.

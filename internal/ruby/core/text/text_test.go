@@ -132,3 +132,19 @@ func TestGeneratedCallsMatchRuby(t *testing.T) {
 	}
 	rubytest.Compare(t, library(), rubytest.Fill(strings.Join(lines, "\n"), choices(), 1000), 0.1)
 }
+
+func TestLineEndsAreEncodedAsInRuby(t *testing.T) {
+	const lines = `
+s = TEXT.dup; v = (s.METHOD(TARGET OPTION) rescue $!.message.b); [v.b, v.encoding, s.b, s.encoding]`
+	choices := map[string][]string{
+		"TEXT":   {`""`, `"a\r\nb\rc\n\r\r\n\r"`, `"\n\n".b`, `"é\r\né\n"`, `"\r\xff\n"`, `"é\r\n".b`, `"a\n".encode("US-ASCII")`},
+		"METHOD": {"encode", "encode!"},
+		"TARGET": {"", "", "", `"UTF-8",`, `"BINARY",`, `"US-ASCII",`, `"UTF-8", "UTF-8",`, `"UTF-8", "BINARY",`},
+		"OPTION": {
+			"universal_newline: true", "crlf_newline: true", "cr_newline: 1", "crlf_newline: false", "newline: :universal",
+			"newline: :crlf", "newline: :cr", "newline: :lf", "newline: :other", `newline: "cr"`,
+			"newline: nil, crlf_newline: true", "newline: :lf, universal_newline: true",
+		},
+	}
+	rubytest.Compare(t, library(), rubytest.Fill(lines, choices, 400), 0.2)
+}
