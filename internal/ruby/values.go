@@ -263,6 +263,8 @@ func (in *interpreter) toPuppet(v vm.Value, depth int) value.Value {
 	case *vm.Array, *vm.Hash:
 		return in.collectionToPuppet(v, depth)
 	case *vm.Regexp:
+		// Puppet can read the source, so this refuses a pattern whose source is not Ruby's.
+		in.SourceOf(v.Compiled)
 		return value.Regexp{Regexp: v.Compiled}
 	case *vm.Object:
 		if h, ok := v.Native.(handle); ok {

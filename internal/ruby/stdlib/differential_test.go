@@ -207,6 +207,32 @@ func TestURIsAreAsInRuby(t *testing.T) {
 	})
 }
 
+func TestPatternOfURIsIsAsInRuby(t *testing.T) {
+	compare(t, 0, func(c chooser) string {
+		pattern := c.one(
+			"URI.regexp", "URI::DEFAULT_PARSER.make_regexp", "URI::RFC2396_Parser.new.make_regexp(nil)",
+			"URI.regexp(%w[http a+b])", `URI::DEFAULT_PARSER.make_regexp(["file", /https?/i])`, `URI.regexp("http")`, "URI.regexp([])",
+		)
+		host := "[" + c.text(6, "1", "aB", "12345", ":", ":", "::", "1.2.3.4") + "]"
+		anyByte := string(rune(' ' + c.IntN('~'-' '+1)))
+		loose := c.text(8, "a", ":", "/", "//", "@", "?", "#", "%41", "%z", ";", "_", "1", host, host, anyByte, anyByte, "é", " x:")
+		text := c.one(c.uri(), literal("http:"+loose), literal("see http://"+loose))
+		return fmt.Sprintf(`r = %s; m = r.match(%s); [m.to_a, m&.pre_match, r.options, r.frozen?]`, pattern, text)
+	})
+}
+
+func TestSourceOfURIPatternIsRefused(t *testing.T) {
+	for _, use := range []string{
+		`r.source`, `r.inspect`, `/\A#{r}/`, `r == /a/`, `r.hash`, `r.dup.to_s`, `Regexp.new(r).source`,
+		`Regexp.union(r, "a")`, `r.match("a:b").regexp.source`, `r.to_yaml`,
+	} {
+		answer, err := rubytest.Evaluate(library(), "r = URI.regexp; "+use+"; nil")
+		if err == nil || !strings.Contains(err.Error(), "the source of URI.regexp") {
+			t.Errorf("%s gives %s, %v", use, answer, err)
+		}
+	}
+}
+
 func TestAddressesOfResolvAreAsInRuby(t *testing.T) {
 	compare(t, 0.05, func(c chooser) string {
 		text := c.one(

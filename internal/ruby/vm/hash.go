@@ -341,7 +341,7 @@ func (m *Machine) hashKey(key Value, depth int) hashKey {
 	case *big.Int:
 		return hashKey{kind: 'I', text: key.String()}
 	case *Regexp:
-		return hashKey{kind: '/', number: int(key.Compiled.Flags()), text: key.Compiled.Source()}
+		return hashKey{kind: '/', number: int(key.Compiled.Flags()), text: m.SourceOf(key.Compiled)}
 	case *Array:
 		if key.class != nil && !m.IsBuiltinMethod(key, "hash") {
 			m.Refuse("an array that has its own method hash, as a key")

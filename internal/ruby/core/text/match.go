@@ -130,7 +130,7 @@ func inspectMatch(c vm.Call, match *vm.Match) vm.Value {
 
 func isSameMatch(c vm.Call, match *vm.Match) vm.Value {
 	other, ok := c.Args[0].(*vm.Match)
-	if !ok || !isSame(c, subjectOf(match), subjectOf(other)) || !isSamePattern(match.Found.Regexp(), other.Found.Regexp()) {
+	if !ok || !isSame(c, subjectOf(match), subjectOf(other)) || !isSamePattern(c, match.Found.Regexp(), other.Found.Regexp()) {
 		return false
 	}
 	for i := range match.Found.Len() {

@@ -92,7 +92,7 @@ func descriptionMethods() vm.Methods {
 		}),
 		"== eql?": vm.Method(1, 1, func(c vm.Call, pattern *vm.Regexp) vm.Value {
 			other, ok := c.Args[0].(*vm.Regexp)
-			return ok && isSamePattern(pattern.Compiled, other.Compiled)
+			return ok && isSamePattern(c, pattern.Compiled, other.Compiled)
 		}),
 		"named_captures": vm.Method(0, 0, func(c vm.Call, pattern *vm.Regexp) vm.Value {
 			numbers := vm.NewHash()
@@ -111,8 +111,8 @@ func descriptionMethods() vm.Methods {
 }
 
 // sourceOf is Regexp#source, which is UTF-8 if the pattern has to be.
-func sourceOf(_ vm.Call, pattern *vm.Regexp) vm.Value {
-	source := pattern.Compiled.Source()
+func sourceOf(c vm.Call, pattern *vm.Regexp) vm.Value {
+	source := c.SourceOf(pattern.Compiled)
 	if pattern.Compiled.Flags()&rubyregexp.FixedEncoding != 0 || escapesBeyondASCII(source) {
 		return vm.NewString(source)
 	}
@@ -136,8 +136,8 @@ func escapesBeyondASCII(source string) bool {
 	return false
 }
 
-func isSamePattern(a, b *rubyregexp.Regexp) bool {
-	return a.Source() == b.Source() && a.Flags() == b.Flags()
+func isSamePattern(c vm.Call, a, b *rubyregexp.Regexp) bool {
+	return c.SourceOf(a) == c.SourceOf(b) && a.Flags() == b.Flags()
 }
 
 func groupNames(pattern *rubyregexp.Regexp) *vm.Array {
@@ -284,7 +284,7 @@ func union(c vm.Call) vm.Value {
 }
 
 func inspectPattern(c vm.Call, pattern *vm.Regexp) vm.Value {
-	source := pattern.Compiled.Source()
+	source := c.SourceOf(pattern.Compiled)
 	// Once Ruby has to look for characters to escape, it also escapes those beyond ASCII.
 	if !vm.IsASCII(source) && (strings.Contains(source, "/") || strings.ContainsFunc(source, unicode.IsControl)) {
 		c.Refuse("inspecting a pattern that has both slashes or control characters and text beyond ASCII")
@@ -306,7 +306,7 @@ func patternToS(c vm.Call, pattern *vm.Regexp) vm.Value {
 
 // embeddable is Regexp#to_s: a group that brings its own options along.
 func embeddable(c vm.Call, pattern *vm.Regexp) string {
-	source, flags := unwrap(c, pattern.Compiled.Source(), pattern.Compiled.Flags())
+	source, flags := unwrap(c, c.SourceOf(pattern.Compiled), pattern.Compiled.Flags())
 	minus := "-"
 	if flags&allFlags == allFlags {
 		minus = ""

@@ -37,8 +37,9 @@ func Definitions() []vm.Definition {
 				}
 				return nil
 			}),
-			"escape":   vm.Func(1, 2, escape),
-			"unescape": vm.Func(1, 2, unescape),
+			"escape":      vm.Func(1, 2, escape),
+			"unescape":    vm.Func(1, 2, unescape),
+			"make_regexp": vm.Func(0, 1, makeRegexp),
 		}},
 	}
 }
@@ -51,7 +52,8 @@ func moduleDefinition() vm.Definition {
 			"DEFAULT_PARSER": func(m *vm.Machine) vm.Value { return m.Freeze(vm.NewObject(m.Class(parserClass), nil)) },
 		},
 		ClassMethods: vm.Methods{
-			"parse": vm.Func(1, 1, func(c vm.Call) vm.Value { return parse(c.Machine, c.Args[0]) }),
+			"parse":  vm.Func(1, 1, func(c vm.Call) vm.Value { return parse(c.Machine, c.Args[0]) }),
+			"regexp": vm.Func(0, 1, makeRegexp),
 			"join": vm.Func(1, vm.Many, func(c vm.Call) vm.Value {
 				joined := toURI(c.Machine, c.Args[0])
 				for _, reference := range c.Args[1:] {
