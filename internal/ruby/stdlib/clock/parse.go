@@ -109,11 +109,12 @@ func assemble(c vm.Call, fields map[string]string) parsedTime {
 // parseFormat is the reading of strptime, for a format that gives either a whole date or the seconds since 1970.
 func parseFormat(c vm.Call, format string) parsedTime {
 	format = strings.NewReplacer("%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%:z", "%z").Replace(format)
-	pattern := "^"
+	var pattern strings.Builder
+	pattern.WriteString("^")
 	letters := ""
 	for i := 0; i < len(format) && len(format) <= longestText; i++ {
 		if format[i] != '%' || i == len(format)-1 {
-			pattern += regexp.QuoteMeta(format[i : i+1])
+			pattern.WriteString(regexp.QuoteMeta(format[i : i+1]))
 			continue
 		}
 		i++
@@ -122,16 +123,16 @@ func parseFormat(c vm.Call, format string) parsedTime {
 		if part == "" || strings.Contains(letters, letter) {
 			c.Refuse("strptime with %%%s", letter)
 		}
-		pattern += part
+		pattern.WriteString(part)
 		letters += letter
 	}
 	hasOneMonth := strings.Contains(letters, "m") != strings.Contains(letters, "b")
 	hasDate := strings.Contains(letters, "Y") && hasOneMonth && strings.Contains(letters, "d")
-	form, err := regexp.Compile(pattern + "$")
+	form, err := regexp.Compile(pattern.String() + "$")
 	if err != nil || format != "%s" && (!hasDate || strings.Contains(letters, "s")) {
 		c.Refuse("strptime with this format")
 	}
-	c.Spend(10 * len(pattern))
+	c.Spend(10 * pattern.Len())
 	return parseForms(c, form)
 }
 
