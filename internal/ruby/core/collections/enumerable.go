@@ -22,13 +22,13 @@ func sharedMethods(from source) vm.Methods {
 		"one?":          sequenceMethod(from, 0, 1, hasOne),
 		"count":         sequenceMethod(from, 0, 1, count),
 		"select filter": orSizedEnumerator(sequenceMethod(from, 0, 0, selectElements)),
-		"reject":        orSizedEnumerator(sequenceMethod(from, 0, 0, gathering(rejected))),
-		"compact":       sequenceMethod(from, 0, 0, gathering(compacted)),
-		"uniq":          sequenceMethod(from, 0, 0, gathering(distinct)),
+		"reject":        orSizedEnumerator(sequenceMethod(from, 0, 0, rejectElements)),
+		"compact":       sequenceMethod(from, 0, 0, compact),
+		"uniq":          sequenceMethod(from, 0, 0, uniq),
 		"take":          sequenceMethod(from, 1, 1, take),
-		"drop":          sequenceMethod(from, 1, 1, gathering(dropped)),
-		"take_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, gathering(takenWhile))),
-		"drop_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, gathering(droppedWhile))),
+		"drop":          sequenceMethod(from, 1, 1, drop),
+		"take_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, takeWhile)),
+		"drop_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, dropWhile)),
 		"find_index":    sequenceMethod(from, 0, 1, findIndex),
 		"zip":           sequenceMethod(from, 0, vm.Many, zip),
 		"sum":           sequenceMethod(from, 0, 1, sum),
@@ -45,7 +45,7 @@ func searchMethods() vm.Methods {
 		"find_all":         orSizedEnumerator(sequenceMethod(byEach, 0, 0, selectElements)),
 		"include? member?": sequenceMethod(byEach, 1, 1, includes),
 		"first":            sequenceMethod(byEach, 0, 1, first),
-		"grep grep_v":      sequenceMethod(byEach, 1, 1, gathering(grepped)),
+		"grep grep_v":      sequenceMethod(byEach, 1, 1, grep),
 	}
 }
 
@@ -55,7 +55,7 @@ func walkMethods() vm.Methods {
 		"to_h":                    sequenceMethod(byEachWithArguments, 0, vm.Many, pairsToHash),
 		"map collect":             orSizedEnumerator(sequenceMethod(byEach, 0, 0, mapElements)),
 		"flat_map collect_concat": orSizedEnumerator(sequenceMethod(byEach, 0, 0, flatMap)),
-		"filter_map":              orSizedEnumerator(sequenceMethod(byEach, 0, 0, gathering(filterMapped))),
+		"filter_map":              orSizedEnumerator(sequenceMethod(byEach, 0, 0, filterMap)),
 		"inject reduce":           sequenceMethod(byEach, 0, 2, inject),
 		"each_with_index":         orSizedEnumerator(sequenceMethod(byEachWithArguments, 0, vm.Many, eachWithIndex)),
 		"each_with_object":        orSizedEnumerator(sequenceMethod(byEach, 1, 1, eachWithObject)),
@@ -69,10 +69,23 @@ func walkMethods() vm.Methods {
 	}
 }
 
-// gathering returns a function that runs a stage at once, and collects its elements in an array.
-func gathering(next stage) func(c vm.Call, elements sequence) vm.Value {
-	return func(c vm.Call, elements sequence) vm.Value { return gather(c, next(c, elements)) }
-}
+// These run a stage at once and collect its elements. Each names its stage, so that the compiler can inline it.
+
+func rejectElements(c vm.Call, elements sequence) vm.Value { return gather(c, rejected(c, elements)) }
+
+func compact(c vm.Call, elements sequence) vm.Value { return gather(c, compacted(c, elements)) }
+
+func uniq(c vm.Call, elements sequence) vm.Value { return gather(c, distinct(c, elements)) }
+
+func drop(c vm.Call, elements sequence) vm.Value { return gather(c, dropped(c, elements)) }
+
+func takeWhile(c vm.Call, elements sequence) vm.Value { return gather(c, takenWhile(c, elements)) }
+
+func dropWhile(c vm.Call, elements sequence) vm.Value { return gather(c, droppedWhile(c, elements)) }
+
+func grep(c vm.Call, elements sequence) vm.Value { return gather(c, grepped(c, elements)) }
+
+func filterMap(c vm.Call, elements sequence) vm.Value { return gather(c, filterMapped(c, elements)) }
 
 func toArray(c vm.Call, elements sequence) vm.Value { return gather(c, elements) }
 
