@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/hocon"
 	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
 	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/hocon"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

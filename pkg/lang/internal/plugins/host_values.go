@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/model/hocon"
 	"github.com/bunraku-project/bunraku/internal/ruby"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/hocon"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/semver"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"

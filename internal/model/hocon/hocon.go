@@ -1,10 +1,11 @@
-// Package hocon reads HOCON, the superset of JSON that Hiera's hocon_data back end takes.
+// Package hocon reads HOCON, the superset of JSON that Hiera's hocon_data back end and facter.conf take.
 //
 // Parsing gives a tree in which a repeated key remembers its earlier values.
 // Substitutions are then resolved against the whole of that tree.
 package hocon
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -13,6 +14,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
+
+// ErrInclude is the error for a document that includes another.
+var ErrInclude = errors.New("HOCON's include is not implemented")
 
 const (
 	maxNesting = 1000
@@ -87,11 +91,15 @@ func (o *object) add(name string, values ...node) {
 type failure struct{ err *diag.Error }
 
 func fail(source *diag.Source, offset int, format string, args ...any) {
-	where := source.At(offset).Location()
-	// Data files hold secrets, so no excerpt is shown.
-	where.Text = ""
 	problem := fmt.Sprintf(format, args...)
-	panic(failure{diag.ErrorAt(where, "this is not valid HOCON: %s", problem)})
+	panic(failure{diag.ErrorAt(placeOf(source, offset), "this is not valid HOCON: %s", problem)})
+}
+
+// placeOf returns a place with no excerpt of its line, since data files hold secrets.
+func placeOf(source *diag.Source, offset int) diag.Location {
+	where := source.At(offset).Location()
+	where.Text = ""
+	return where
 }
 
 // Parse reads a document and resolves its substitutions.

@@ -105,7 +105,7 @@ func (p *parser) field(o *object) {
 	// If an operator follows the word "include", the word is an ordinary key.
 	after, startsWithInclude := strings.CutPrefix(p.rest(), "include ")
 	if startsWithInclude && strings.IndexAny(strings.TrimSpace(after), "=:{+") != 0 {
-		fail(p.source, start, "include is not implemented")
+		panic(failure{diag.ErrorAt(placeOf(p.source, start), "%w", ErrInclude)})
 	}
 	key := p.key()
 	outer := p.path
