@@ -49,6 +49,20 @@ func TestManyCollectorsFindWhatFewDo(t *testing.T) {
 	}
 }
 
+func TestArrowsFromASharedArrayDoNotGrowWithTheSquare(t *testing.T) {
+	env := open(t, `
+		notify { ['first', 'second', 'third']: }
+		notify { Integer[1, 2000].map |$n| { "n${n}" }: before => [Notify['first']], tag => 'many' }
+		Notify <| tag == 'many' |> -> Notify['second']
+		Notify['n7'] -> Notify['third']`)
+	c := must(env.Compile(t.Context(), lang.Node{Name: "n"}))
+	before, _ := c.Resources[len(c.Resources)-1].Parameters.Lookup("before")
+	targets := before.String()
+	if repeats := strings.Count(targets, "second"); repeats == 0 || repeats > 300 || !strings.Contains(targets, "third") {
+		t.Errorf("the last resource comes before %s", targets)
+	}
+}
+
 // BenchmarkTenTimes compiles manifests of about 2,000 and 20,000 resources. Each kind is a
 // unit of ten resources, which is written out again and again with its number in place of #.
 func BenchmarkTenTimes(b *testing.B) {

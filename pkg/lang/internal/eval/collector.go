@@ -97,7 +97,12 @@ func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, erro
 		if err := s.checkFullyKnown(wanted); err != nil {
 			return query{}, nil, err
 		}
-		name := test.Left.(*syntax.Word).Text
+		// The attribute's name is usually a bare word, but may be a string or a variable.
+		attribute, err := s.evaluate(test.Left)
+		if err != nil {
+			return query{}, nil, err
+		}
+		name := attribute.String()
 		q := query{matches: comparison(name, test.Operator, wanted), indexHint: indexHintOf(name, test.Operator, wanted)}
 		// Exports hold their values in the form of a stored catalog, so the query needs that form too.
 		stored := forExport(finalValue(name, wanted))

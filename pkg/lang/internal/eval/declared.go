@@ -49,8 +49,6 @@ type attribute struct {
 	// setBy is the definition in whose body it was set, or nil at the top.
 	setBy   *loader.Definition
 	appends bool
-	// owned is set if the value is an array that nothing else shares.
-	owned bool
 }
 
 func (a *attribute) name() string { return string(a.key.(value.String)) }

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/diag"
@@ -22,6 +23,7 @@ func (c *compiler) finish() error {
 	if err := c.resolveArrows(); err != nil {
 		return err
 	}
+	c.convertRubyValues()
 	if err := c.applyEarlyOverrides(); err != nil {
 		return err
 	}
@@ -48,21 +50,31 @@ func (c *compiler) finish() error {
 	return c.checkParametersKnown()
 }
 
-// applyRubyChanges updates each parameter with the changes that Ruby code made in place, and converts it to the form
-// that a catalog carries.
+// applyRubyChanges updates each parameter with the changes that Ruby code made in place.
 func (c *compiler) applyRubyChanges() error {
 	if !c.library.Ruby.HasRun(c.top) {
 		return nil
 	}
+	c.changeParameters(c.changes.Current)
+	return c.library.Ruby.CheckLateChanges(c.top)
+}
+
+// convertRubyValues gives the Ruby objects in parameters the form that a catalog carries. That copies arrays,
+// so it has to wait until arrows have extended the arrays that resources share.
+func (c *compiler) convertRubyValues() {
+	if c.library.Ruby.HasRun(c.top) {
+		c.changeParameters(func(v value.Value) value.Value { return c.library.Ruby.ForCatalog(c.top, v) })
+	}
+}
+
+func (c *compiler) changeParameters(change func(value.Value) value.Value) {
 	for _, r := range c.resources {
 		entries := r.parameters.Entries()
 		for i := range entries {
 			a := &entries[i].Value
-			a.value = c.library.Ruby.ForCatalog(c.top, c.changes.Current(a.value))
-			a.owned = false
+			a.value = change(a.value)
 		}
 	}
-	return c.library.Ruby.CheckLateChanges(c.top)
 }
 
 // passMetaparametersDown gives resources the tags and metaparameters of their
@@ -105,7 +117,11 @@ func (c *compiler) catalog() *catalog.Catalog {
 	}
 	for _, r := range c.resources {
 		if !r.virtual {
-			result.Resources = append(result.Resources, r.final())
+			final := r.final()
+			if r.kind.definition != nil {
+				final.Parameters = withLowerCaseNames(final.Parameters)
+			}
+			result.Resources = append(result.Resources, final)
 		}
 	}
 	for _, e := range c.edges {
@@ -114,6 +130,22 @@ func (c *compiler) catalog() *catalog.Catalog {
 		}
 	}
 	return result
+}
+
+// withLowerCaseNames returns the parameters of a class or a defined resource as Puppet's catalog names them.
+func withLowerCaseNames(parameters *value.Hash) *value.Hash {
+	hasCapital := false
+	for name := range parameters.All() {
+		hasCapital = hasCapital || name.String() != strings.ToLower(name.String())
+	}
+	if !hasCapital {
+		return parameters
+	}
+	renamed := value.NewHash(parameters.Len())
+	for name, v := range parameters.All() {
+		renamed.Put(strings.ToLower(name.String()), v)
+	}
+	return renamed
 }
 
 // final returns r as it appears in the catalog.

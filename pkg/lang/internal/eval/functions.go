@@ -25,7 +25,7 @@ func Functions() []function.Function {
 			declaresClasses(func(_ *function.Call, s *scope, class *declaredResource) { s.contain(s.container, class) })),
 		function.Define("require", "Any *$classes", "Includes classes, and orders them before the calling class.",
 			declaresClasses(func(c *function.Call, s *scope, class *declaredResource) {
-				s.container.addRelationship("require", asParameter(class.reference()), c.Pos)
+				s.requireClass(class, c.Pos)
 			})),
 		function.Define("realize", "Any +$references",
 			"Puts virtual resources in the catalog, whether they are declared before or after the call.", realize),
@@ -129,15 +129,21 @@ func createResources(c *function.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The defaults are converted once, so that the resources share their arrays as they do in Puppet.
+	shared, err := s.splatAttributes(c.Pos, defaults, nil)
+	if err != nil && resources.Len() > 0 {
+		return nil, err
+	}
 	for titles, given := range resources.All() {
 		hash, ok := given.(*value.Hash)
 		if !ok {
 			return nil, fmt.Errorf("create_resources() needs a Hash of attributes for '%s', and was given %s", titles, describe(given))
 		}
-		attributes, err := s.splatAttributes(c.Pos, defaults.Merge(hash), nil)
+		own, err := s.splatAttributes(c.Pos, hash, nil)
 		if err != nil {
 			return nil, err
 		}
+		attributes := overlay(shared, own)
 		for _, title := range value.Flatten(titles) {
 			if err := s.createResource(c.Pos, kind, title, attributes, form); err != nil {
 				return nil, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
@@ -93,15 +94,22 @@ func targetOf(v value.Value) (catalog.Ref, error) {
 
 // resolveArrows turns each arrow into a metaparameter of its source.
 func (c *compiler) resolveArrows() error {
+	lists := arrowLists{}
 	for _, arrow := range c.relationships {
-		if err := c.resolveArrow(arrow); err != nil {
+		if err := c.resolveArrow(arrow, lists); err != nil {
 			return withContainers(locate(arrow.pos, err), arrow.scope.container)
+		}
+	}
+	for _, r := range c.resources {
+		targets := lists.applyTo(r)
+		if err := c.Spend(targets); err != nil {
+			return locate(r.pos, err)
 		}
 	}
 	return nil
 }
 
-func (c *compiler) resolveArrow(arrow relationship) error {
+func (c *compiler) resolveArrow(arrow relationship, lists arrowLists) error {
 	sources, err := expandSources(arrow.sources, 0)
 	if err != nil {
 		return err
@@ -120,7 +128,7 @@ func (c *compiler) resolveArrow(arrow relationship) error {
 				return err
 			}
 			// The catalog names the target as the arrow did, which may be by an alias.
-			source.addRelationship(arrow.parameter, value.String(to.String()), arrow.pos)
+			lists.add(source, arrow.parameter, value.String(to.String()), arrow.pos)
 		}
 	}
 	return nil
@@ -167,18 +175,23 @@ func expandSources(operands value.Array, skipped int) ([]catalog.Ref, error) {
 	return refs, nil
 }
 
-func (r *declaredResource) addRelationship(parameter string, target value.Value, pos diag.Pos) {
-	a := r.parameters.Find(parameter)
-	if a == nil {
-		r.parameters.Set(parameter, attribute{key: value.String(parameter), value: value.Undef{}, pos: pos})
-		a = r.parameters.Find(parameter)
+// requireClass adds a class to the parameter require of the class or defined resource whose body is running.
+func (s *scope) requireClass(class *declaredResource, pos diag.Pos) {
+	a := s.container.parameterToExtend("require", pos)
+	// The value as given may be shared, so it is copied. The copy is kept, to be extended by the next call.
+	if !valuetree.IsOneObject(a.value, s.required) {
+		s.required = withoutUndef(value.Flatten(a.value))
 	}
-	// The value as given may be shared, so it is copied once; after that it is ours to extend.
-	if !a.owned {
-		a.value = withoutUndef(value.Flatten(a.value))
-		a.owned = true
+	s.required = append(s.required, asParameter(class.reference()))
+	a.value = s.required
+}
+
+// parameterToExtend returns a parameter of r. One that r lacks is first added, as undef.
+func (r *declaredResource) parameterToExtend(name string, pos diag.Pos) *attribute {
+	if r.parameters.Find(name) == nil {
+		r.parameters.Set(name, attribute{key: value.String(name), value: value.Undef{}, pos: pos})
 	}
-	a.value = append(a.value.(value.Array), target)
+	return r.parameters.Find(name)
 }
 
 func withoutUndef(values value.Array) value.Array { return slices.DeleteFunc(values, value.IsUndef) }

@@ -31,6 +31,8 @@ type scope struct {
 	defaults  map[string]*table.Of[attribute]
 	// defaultsOverride, if Ruby code has set it, gives all the defaults that this scope sees.
 	defaultsOverride function.DefaultsOverride
+	// required is the array that the function require last gave the container.
+	required value.Array
 	callState
 	// seesUnknowns is set on the top scope alone, if any value of this compile may hold an unknown fact.
 	seesUnknowns bool
@@ -125,7 +127,6 @@ func (s *scope) ReplaceVariable(name string, v value.Value) {
 	// If the variable is a parameter of its class or defined resource, the catalog gets the new value too.
 	if a := owner.container.parameters.Find(leaf); a != nil && slot == owner.variables.Find(leaf) {
 		a.value = v
-		a.owned = false
 	}
 }
 

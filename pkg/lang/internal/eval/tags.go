@@ -69,10 +69,20 @@ func (t *tagSet) addName(tag string) {
 	tag = strings.ToLower(tag)
 	t.add(tag)
 	if strings.Contains(tag, "::") {
-		for segment := range strings.SplitSeq(strings.TrimRight(tag, ":"), "::") {
+		for rest := tag; hasSegment(rest); {
+			var segment string
+			segment, rest, _ = strings.Cut(rest, "::")
 			t.add(segment)
 		}
 	}
+}
+
+// hasSegment reports whether the end of a name holds more than separators. Puppet drops the empty segments there.
+func hasSegment(rest string) bool {
+	for strings.HasPrefix(rest, "::") {
+		rest = rest[len("::"):]
+	}
+	return rest != ""
 }
 
 // addValue adds what code gave as a tag, or as an array of them.

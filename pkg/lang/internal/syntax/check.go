@@ -147,12 +147,23 @@ func (p *parser) checkQuery(query Node) {
 		p.checkQuery(test.Left)
 		p.checkQuery(test.Right)
 	case ok && (test.Operator == "==" || test.Operator == "!="):
-		if _, ok := test.Left.(*Word); !ok {
+		if !mayNameAttribute(test.Left) {
 			p.report(test.Left.Position().Offset, "a query compares an attribute, whose name stands on the left")
 		}
 	default:
 		p.report(query.Position().Offset, "a query holds only attribute == value, attribute != value, and, or, and parentheses")
 	}
+}
+
+// mayNameAttribute reports whether a node can stand on the left of a comparison in a query.
+func mayNameAttribute(node Node) bool {
+	switch node := node.(type) {
+	case *Word, *Variable, *Literal, *Interpolation, *Access:
+		return true
+	case *Parenthesized:
+		return mayNameAttribute(node.Inner)
+	}
+	return false
 }
 
 // checkHasEffect refuses a statement whose value nothing uses. That is usually a typo in a call or a declaration.
