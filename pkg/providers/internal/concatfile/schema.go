@@ -19,7 +19,7 @@ var Schema = &resource.Schema{
 		{Name: "tag", Doc: "A tag by which fragments can join the file, or from concat 10 a list of them."},
 		{Name: "order", Doc: "Whether fragments are sorted as numbers (numeric, the default) or as text (alpha)."},
 		{Name: "format", Doc: "How fragments are joined: plain, or merged as yaml, json, json-array or json-pretty."},
-		{Name: "force", Doc: "Whether a later fragment may override a key of an earlier one when they are merged."},
+		{Name: "force", Doc: "Whether fragments that are merged may give one key different values. The first value is then kept."},
 		{Name: "ensure_newline", Doc: "Whether each fragment is made to end in a newline."},
 		{Name: "create_empty_file", Doc: "Whether the file is created when it has no fragments."},
 		{Name: "owner", Doc: "The owning user."},
