@@ -158,6 +158,8 @@ func putServer(settings *value.Hash, addresses []string) {
 	parsed, err := url.Parse(address)
 	if err == nil {
 		putText(settings, "server", parsed.Hostname())
+		// Code takes an empty list to mean that the setting server is used.
+		settings.Put("server_list", value.Array{})
 	}
 }
 
