@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -64,12 +65,22 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 	for _, name := range slices.Sorted(maps.Keys(modules)) {
 		dirs = append(dirs, filepath.Join(modules[name], "facts.d"))
 	}
-	dirs = append(dirs, f.externalDirs...)
-	if f.externalDirs == nil {
+	config, err := facts.SystemConfig(varDir)
+	if err != nil {
+		return nil, err
+	}
+	custom.FactDirs = slices.Concat(filepath.SplitList(os.Getenv("FACTERLIB")), config.CustomDirs)
+	switch {
+	case f.externalDirs != nil:
+		dirs = append(dirs, f.externalDirs...)
+	case config.ExternalDirs != nil:
+		dirs = append(dirs, config.ExternalDirs...)
+	default:
 		dirs = append(dirs, facts.SystemDirs()...)
 	}
 	return facts.Gather(ctx, facts.Options{
 		ExternalDirs: dirs,
+		Config:       config,
 		NoLegacy:     !f.legacy,
 		Cloud:        f.cloud,
 		VarDir:       varDir,

@@ -7,16 +7,12 @@ package facts
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
 	"strings"
 	"sync"
 
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/cloud"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/core"
-	"github.com/bunraku-project/bunraku/pkg/facts/internal/external"
-	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -28,6 +24,8 @@ type Options struct {
 	// Custom, if set, returns the custom facts, given the others. They override core facts, and external facts override
 	// them. An error means that facts are missing whose names are not known, and fails the gathering.
 	Custom func(ctx context.Context, core, external *value.Hash) (*value.Hash, error)
+	// Config says which facts are blocked, and which are cached.
+	Config Config
 	// NoLegacy leaves out the flat names, such as osfamily, as Puppet 8 does.
 	NoLegacy bool
 	// Cloud asks the metadata service of EC2, GCE or Azure, if the machine runs on such a hypervisor.
@@ -68,29 +66,24 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 			options.Warn("cloud facts: " + err.Error())
 		}
 	}
-	if !options.NoLegacy {
+	for _, problem := range options.Config.problems {
+		options.warn(problem)
+	}
+	blocked := options.Config.blocked
+	// The legacy names of a blocked fact go with it, since they are copied from what is left.
+	blocked.removePartsFrom(found)
+	blocked.removeFrom(found)
+	if !options.NoLegacy && !blocked.hasLegacy() {
 		core.AddLegacy(found)
+		blocked.removeFrom(found)
 	}
-	overrides := value.NewHash(0)
-	for _, dir := range options.ExternalDirs {
-		for _, problem := range external.ReadDir(ctx, dir, overrides) {
-			// Facter has neither limit, so it would have got this program's facts. Their
-			// names are not known, so they cannot be marked unknown.
-			if errors.Is(problem, command.ErrTimeout) || errors.Is(problem, command.ErrTooMuchOutput) {
-				return nil, problem
-			}
-			if options.Warn != nil {
-				options.Warn(problem.Error())
-			}
-		}
+	overrides, err := options.externalFacts(ctx)
+	if err != nil {
+		return nil, err
 	}
-	external.ReadEnvironment(overrides)
-	var custom *value.Hash
-	if options.Custom != nil {
-		custom, err = options.Custom(ctx, found, overrides)
-		if err != nil {
-			return nil, fmt.Errorf("cannot gather the custom facts: %w", err)
-		}
+	custom, err := options.customFacts(ctx, found, overrides)
+	if err != nil {
+		return nil, err
 	}
 	for _, layer := range []*value.Hash{custom, overrides} {
 		for name, fact := range layer.All() {

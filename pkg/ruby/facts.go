@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	plugin "github.com/bunraku-project/bunraku/internal/ruby"
@@ -23,6 +24,8 @@ const factTimeout = 30 * time.Minute
 type Facts struct {
 	// LibDirs are the lib folders of one environment and its modules.
 	LibDirs []string
+	// FactDirs are further folders that hold files of facts, which are loaded after those of modules.
+	FactDirs []string
 	// Settings are this process's settings, which a fact reads as Puppet[name].
 	Settings *value.Hash
 	// Inspector answers a fact that asks a built-in type. Without it such a fact is unknown.
@@ -84,9 +87,17 @@ func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) (*valu
 
 // files lists the files of facts, by module and then by name.
 func (f Facts) files() ([]string, error) {
-	var paths []string
+	var dirs []string
 	for _, lib := range f.LibDirs {
-		dir := filepath.Join(lib, "facter")
+		dirs = append(dirs, filepath.Join(lib, "facter"))
+	}
+	for _, dir := range f.FactDirs {
+		if dir != "" && !slices.Contains(dirs, filepath.Clean(dir)) {
+			dirs = append(dirs, filepath.Clean(dir))
+		}
+	}
+	var paths []string
+	for _, dir := range dirs {
 		entries, err := os.ReadDir(dir)
 		info, _ := os.Stat(dir)
 		isFolder := info != nil && info.IsDir()

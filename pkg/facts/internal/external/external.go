@@ -39,24 +39,30 @@ func ReadEnvironment(facts *value.Hash) {
 	}
 }
 
-// ReadDir adds the facts of each file in dir, by the order of their names, and returns what went wrong.
-func ReadDir(ctx context.Context, dir string, facts *value.Hash) (problems []error) {
+// List returns the paths of the files in a folder, in the order of their names. A folder that does not exist has none.
+func List(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		problems = append(problems, fmt.Errorf("external facts: %w", err))
-	}
+	var paths []string
 	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		found, err := readFile(ctx, path)
-		if err != nil {
-			problems = append(problems, fmt.Errorf("external facts: %s: %w", path, err))
-			continue
-		}
-		for name, fact := range found.All() {
-			facts.Put(rawtext.ToLower(name.String()), fact)
-		}
+		paths = append(paths, filepath.Join(dir, entry.Name()))
 	}
-	return problems
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return paths, fmt.Errorf("external facts: %w", err)
+	}
+	return paths, nil
+}
+
+// Read returns the facts that a file holds or a program prints, with their names in lower case.
+func Read(ctx context.Context, path string) (*value.Hash, error) {
+	found, err := readFile(ctx, path)
+	if err != nil {
+		return nil, fmt.Errorf("external facts: %s: %w", path, err)
+	}
+	facts := value.NewHash(found.Len())
+	for name, fact := range found.All() {
+		facts.Put(rawtext.ToLower(name.String()), fact)
+	}
+	return facts, nil
 }
 
 func readFile(ctx context.Context, path string) (*value.Hash, error) {
