@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -71,8 +72,13 @@ func (s *Service) countConnection(ctx context.Context, c client) error {
 		return nil
 	}
 	_, err, _ := s.connectionCounts.recounts.Do(c.String(), func() (any, error) {
+		// A count misses the clients that are just being admitted, and costs the bus a look at every connection. So a
+		// name that floods must not be able to have one made again at once.
+		const shortestRecount = 200 * time.Millisecond
+		mayEnd := time.After(shortestRecount)
 		open := 0
 		err := s.eachConnection(ctx, c.String(), func(connection) { open++ })
+		<-mayEnd
 		if err == nil {
 			s.connectionCounts.set(c.ID, open)
 		}

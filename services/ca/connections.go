@@ -107,8 +107,8 @@ func (s *Service) visitPage(ctx context.Context, user string, offset int, visit 
 			c.server = list.Server.ID
 			visit(c)
 		}
-		if list.Server.Cluster == "" {
-			s.sweptServers.Store(servers)
+		// No other answer can come. A look at all users waits even so, which spreads out the work of its many pages.
+		if list.Server.Cluster == "" && user != "" {
 			return full, nil
 		}
 	}

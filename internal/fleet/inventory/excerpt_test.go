@@ -55,7 +55,7 @@ func TestOnlyTheWantedResourcesAreDecoded(t *testing.T) {
 		bustest.Check(t, err)
 		var refs []string
 		for _, r := range found {
-			refs = append(refs, r.Ref.String())
+			refs = append(refs, r.String())
 			if fmt.Sprint(r.Parameters) != fmt.Sprint(parameters) {
 				t.Errorf("%s has %v", r.Ref, r.Parameters)
 			}
