@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
@@ -49,7 +50,11 @@ func check(b *testing.B, err error) {
 
 // startFleet starts a server on a folder that has environments, and may have modules and facts.json.
 func startFleet(b *testing.B, code string, flags ...string) *fleet {
-	top := b.TempDir()
+	return startFleetIn(b, b.TempDir(), code, flags...)
+}
+
+// startFleetIn is startFleet with the server's data in a given folder, which may have been used before.
+func startFleetIn(b *testing.B, top, code string, flags ...string) *fleet {
 	binary := build(b)
 	f := &fleet{b: b, binary: binary, dataDir: filepath.Join(top, "data"), agents: crowd.Agents{Facts: value.NewHash(0)}}
 	if text, err := os.ReadFile(filepath.Join(code, "facts.json")); err == nil {
@@ -95,16 +100,25 @@ func startFleet(b *testing.B, code string, flags ...string) *fleet {
 	return f
 }
 
-// jetStream reaches the stores as a service does.
-func (f *fleet) jetStream() jetstream.JetStream {
+func (f *fleet) authority() *pki.Authority {
 	authority, err := pki.Open(filepath.Join(f.dataDir, "ca"))
 	check(f.b, err)
-	held, err := authority.Internal(api.RoleService, "bench")
+	return authority
+}
+
+// connectAsService returns a connection that may use the stores, and call in any node's name.
+func (f *fleet) connectAsService() *nats.Conn {
+	held, err := f.authority().Internal(api.RoleService, "bench")
 	check(f.b, err)
 	conn, err := bus.Connect(f.admin.Servers()[0], "bench", zerolog.Nop(), held.Options()...)
 	check(f.b, err)
 	f.b.Cleanup(conn.Close)
-	js, err := jetstream.New(conn)
+	return conn
+}
+
+// jetStream reaches the stores as a service does.
+func (f *fleet) jetStream() jetstream.JetStream {
+	js, err := jetstream.New(f.connectAsService())
 	check(f.b, err)
 	return js
 }
