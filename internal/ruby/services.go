@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/model/filemode"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
 	"github.com/bunraku-project/bunraku/internal/ruby/versioncmp"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
@@ -34,6 +35,8 @@ func (a *attempt) perform(q *Question) (value.Value, error) {
 	case "versioncmp":
 		ignoreTrailingZeroes := value.Truthy(q.Arg(2))
 		return value.Integer(versioncmp.Compare(q.Text(0), q.Text(1), ignoreTrailingZeroes)), nil
+	case "symbolic_mode":
+		return applySymbolicMode(q)
 	case "text":
 		if unknown, ok := q.Arg(0).(value.Unknown); ok {
 			return nil, Fatal{unknown.Err()}
@@ -45,6 +48,17 @@ func (a *attempt) perform(q *Question) (value.Value, error) {
 		return a.requestHTTP(q)
 	}
 	return a.request.Host.Answer(q)
+}
+
+// applySymbolicMode answers with the bits that result from a mode, the current bits, and whether they are a directory's.
+func applySymbolicMode(q *Question) (value.Value, error) {
+	current, isNumber := q.Arg(1).(value.Integer)
+	isDirectory := value.Truthy(q.Arg(2))
+	bits, valid := filemode.ApplySymbolic(q.Text(0), int(current), isDirectory)
+	if !isNumber || !valid {
+		return nil, Raise{Class: "Puppet::Error", Err: fmt.Errorf("the mode '%s' cannot be applied to '%s'", q.Text(0), q.Text(1))}
+	}
+	return value.Integer(bits), nil
 }
 
 // moduleFile returns the path of the first file of that name which the given folders have within a module, or undef.

@@ -240,6 +240,11 @@ module Puppet
         Bunraku.call(:parameters, self).transform_keys(&:to_sym)
       end
 
+      # The result is frozen, since a change to it would not reach the catalog.
+      def parameters
+        to_hash.to_h { |name, value| [name, Param.new(name: name, value: value).freeze] }.freeze
+      end
+
       def include?(name)
         !self[name].nil?
       end
@@ -374,9 +379,8 @@ module Puppet
         Bunraku.call(:call_site)
       end
 
-      # The calls further out are not kept.
       def self.stacktrace
-        [top_of_stack]
+        Bunraku.call(:call_stack)
       end
     end
 

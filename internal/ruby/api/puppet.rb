@@ -50,6 +50,10 @@ module Puppet
       settings[name]
     end
 
+    def []=(name, value)
+      settings[name] = value
+    end
+
     def features
       @features ||= Features.new
     end

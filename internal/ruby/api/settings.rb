@@ -45,8 +45,20 @@ module Puppet
     def [](name)
       return unless NAMES.include?(name.to_s)
 
+      return :off if name.to_s == 'strict' && relaxed?
+
       setting = Bunraku.call(:setting, name.to_s)
       SYMBOLIC.include?(name.to_s) ? setting.to_sym : setting
+    end
+
+    # A plugin turns strict off while it reads a variable that may not exist. That holds for Ruby code in this compile alone.
+    def []=(name, wanted)
+      Bunraku.unimplemented("changing the setting #{name}") unless name.to_s == 'strict'
+      @relaxed_in = nil
+      return if wanted.to_sym == self[name]
+
+      Bunraku.unimplemented("changing the setting strict to #{wanted}") unless wanted.to_sym == :off
+      @relaxed_in = Functions::Cache.current
     end
 
     def value(name, _environment = nil)
@@ -63,6 +75,13 @@ module Puppet
     # A process has one value for each setting, whichever section of puppet.conf is asked for.
     def values(_environment, _section)
       self
+    end
+
+    private
+
+    # Each compile has its own cache, so that tells whether strict was turned off in this one.
+    def relaxed?
+      @relaxed_in ? @relaxed_in.equal?(Functions::Cache.current) : false
     end
   end
 

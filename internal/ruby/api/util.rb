@@ -109,9 +109,27 @@ module Puppet
       end
     end
 
-    # Types mix these in for their providers. A compile calls none of their methods.
-    %i[Backups Checksums Diff Docs Errors Logging POSIX SELinux SymbolicFileMode Tagging Warnings].each do |name|
-      const_set(name, ::Module.new.extend(Bunraku::Partial))
+    # Works out the modes of files.
+    module SymbolicFileMode
+      extend Bunraku::Partial
+      include Bunraku::PartialObject
+
+      def symbolic_mode_to_int(mode, current = 0, is_directory = nil)
+        return mode.to_i(8) if mode.to_s.match?(/\A[0-7]+\z/)
+
+        Bunraku.call(:symbolic_mode, mode.to_s, current, is_directory ? true : false)
+      end
+    end
+
+    # Lets an object log.
+    module Logging
+      extend Bunraku::Partial
+      include Puppet::Logging
+    end
+
+    # Types mix these in for their providers. A compile seldom calls their methods, and one that does fails by name.
+    %i[Backups Checksums Diff Docs Errors POSIX SELinux Tagging Warnings].each do |name|
+      const_set(name, ::Module.new.extend(Bunraku::Partial).include(Bunraku::PartialObject))
     end
 
     autoload :Execution, 'bunraku/execution' unless Bunraku.const_defined?(:Worker)

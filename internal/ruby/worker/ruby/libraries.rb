@@ -7,7 +7,10 @@ require 'English'
   Pathname: 'pathname', Set: 'set', FileUtils: 'fileutils', Tempfile: 'tempfile', OpenSSL: 'openssl',
   SecureRandom: 'securerandom', Etc: 'etc', Date: 'date', DateTime: 'date', Shellwords: 'shellwords', StringIO: 'stringio',
   Socket: 'socket', CGI: 'cgi', OpenStruct: 'ostruct', Forwardable: 'forwardable', Gem: 'rubygems', Open3: 'open3',
-  Resolv: 'resolv', StringScanner: 'strscan', Zlib: 'zlib', Singleton: 'singleton'
+  Resolv: 'resolv', StringScanner: 'strscan', Zlib: 'zlib', Singleton: 'singleton', Net: 'net/http', Find: 'find',
+  Benchmark: 'benchmark', Logger: 'logger', Delegator: 'delegate', SimpleDelegator: 'delegate', OptionParser: 'optparse',
+  SingleForwardable: 'forwardable', SocketError: 'socket', Addrinfo: 'socket', BasicSocket: 'socket', IPSocket: 'socket',
+  TCPSocket: 'socket', TCPServer: 'socket', UDPSocket: 'socket', UNIXSocket: 'socket', UNIXServer: 'socket'
 }.each { |constant, library| autoload(constant, library) unless Object.const_defined?(constant) }
 
 module Bunraku

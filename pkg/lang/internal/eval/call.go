@@ -44,7 +44,9 @@ func (s *scope) call(node *syntax.Call) (value.Value, error) {
 		}
 	}
 	call := &function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: node.Position()}
+	s.callSites = append(s.callSites, call.Pos)
 	v, err := s.dispatch(call)
+	s.callSites = s.callSites[:len(s.callSites)-1]
 	// A function in Ruby may have changed arguments in place. The variables that were passed then get the new values.
 	for _, changed := range call.Changed {
 		// A splat can give more arguments than the code has expressions, and then the positions do not correspond.
@@ -59,6 +61,18 @@ func (s *scope) call(node *syntax.Call) (value.Value, error) {
 // Call implements [function.Scope].
 func (s *scope) Call(pos diag.Pos, name string, args value.Array, block function.Block) (value.Value, error) {
 	return s.dispatch(&function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: pos})
+}
+
+// CallStack implements [function.Scope].
+func (s *scope) CallStack() []diag.Location {
+	var stack []diag.Location
+	for _, pos := range slices.Backward(s.callSites) {
+		stack = append(stack, diag.Location{File: pos.File(), Line: pos.Line()})
+	}
+	if s.inMain && len(stack) > 0 {
+		stack = append(stack, diag.Location{File: stack[len(stack)-1].File})
+	}
+	return stack
 }
 
 // dispatch finds a function by its name and calls it. It adds the place of the call to an error.

@@ -94,6 +94,10 @@ type compiler struct {
 	changes         valuetree.Changes
 	// output is where the template that is being rendered writes.
 	output *templateOutput
+	// callSites holds the calls in Puppet code that are under way, outermost first.
+	callSites []diag.Pos
+	// inMain is set while the statements of the main manifest are being evaluated.
+	inMain bool
 	// lastPos is where evaluation last made a call or checked a type, for errors that arrive as panics.
 	lastPos diag.Pos
 }
@@ -203,7 +207,9 @@ func (c *compiler) evaluateMain() error {
 	}
 	c.logWarnings(site)
 	c.ahead.addSite(site)
+	c.inMain = true
 	_, err = c.top.block(site.Body)
+	c.inMain = false
 	return strayJump(err)
 }
 

@@ -39,6 +39,12 @@ func (h *host) Answer(q *ruby.Question) (value.Value, error) {
 		return value.String(lookupContext.SourceKey()), nil
 	case "setting":
 		return h.setting(q.Text(0))
+	case "call_stack":
+		stack := value.Array{}
+		for _, place := range h.scope.CallStack() {
+			stack = append(stack, value.Array{value.String(place.File), value.Integer(place.Line)})
+		}
+		return stack, nil
 	case "call_site":
 		return value.Array{value.String(h.pos.File()), value.Integer(h.pos.Line())}, nil
 	case "fact", "fact?":
