@@ -173,6 +173,26 @@ func TestALargeJobWaitsForTheCompilersAndASmallOneDoesNot(t *testing.T) {
 	}
 }
 
+func TestTheEndOfAPauseDoesNotWakeAllOfALargeJob(t *testing.T) {
+	f := setUp(t, 0)
+	// With the compilers full, the only wakes are those that end the pause.
+	compiler := f.Service("compiler")
+	api.CountWaiting.Handle(compiler.Server, 1, func(context.Context, string, rpc.Empty) (int, error) { return fullQueue, nil })
+	bustest.Check(t, compiler.Flush())
+	_, err := f.service.pauseFleet(f.Ctx, "admin", api.PauseRequest{})
+	bustest.Check(t, err)
+	f.request(events.RunRequest{Nodes: manyNames(2 * maxWoken)})
+	bustest.Check(t, f.service.jobs.follower.CatchUp(f.Ctx))
+	wakes, err := f.service.conn.SubscribeSync(api.WakeSubject(">"))
+	bustest.Check(t, err)
+	_, err = f.service.resumeFleet(f.Ctx, "admin", rpc.Empty{})
+	bustest.Check(t, err)
+	bustest.Check(t, f.service.conn.Flush())
+	if count, _, _ := wakes.Pending(); count != maxWoken {
+		t.Errorf("%d nodes were woken", count)
+	}
+}
+
 // BenchmarkJobOf100000Nodes runs the whole job, with nodes that finish at once.
 func BenchmarkJobOf100000Nodes(b *testing.B) {
 	for b.Loop() {

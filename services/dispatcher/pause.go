@@ -82,12 +82,24 @@ func (s *Service) resumeFleet(ctx context.Context, by string, _ rpc.Empty) (ende
 	}
 	open, err := s.jobs.snapshots(ctx)
 	for _, j := range open {
-		_, limit := j.freeSlots(j.job)
-		for index, node := range j.Request.Nodes[:limit] {
-			if j.States[index] == waiting || j.States[index] == running {
-				_ = s.conn.Publish(api.WakeSubject(node), nil) // it would ask within a minute in any case
-			}
-		}
+		s.wakeAfterPause(j)
 	}
 	return ended, err
+}
+
+// wakeAfterPause gets a job going again. It wakes only the first of the nodes that wait, since all of a large job's
+// would swamp the services. The job's [waker] goes on from there, at the pace of the compilers.
+func (s *Service) wakeAfterPause(j snapshot) {
+	_, limit := j.freeSlots(j.job)
+	woken := 0
+	for index, node := range j.Request.Nodes[:limit] {
+		switch {
+		case j.States[index] == running:
+		case j.States[index] == waiting && woken < maxWoken:
+			woken++
+		default:
+			continue
+		}
+		_ = s.conn.Publish(api.WakeSubject(node), nil) // It would ask within a minute in any case.
+	}
 }
