@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
@@ -91,6 +92,7 @@ func (h *lastHeard) keepSharing(ctx context.Context) {
 }
 
 func (h *lastHeard) share(ctx context.Context) {
+	h.dropStale(time.Now())
 	times := h.copyUnshared()
 	if len(times) == 0 || !h.js.Conn().IsConnected() {
 		return
@@ -107,6 +109,14 @@ func (h *lastHeard) share(ctx context.Context) {
 	if err == nil {
 		maps.DeleteFunc(h.unshared, func(node string, heard time.Time) bool { return heard.Equal(times[node]) })
 	}
+}
+
+// dropStale forgets the times that an outage has kept from being shared for too long. Their nodes may have called another
+// instance since, and to overwrite its later times would make them look offline.
+func (h *lastHeard) dropStale(now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	maps.DeleteFunc(h.unshared, func(_ string, heard time.Time) bool { return now.Sub(heard) > api.HeartbeatInterval })
 }
 
 func (h *lastHeard) copyUnshared() map[string]time.Time {

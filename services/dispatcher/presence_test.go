@@ -78,6 +78,20 @@ func TestAnotherDispatcherKnowsWhenANodeWasLastHeard(t *testing.T) {
 	}
 }
 
+func TestADispatcherThatWasCutOffDoesNotMakeANodeOffline(t *testing.T) {
+	f := setUp(t, 0)
+	f.storeSeen("web", 10*time.Minute)
+	f.checkIn("web")
+	f.service.lastHeard.share(f.Ctx)
+	cutOff, err := openLastHeard(f.Ctx, f.service.bus.JetStream)
+	bustest.Check(t, err)
+	cutOff.note("web", time.Now().Add(-offlineAfter))
+	cutOff.share(f.Ctx)
+	if got := f.summaryOf("web"); !got.Online {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAHeartbeatUndoesWhatAnotherDispatcherHasStored(t *testing.T) {
 	f := setUp(t, 0)
 	f.checkIn("web")
