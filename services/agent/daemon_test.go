@@ -38,6 +38,36 @@ func TestANewNodeRunsAtOnceAndARestartDoesNot(t *testing.T) {
 	}
 }
 
+func TestTheNextHeartbeatMakesUpForALostWake(t *testing.T) {
+	s := startServer(t)
+	s.serve()
+	// A heartbeat that has failed is repeated within seconds, which spares the test the usual minute.
+	// The daemon does not poll once one has succeeded, so only its reply can lead to the run.
+	const job = "0b6c1f0e-5d0c-4f43-9a57-2f1f3c1d7e11"
+	hasAsked := false
+	hasFailed := false
+	s.change(func() {
+		s.before = func(request any) error {
+			switch request.(type) {
+			case api.NextRunRequest:
+				hasAsked = true
+			case api.Presence:
+				if !hasAsked || !hasFailed {
+					hasFailed = true
+					return errors.New("not yet")
+				}
+				s.pending = &api.PendingRun{JobID: job}
+				s.before = nil
+			}
+			return nil
+		}
+	})
+	s.daemon()
+	if got := next(s, s.finished); got.JobID != job {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTheScheduleIsKeptWithTheBusDownFromTheStart(t *testing.T) {
 	s := startServer(t)
 	s.serve(s.file("a", "content", "kept"))
