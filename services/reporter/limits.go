@@ -157,6 +157,9 @@ func (k *recordKeeper) measureHistory(ctx context.Context) (size int64, age time
 
 func (k *recordKeeper) shrinkRecord(ctx context.Context, record store.RecordUsage) error {
 	for record.Size > record.Limits.MaxSize {
+		if isCrowded, err := k.bus.IsCrowdedByLists(ctx, record); isCrowded || err != nil {
+			return err
+		}
 		dropped, err := k.bus.DropOldest(ctx)
 		if err != nil || !dropped {
 			return err

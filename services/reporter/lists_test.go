@@ -1,6 +1,8 @@
 package reporter
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"reflect"
@@ -134,6 +136,25 @@ func TestAListOutlivesTheReportThatBroughtIt(t *testing.T) {
 	}
 	if got, err := a.read(a.lastReport()); err != nil || len(got.Resources) != 500 {
 		t.Errorf("got %d resources, %v", len(got.Resources), err)
+	}
+}
+
+func TestNewListsThatFillTheRecordDoNotEmptyIt(t *testing.T) {
+	a := startArchive(t, Config{RecordLimits: store.RecordLimits{MaxSize: LeastRecordSize}})
+	// Each of these has a list of its own, which compresses badly.
+	for a.measure().Size <= LeastRecordSize {
+		report := quietReport()
+		for i := range report.Resources {
+			title := make([]byte, 600)
+			_, _ = rand.Read(title) // It never fails.
+			report.Resources[i].Title = hex.EncodeToString(title)
+		}
+		a.sendWhole(report)
+	}
+	keeper := recordKeeper{bus: a.service.bus}
+	bustest.Check(t, keeper.shrinkRecord(a.Ctx, a.measure()))
+	if first := a.firstPlace(); first != 1 {
+		t.Errorf("the record starts at event %d", first)
 	}
 }
 

@@ -21,6 +21,8 @@ const (
 	maxSizeKey = "bunraku.max_size"
 	// [Stores.DropOldest] drops one in dropDivisor of the events.
 	dropDivisor = 100
+	// sparedAge is the age up to which events are not dropped to make room for lists.
+	sparedAge = time.Hour
 )
 
 // RecordLimits bound the record, together with the large reports and the lists that its events point to.
@@ -101,9 +103,33 @@ func (s *Stores) updateStream(ctx context.Context, cfg jetstream.StreamConfig) e
 	return nil
 }
 
+// IsCrowdedByLists reports whether the record has only recent events, which with their large reports take less than half of
+// its size. The rest are lists that are too new to be dropped. To go on dropping events would then free little, and would
+// lose each one before the rules or any consumer had read it.
+func (s *Stores) IsCrowdedByLists(ctx context.Context, usage RecordUsage) (bool, error) {
+	if usage.Age > sparedAge {
+		return false, nil
+	}
+	record, reports, err := s.recordStreams(ctx)
+	if err != nil {
+		return false, err
+	}
+	chunks, err := listSubjects(ctx, reports, keyPrefix(reportsStream)+"chunk.>")
+	if err != nil {
+		return false, err
+	}
+	atMost := int64(record.CachedInfo().State.Bytes) + int64(len(chunks.State.Subjects))*blob.ChunkSize
+	return atMost < usage.Limits.MaxSize/2, nil
+}
+
 // DropOldest drops the oldest hundredth of the record's events, with the large reports and the lists that only those can point to.
 // It keeps the newest event, and reports false if there was no other.
 func (s *Stores) DropOldest(ctx context.Context) (bool, error) {
+	return s.dropOldest(ctx, listsExtraAge)
+}
+
+// dropOldest keeps the lists that were written less than listMargin before the last event that it drops.
+func (s *Stores) dropOldest(ctx context.Context, listMargin time.Duration) (bool, error) {
 	record, reports, err := s.recordStreams(ctx)
 	if err != nil {
 		return false, err
@@ -122,7 +148,7 @@ func (s *Stores) DropOldest(ctx context.Context) (bool, error) {
 	return true, errors.Join(
 		purgeUpTo(ctx, reports, "content.>", last.Time),
 		purgeUpTo(ctx, reports, "chunk.>", last.Time),
-		purgeUpTo(ctx, reports, blob.ListPrefix+">", last.Time.Add(-listsExtraAge)),
+		purgeUpTo(ctx, reports, blob.ListPrefix+">", last.Time.Add(-listMargin)),
 	)
 }
 
