@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/client/scan"
 )
 
@@ -119,12 +121,7 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 				return false, err
 			}
 			end = info.State.LastSeq
-			rest := jetstream.ConsumerConfig{
-				FilterSubject: filter,
-				DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
-				OptStartSeq:   after + 1,
-			}
-			err = scan.Stream(ctx, stream, rest, end, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+			err = scanThroughFailover(ctx, stream, filter, after, end, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
 				return take(t.rowOf(ctx, msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream))
 			})
 			if err != nil {
@@ -143,4 +140,28 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 		}
 	}
 	return false, nil
+}
+
+// scanThroughFailover visits the messages after one sequence and up to another. A consumer lives on one server, so if
+// that is lost, it goes on with a new consumer.
+func scanThroughFailover(ctx context.Context, stream jetstream.Stream, filter string, after, end uint64, visit func(jetstream.Msg, *jetstream.MsgMetadata) error) error {
+	const maxConsumers = 3
+	attempt := func() error {
+		rest := jetstream.ConsumerConfig{
+			FilterSubject: filter,
+			DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
+			OptStartSeq:   after + 1,
+		}
+		var visitErr error
+		err := scan.Stream(ctx, stream, rest, end, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+			after = meta.Sequence.Stream
+			visitErr = visit(msg, meta)
+			return visitErr
+		})
+		if visitErr == nil && scan.IsInterrupted(err) {
+			return err
+		}
+		return backoff.Permanent(err)
+	}
+	return retry.Do(ctx, backoff.NewConstantBackOff(retry.ShortestDelay), attempt, backoff.WithMaxTries(maxConsumers))
 }

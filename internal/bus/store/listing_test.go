@@ -39,6 +39,31 @@ func TestEachVisitsOnceARowThatKeepsAheadOfIt(t *testing.T) {
 	}
 }
 
+func TestAListingOutlivesItsConsumer(t *testing.T) {
+	const size = 200
+	b := bustest.Start(t)
+	service := b.Service("test")
+	table := numbers(t, b, service)
+	fill(t, b, table, size, 1)
+	stream, err := service.JetStream.Stream(b.Ctx, "KV_NUMBERS")
+	bustest.Check(t, err)
+	visits := 0
+	lost := 0
+	bustest.Check(t, table.Each(b.Ctx, ">", func(store.Row[int]) error {
+		visits++
+		if visits == size/4 {
+			for name := range stream.ConsumerNames(b.Ctx).Name() {
+				bustest.Check(t, stream.DeleteConsumer(b.Ctx, name))
+				lost++
+			}
+		}
+		return nil
+	}))
+	if visits != size || lost == 0 {
+		t.Errorf("%d rows were visited, and %d consumers lost", visits, lost)
+	}
+}
+
 func TestNoReaderMissesARowBesideWriters(t *testing.T) {
 	const size = 300
 	b := bustest.Start(t)

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 const (
@@ -14,6 +17,8 @@ const (
 	batch = 64
 	// infoTimeout keeps a request that was lost from using up the caller's whole deadline.
 	infoTimeout = 5 * time.Second
+	// maxMisses is how often a fetch may find nobody listening, though its consumer exists. That allows for a few seconds.
+	maxMisses = 6
 )
 
 // Stream visits the messages that a consumer of these filters and this start would get,
@@ -29,6 +34,7 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 		return err
 	}
 	defer func() { _ = stream.DeleteConsumer(context.WithoutCancel(ctx), consumer.CachedInfo().Name) }() // it also ends by itself
+	misses := 0
 	for delivered := uint64(0); ctx.Err() == nil; {
 		fetched, err := consumer.FetchNoWait(batch)
 		if err != nil {
@@ -48,7 +54,9 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 				return err
 			}
 		}
-		if fetched.Error() != nil {
+		// In a cluster, the answer that a consumer has been made can overtake the news that it listens for fetches.
+		isMiss := errors.Is(fetched.Error(), nats.ErrNoResponders) && misses < maxMisses
+		if fetched.Error() != nil && !isMiss {
 			return fetched.Error()
 		}
 		if delivered == before {
@@ -63,8 +71,18 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 				return errLost
 			}
 		}
+		if isMiss {
+			retry.Pause(ctx, misses)
+			misses++
+		}
 	}
 	return ctx.Err()
+}
+
+// IsInterrupted reports whether an error of [Stream] says only that its consumer was lost, as it is when its server dies.
+// A new consumer can then go on from the last message that was visited.
+func IsInterrupted(err error) bool {
+	return retry.IsLeaderless(err) || errors.Is(err, jetstream.ErrConsumerNotFound) || errors.Is(err, jetstream.ErrConsumerDeleted) || errors.Is(err, errLost)
 }
 
 var errLost = errors.New("a message was lost on its way from the store")
