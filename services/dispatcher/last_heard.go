@@ -11,6 +11,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/store"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 const (
@@ -27,6 +28,9 @@ const (
 //
 // They only ever add to what the nodes' stored [presence] says. So when a restart of the bus empties the table, a node can
 // look offline until it has connected again, but never online when it is not.
+//
+// The table can also be down while the stores on disk work. Replicas that have lost their memory elect no leader until all
+// servers of the cluster are back. Until then every heartbeat goes to disk, and readers do without the table.
 type lastHeard struct {
 	js jetstream.JetStream
 
@@ -40,12 +44,58 @@ type lastHeard struct {
 	reconnects uint64
 	// noMemory is the error if the bus then had no memory for it.
 	noMemory error
+	// down says that the table was found to be down and is not back yet. lastWentDown is when that was last found.
+	down         bool
+	lastWentDown time.Time
 }
 
 func openLastHeard(ctx context.Context, js jetstream.JetStream) (*lastHeard, error) {
 	h := &lastHeard{js: js, unshared: map[string]time.Time{}}
-	_, err := h.open(ctx)
-	return h, ignoreNoMemory(err)
+	return h, h.use(ctx, func(store.Table[time.Time]) error { return nil })
+}
+
+// use calls work with the table. It does nothing if the table is down or the bus has no memory for it, since every
+// heartbeat is then on disk.
+func (h *lastHeard) use(ctx context.Context, work func(store.Table[time.Time]) error) error {
+	if h.isDown() {
+		return nil
+	}
+	table, err := h.open(ctx)
+	if err == nil {
+		err = work(table)
+	}
+	// Requests to the table have already been repeated for as long as a change of leader takes.
+	isDown := retry.IsLeaderless(err) || errors.Is(err, jetstream.ErrStreamNotFound)
+	if !isDown || ctx.Err() != nil || !h.js.Conn().IsConnected() {
+		return ignoreNoMemory(err)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.down = true
+	h.lastWentDown = time.Now()
+	return nil
+}
+
+func (h *lastHeard) isDown() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.down
+}
+
+// checkIfBack puts a table that was down to use again, if it now answers a read.
+func (h *lastHeard) checkIfBack(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, shareInterval)
+	defer cancel()
+	table, err := store.OpenTable[time.Time](ctx, h.js, store.LastHeard)
+	if err == nil {
+		_, _, err = table.Get(ctx, "any")
+	}
+	if err != nil {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.down = false
 }
 
 // open returns the table. It makes it again after each reconnect, since a single server loses it in a restart.
@@ -77,7 +127,7 @@ func (h *lastHeard) note(node string, now time.Time) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.unshared[node] = now
-	return !h.isFailing && h.noMemory == nil
+	return !h.isFailing && h.noMemory == nil && !h.down
 }
 
 // keepSharing writes the times at intervals, and once more when ctx ends.
@@ -87,6 +137,9 @@ func (h *lastHeard) keepSharing(ctx context.Context) {
 		case <-ctx.Done():
 		case <-time.After(shareInterval):
 		}
+		if h.isDown() {
+			h.checkIfBack(ctx)
+		}
 		h.share(context.WithoutCancel(ctx))
 	}
 }
@@ -94,7 +147,7 @@ func (h *lastHeard) keepSharing(ctx context.Context) {
 func (h *lastHeard) share(ctx context.Context) {
 	h.dropStale(time.Now())
 	times := h.copyUnshared()
-	if len(times) == 0 || !h.js.Conn().IsConnected() {
+	if len(times) == 0 || h.isDown() || !h.js.Conn().IsConnected() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, shareInterval)
@@ -130,11 +183,11 @@ func (h *lastHeard) of(ctx context.Context, node string) (time.Time, error) {
 	h.mu.Lock()
 	own := h.unshared[node]
 	h.mu.Unlock()
-	table, err := h.open(ctx)
-	if err != nil {
-		return own, ignoreNoMemory(err)
-	}
-	shared, _, err := table.Get(ctx, node)
+	var shared time.Time
+	err := h.use(ctx, func(table store.Table[time.Time]) (err error) {
+		shared, _, err = table.Get(ctx, node)
+		return err
+	})
 	return later(own, shared), err
 }
 
@@ -142,14 +195,13 @@ func (h *lastHeard) of(ctx context.Context, node string) (time.Time, error) {
 func (h *lastHeard) all(ctx context.Context) (map[string]time.Time, error) {
 	// These are read first, so that a time which is shared meanwhile is not missed.
 	times := h.copyUnshared()
-	table, err := h.open(ctx)
-	if err != nil {
-		return times, ignoreNoMemory(err)
-	}
-	rows, err := table.Rows(ctx, ">")
-	for _, row := range rows {
-		times[row.Key] = later(times[row.Key], row.Value)
-	}
+	err := h.use(ctx, func(table store.Table[time.Time]) error {
+		rows, err := table.Rows(ctx, ">")
+		for _, row := range rows {
+			times[row.Key] = later(times[row.Key], row.Value)
+		}
+		return err
+	})
 	return times, err
 }
 
@@ -157,11 +209,7 @@ func (h *lastHeard) forget(ctx context.Context, node string) error {
 	h.mu.Lock()
 	delete(h.unshared, node)
 	h.mu.Unlock()
-	table, err := h.open(ctx)
-	if err != nil {
-		return ignoreNoMemory(err)
-	}
-	return table.Delete(ctx, node)
+	return h.use(ctx, func(table store.Table[time.Time]) error { return table.Delete(ctx, node) })
 }
 
 // mayHaveLost reports whether the table may have been emptied so lately that not every live node is in it again.
@@ -169,6 +217,13 @@ func (h *lastHeard) mayHaveLost(now time.Time) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.noMemory == nil && now.Sub(h.opened) < offlineAfter
+}
+
+// wentDownLately reports whether the table has been down for so short a time that not every live node's heartbeat is on disk.
+func (h *lastHeard) wentDownLately(now time.Time) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return now.Sub(h.lastWentDown) < offlineAfter
 }
 
 // ignoreNoMemory is for readers. On a bus with no memory to spare, every heartbeat is on disk, and so they miss nothing.

@@ -182,7 +182,8 @@ func (s *Service) isSilent(ctx context.Context, node string, now time.Time) (boo
 		return false, err
 	}
 	// After an outage of the services or a restart of the bus, every node looks silent until it has called again.
-	isTooEarly := now.Sub(s.started) <= offlineAfter || stored.Daemon && heard.IsZero() && s.lastHeard.mayHaveLost(now)
+	isTooEarly := now.Sub(s.started) <= offlineAfter || s.lastHeard.wentDownLately(now) ||
+		stored.Daemon && heard.IsZero() && s.lastHeard.mayHaveLost(now)
 	return !stored.heardAt(heard).online(now) && !isTooEarly, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
@@ -126,6 +127,38 @@ func TestAfterARestartOfTheBusANodeIsNeitherOnlineNorLostUnheard(t *testing.T) {
 	f.checkIn("web")
 	if !f.summaryOf("web").Online {
 		t.Error("the node is offline after its heartbeat")
+	}
+}
+
+func TestHeartbeatsGoToDiskWhileTheirTableIsDown(t *testing.T) {
+	f := setUp(t, 0)
+	stored := f.storeSeen("web", 10*time.Minute)
+	// Nothing shares for this one, so its table stays down until the test says otherwise.
+	heard, err := openLastHeard(f.Ctx, f.service.bus.JetStream)
+	bustest.Check(t, err)
+	f.service.Stop()
+	f.service.lastHeard = heard
+	f.service.started = time.Time{}
+	heard.opened = time.Now().Add(-offlineAfter)
+	bustest.Check(t, heard.js.DeleteStream(f.Ctx, "KV_"+store.LastHeard.Name()))
+
+	if f.summaryOf("web").Online {
+		t.Error("the node is online before it has been heard")
+	}
+	for after, want := range map[time.Duration]bool{0: false, offlineAfter: true} {
+		if got, err := f.service.isSilent(f.Ctx, "web", time.Now().Add(after)); got != want || err != nil {
+			t.Errorf("%s after the table went down, it is silent: %t, %v", after, got, err)
+		}
+	}
+	_, err = f.service.heartbeat(f.Ctx, "web", api.Presence{Daemon: true})
+	bustest.Check(t, err)
+	if f.revisionOf("web") == stored || !f.summaryOf("web").Online {
+		t.Errorf("after a heartbeat: revision %d, %+v", f.revisionOf("web"), f.summaryOf("web"))
+	}
+
+	heard.checkIfBack(f.Ctx)
+	if !heard.note("web", time.Now()) {
+		t.Error("heartbeats still go to disk once the table is back")
 	}
 }
 
