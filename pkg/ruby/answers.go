@@ -48,6 +48,8 @@ func answerForRun(ctx context.Context, host *resource.Host, operation string, ar
 	case "stop":
 		host.Run.Stop()
 		return value.Undef{}, nil
+	case "container_types":
+		return containerTypes(host.Run), nil
 	case "members":
 		all := value.Array{}
 		alreadySent := int(args[0].(value.Integer))
@@ -70,6 +72,20 @@ func answerForRun(ctx context.Context, host *resource.Host, operation string, ar
 		return preview(ctx, host.Run, member), nil
 	}
 	return describe(member), nil
+}
+
+// containerTypes lists, in lower case, the types of the run's classes, nodes and defined resources.
+func containerTypes(run resource.Run) value.Array {
+	types := value.Array{}
+	// A stage holds classes too, but Puppet has it as a built-in type.
+	listed := map[string]bool{"Stage": true}
+	for _, member := range run.Members(0) {
+		if member.IsContainer && !listed[member.Type] {
+			listed[member.Type] = true
+			types = append(types, value.String(strings.ToLower(member.Type)))
+		}
+	}
+	return types
 }
 
 // describe returns a resource in the form that the worker takes.

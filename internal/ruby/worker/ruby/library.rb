@@ -8,6 +8,17 @@ rescue LoadError
         'install the package puppet-agent (Debian, Ubuntu), puppet (Fedora, EPEL) or openvox-agent')
 end
 
+# Under Puppet, its own types have loaded these by the time a module's type is loaded, so modules use them without a require.
+{
+  Puppet => { Coercion: 'coercion' },
+  Puppet::Parameter => { Boolean: 'parameter/boolean', PackageOptions: 'parameter/package_options' },
+  Puppet::Property => { List: 'property/list', OrderedList: 'property/ordered_list', KeyValue: 'property/keyvalue' },
+  Puppet::Provider => { Exec: 'provider/exec', NameService: 'provider/nameservice', Package: 'provider/package' },
+  Puppet::Util => { Backups: 'util/backups', Diff: 'util/diff', SELinux: 'util/selinux' }
+}.each do |owner, files|
+  files.each { |constant, file| owner.autoload(constant, "puppet/#{file}") }
+end
+
 # Stands for Facter until code wants more than the value of a fact, since Facter takes a third as long to load as Puppet.
 module Facter
   class << self

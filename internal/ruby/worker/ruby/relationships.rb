@@ -21,6 +21,9 @@ module Bunraku
     def declared(kind)
       found = []
       @resource.class.send("eachauto#{kind}") do |type, block|
+        # Puppet passes over a class or a defined type here. With such a relationship, mysql_user would be in a cycle.
+        next if @catalog.container_type?(type)
+
         targets = @resource.instance_eval(&block) || []
         found.concat([targets].flatten(1).compact.map { |target| [kind, *key_of(type, target)] })
       end

@@ -41,6 +41,12 @@ module Bunraku
       @types.include?(type)
     end
 
+    # Tells whether a name is Class, Node or a defined type that the run has resources of.
+    def container_type?(name)
+      @container_types ||= Bunraku.call('container_types')
+      @container_types.include?(name.to_s.downcase)
+    end
+
     # Gives the run's type and title for a resource, or nil if it is not in the catalog.
     def key_of(resource)
       key = @keys[resource]

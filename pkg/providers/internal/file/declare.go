@@ -185,6 +185,10 @@ func (f *instance) readContent(a *attributes.Reader) {
 	default:
 		a.Fail("content must be a String or Binary, not %s", content.TypeName())
 	}
+	if a.Has("source") {
+		// An empty list is accepted, since a module's type may fill it during the run. If it stays empty, the resource fails.
+		f.sources = []source{}
+	}
 	for _, address := range a.Texts("source") {
 		s, ok := f.parseSource(a, address)
 		if !ok {
@@ -194,8 +198,6 @@ func (f *instance) readContent(a *attributes.Reader) {
 	}
 	_, isDigest := newDigester(f.checksum)
 	switch {
-	case a.Has("source") && f.sources == nil:
-		a.Refuse("source", "at least one place")
 	case f.content != nil && !isDigest, f.sources != nil && f.checksum == "none":
 		a.Fail("checksum => %s cannot compare this content", f.checksum)
 	case f.checksumValue != "" && !isDigest:

@@ -144,6 +144,8 @@ func (p *policy) findOrigins(ctx context.Context, sources []source, all bool) ([
 	switch {
 	case origins != nil:
 		return origins, nil
+	case len(sources) == 0:
+		return nil, errors.New("the list of sources is empty")
 	case p.secret:
 		return nil, errors.New("there is nothing at the source")
 	}
