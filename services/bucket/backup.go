@@ -94,8 +94,10 @@ func (s *Service) addBackup(ctx context.Context, entry backupindex.Entry, upload
 	if err != nil {
 		return err
 	}
+	// Update may call the function again after a conflict, and the quota must be charged only once.
 	charged := false
 	begun, err := s.backups.Update(ctx, backupKey(entry), func(row *backupRow, exists bool) (bool, error) {
+		// A gap is only a note of backups that were pruned, so it counts as no row.
 		exists = exists && !row.IsGap()
 		if exists && !row.pending() {
 			return false, nil
@@ -114,7 +116,8 @@ func (s *Service) addBackup(ctx context.Context, entry backupindex.Entry, upload
 		return err
 	}
 	_, err = s.backups.Update(ctx, backupKey(entry), func(row *backupRow, exists bool) (bool, error) {
-		return true, row.settle(begun.claim, exists && !row.IsGap())
+		exists = exists && !row.IsGap()
+		return true, row.settle(begun.claim, exists)
 	})
 	if err == nil {
 		s.bus.Log.Info().Str("node", entry.Node).Str("path", entry.Path).Str("sha256", entry.SHA256).Msg("stored a backup")
@@ -128,8 +131,10 @@ func (s *Service) listOwnBackups(ctx context.Context, node string, query backupi
 }
 
 func (s *Service) listBackups(ctx context.Context, _ string, query backupindex.Query) ([]backupindex.Entry, error) {
+	// The pattern narrows the keys to read: all, those of one file, or those of one node. See [backupKey].
 	pattern := ">"
-	if query.Node != "" && query.Exact && query.File() != "" && !query.WithGaps {
+	isForOneFile := query.Exact && query.File() != "" && !query.WithGaps
+	if query.Node != "" && isForOneFile {
 		pattern = rpc.Token(query.Node) + "." + rpc.Token(query.File()) + ".*"
 	} else if query.Node != "" {
 		pattern = rpc.Token(query.Node) + ".>"

@@ -38,8 +38,9 @@ const (
 const (
 	// listWorkers is low because a listing is held in memory.
 	listWorkers = 4
-	maxSeen     = 100_000
-	// maxCachedPacks take 32 MiB at most.
+	// maxSeen is how many digests [Service.seen] holds.
+	maxSeen = 100_000
+	// maxCachedPacks keeps the cache of packs within 32 MiB. A pack is many small files that are stored as one.
 	maxCachedPacks = 128
 	// seenLifetime is how long an entry of [Service.seen] is trusted. It bounds how long content that an operator has
 	// removed is still taken to be stored.
@@ -69,7 +70,8 @@ type Service struct {
 	cfg     Config
 	bus     *bus.Service
 	content *blob.Store
-	large   folder
+	// large is the folder for content that is too large for JetStream, or "" if there is none.
+	large folder
 	// seen holds when each digest was last found, which spares a compile a read for each file.
 	seen *lru.Cache[string, time.Time]
 	// packs holds the packs of small files that were read last.
@@ -93,7 +95,12 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{cfg: cfg, bus: base, seen: memo.NewCache[string, time.Time](maxSeen), packs: memo.NewCache[string, rpc.Chunk](maxCachedPacks)}
+	s := &Service{
+		cfg:   cfg,
+		bus:   base,
+		seen:  memo.NewCache[string, time.Time](maxSeen),
+		packs: memo.NewCache[string, rpc.Chunk](maxCachedPacks),
+	}
 	if err := s.openStores(ctx); err != nil {
 		base.Stop()
 		return nil, err
@@ -177,6 +184,7 @@ func (s *Service) write(ctx context.Context, caller string, upload rpc.Staged) e
 	return err
 }
 
+// chunk reads one chunk of some content. A copy in the folder is verified when its first chunk is read.
 func (s *Service) chunk(ctx context.Context, digest string, index int) (chunk rpc.Chunk, err error) {
 	if s.large.has(digest) {
 		if chunk, err = s.large.chunk(digest, index); err == nil && index == 0 {

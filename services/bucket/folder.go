@@ -22,7 +22,7 @@ import (
 
 const (
 	folderFormat = 1
-	// maxAttempts bounds the repeats of a step that another instance can come between.
+	// maxAttempts is how often a step is tried that can fail because another instance changes the folder at the same time.
 	maxAttempts = 10
 )
 
@@ -44,7 +44,9 @@ func openFolder(dir string) (folder, error) {
 			return f, err
 		}
 	}
-	if err := errors.Join(os.MkdirAll(f.incoming(""), 0o700), os.MkdirAll(f.contentDir(""), 0o700)); err != nil || !isNew {
+	incomingErr := os.MkdirAll(f.incoming(""), 0o700)
+	contentErr := os.MkdirAll(f.contentDir(""), 0o700)
+	if err := errors.Join(incomingErr, contentErr); err != nil || !isNew {
 		return f, err
 	}
 	return f, atomicfile.Write(formatFile, fmt.Appendln(nil, folderFormat), 0o600)
@@ -69,6 +71,7 @@ func (f folder) copies(digest string) (paths []string) {
 	if f == "" || !blob.ValidDigest(digest) {
 		return nil
 	}
+	// A directory that is missing or cannot be read has no copies.
 	entries, _ := os.ReadDir(f.contentDir(digest))
 	for _, entry := range entries {
 		paths = append(paths, filepath.Join(f.contentDir(digest), entry.Name()))
@@ -76,12 +79,14 @@ func (f folder) copies(digest string) (paths []string) {
 	return paths
 }
 
+// allCopies returns the files of all content, by digest.
 func (f folder) allCopies() map[string][]string {
 	if f == "" {
 		return nil
 	}
 	all := map[string][]string{}
-	entries, _ := os.ReadDir(f.contentDir("")) // What is missed now is collected next time.
+	// An error is ignored, since what is missed now is left for the next garbage collection.
+	entries, _ := os.ReadDir(f.contentDir(""))
 	for _, entry := range entries {
 		if blob.ValidDigest(entry.Name()) {
 			all[entry.Name()] = f.copies(entry.Name())
@@ -96,7 +101,8 @@ func (f folder) remove(digest string, copies []string) error {
 			return err
 		}
 	}
-	_ = os.Remove(f.contentDir(digest)) // It stays if it has a later copy.
+	// This fails if the directory has a later copy, and then it should stay.
+	_ = os.Remove(f.contentDir(digest))
 	return nil
 }
 
@@ -130,6 +136,7 @@ func (f folder) verify(digest string) error {
 	return err
 }
 
+// write adds a chunk to an upload in "incoming".
 func (f folder) write(transfer uuid.UUID, offset int64, chunk []byte) error {
 	file, err := os.OpenFile(f.incoming(transfer.String()), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
@@ -143,7 +150,7 @@ func (f folder) write(transfer uuid.UUID, offset int64, chunk []byte) error {
 	return err
 }
 
-// commit keeps an upload if it is what it was said to be.
+// commit moves an upload into place if it has the digest and size that the sender gave. It then removes earlier copies.
 func (f folder) commit(upload rpc.Staged) error {
 	path := f.incoming(upload.Transfer.String())
 	defer func() { _ = os.Remove(path) }()
@@ -175,7 +182,9 @@ func (f folder) commit(upload rpc.Staged) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(atomicfile.SyncDir(dir), atomicfile.SyncDir(f.contentDir(""))); err != nil {
+	dirErr := atomicfile.SyncDir(dir)
+	parentErr := atomicfile.SyncDir(f.contentDir(""))
+	if err := errors.Join(dirErr, parentErr); err != nil {
 		return err
 	}
 	return f.remove(ref.SHA256, earlier)
@@ -206,7 +215,8 @@ func (f folder) chunk(digest string, index int) ([]byte, error) {
 // sweep removes abandoned uploads until ctx ends.
 func (f folder) sweep(ctx context.Context) {
 	for {
-		entries, _ := os.ReadDir(f.incoming("")) // What is missed now is swept next time.
+		// Errors are ignored, since what is missed now is swept next time.
+		entries, _ := os.ReadDir(f.incoming(""))
 		for _, entry := range entries {
 			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
 				_ = os.Remove(f.incoming(entry.Name()))

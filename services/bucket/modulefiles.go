@@ -23,7 +23,7 @@ type lease struct {
 // renewAfter is how stale a lease may get, which spares a compile a write for each file.
 func (s *Service) renewAfter() time.Duration { return min(24*time.Hour, s.cfg.ModuleFileAge/4) }
 
-// renew reports whether a module file is stored, and if so makes sure that it stays.
+// renew reports whether a module file is stored, and if so renews its lease so that it is not pruned.
 func (s *Service) renew(ctx context.Context, digest string) (stored bool, err error) {
 	if at, _ := s.seen.Get(digest); time.Since(at) < min(seenLifetime, s.renewAfter()) {
 		return true, nil
@@ -35,7 +35,8 @@ func (s *Service) renew(ctx context.Context, digest string) (stored bool, err er
 		l.Used = time.Now().UTC()
 		return true, nil
 	})
-	if err != nil || current.Used.IsZero() || current.pending() || current.Damaged {
+	hasLease := !current.Used.IsZero() && !current.pending()
+	if err != nil || !hasLease || current.Damaged {
 		return false, err
 	}
 	stored = s.large.has(digest)
@@ -51,7 +52,7 @@ func (s *Service) renew(ctx context.Context, digest string) (stored bool, err er
 	return stored, err
 }
 
-// storeLeased takes a lease on a module file, and has write store it.
+// storeLeased stores a module file in the three steps that prune.go explains: it claims the lease, calls write, and settles.
 func (s *Service) storeLeased(ctx context.Context, digest string, chunks []string, write func() error) error {
 	if !blob.ValidDigest(digest) {
 		return rpc.Refuse("%.80q is not a SHA-256 digest", digest)
@@ -81,13 +82,16 @@ func (s *Service) storeContent(ctx context.Context, caller string, upload rpc.St
 	if err != nil {
 		return rpc.Empty{}, err
 	}
-	return rpc.Empty{}, s.storeLeased(ctx, upload.SHA256, chunks, func() error { return s.write(ctx, caller, upload) })
+	write := func() error { return s.write(ctx, caller, upload) }
+	return rpc.Empty{}, s.storeLeased(ctx, upload.SHA256, chunks, write)
 }
 
 func (s *Service) storeLargeContent(ctx context.Context, _ string, upload rpc.Staged) (rpc.Empty, error) {
-	return rpc.Empty{}, s.storeLeased(ctx, upload.SHA256, nil, func() error { return s.large.commit(upload) })
+	commit := func() error { return s.large.commit(upload) }
+	return rpc.Empty{}, s.storeLeased(ctx, upload.SHA256, nil, commit)
 }
 
+// grant signs a ticket for each digest, with which one node may read that content. It also lists those that must be uploaded.
 func (s *Service) grant(ctx context.Context, _ string, request api.GrantRequest) (api.GrantReply, error) {
 	if err := events.CheckNode(request.Node); err != nil {
 		return api.GrantReply{}, rpc.Refuse("%v", err)
@@ -124,7 +128,7 @@ func (s *Service) read(ctx context.Context, node string, request api.ReadRequest
 }
 
 // readPacked returns a small file out of its pack, for a caller that takes one file at a time, as the gateway does.
-// It reads a pack's files in a row, so packs are cached.
+// Such a caller reads the files of a pack one after another, so packs are cached.
 func (s *Service) readPacked(ctx context.Context, node string, part api.PackPart, ticket string) (rpc.Chunk, error) {
 	if !s.tickets.isValid(node, part.Pack, ticket) {
 		return nil, rpc.Refuse("%s has no ticket for this content", node)
@@ -150,5 +154,6 @@ func (s *Service) noteDamage(ctx context.Context, digest string) {
 		l.Damaged = true
 		return exists && !known, nil
 	})
+	// The zero time makes the cache's entry stale, so the next grant reads the lease.
 	s.seen.Add(digest, time.Time{})
 }

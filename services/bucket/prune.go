@@ -60,7 +60,8 @@ func (c claim) join(chunks []string) claim {
 
 // settle ends the claim that an upload began with. It fails if the row has been removed since.
 func (c *claim) settle(begun claim, exists bool) error {
-	if !exists || c.pending() && c.ID != begun.ID {
+	isReplaced := c.pending() && c.ID != begun.ID
+	if !exists || isReplaced {
 		return errClaimLost
 	}
 	*c = claim{}
@@ -88,7 +89,12 @@ func (s *Service) prune(ctx context.Context, _ string, request api.PruneRequest)
 	if err != nil {
 		return backupindex.Pruning{}, err
 	}
-	toRemove := slices.DeleteFunc(slices.Clone(rows), func(r store.Row[backupRow]) bool { return !r.Value.abandoned() })
+	var toRemove []store.Row[backupRow]
+	for _, row := range rows {
+		if row.Value.abandoned() {
+			toRemove = append(toRemove, row)
+		}
+	}
 	rows = storedBackups(rows)
 	entries := make([]backupindex.Entry, len(rows))
 	for i, row := range rows {
@@ -112,7 +118,9 @@ func (s *Service) prune(ctx context.Context, _ string, request api.PruneRequest)
 			}
 		}
 	}
-	if err := errors.Join(s.backups.Purge(ctx, toRemove), s.expireLeases(ctx)); err != nil {
+	backupsErr := s.backups.Purge(ctx, toRemove)
+	leasesErr := s.expireLeases(ctx)
+	if err := errors.Join(backupsErr, leasesErr); err != nil {
 		return pruning, err
 	}
 	if len(pruning.Removed) > 0 {
@@ -130,9 +138,14 @@ func (s *Service) expireLeases(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.leases.Purge(ctx, slices.DeleteFunc(rows, func(r store.Row[lease]) bool {
-		return !r.Value.abandoned() && (r.Value.pending() || time.Since(r.Value.Used) <= s.cfg.ModuleFileAge)
-	}))
+	isKept := func(r store.Row[lease]) bool {
+		if r.Value.pending() {
+			return !r.Value.abandoned()
+		}
+		return time.Since(r.Value.Used) <= s.cfg.ModuleFileAge
+	}
+	expired := slices.DeleteFunc(rows, isKept)
+	return s.leases.Purge(ctx, expired)
 }
 
 // beginCollection does steps (A) and (B) of the comment at the top of this file, and returns step (C).

@@ -17,14 +17,16 @@ import (
 // signature costs a compile no write for each module file.
 type ticketKey string
 
-// loadTicketKey returns the key that all instances share. The first makes it.
+// loadTicketKey returns the key that all instances share. The first instance to start makes it.
 func loadTicketKey(ctx context.Context, js jetstream.JetStream) (ticketKey, error) {
 	const name = "current"
 	keys, err := store.OpenTable[ticketKey](ctx, js, store.TicketKeys)
 	if err != nil {
 		return "", err
 	}
-	if err := keys.Disposable().Create(ctx, name, ticketKey(rand.Text())); err != nil {
+	// Create leaves an existing key as it is, so the key is read back afterwards.
+	newKey := ticketKey(rand.Text())
+	if err := keys.Disposable().Create(ctx, name, newKey); err != nil {
 		return "", err
 	}
 	key, _, err := keys.Get(ctx, name)

@@ -16,15 +16,15 @@ func (s *Service) describe(ctx context.Context, _ string, request api.NodeName) 
 	if err := events.CheckNode(request.Node); err != nil {
 		return api.Certified{}, rpc.Refuse("%v", err)
 	}
-	h, err := s.registry.get(ctx, nodeID(request.Node))
+	holder, err := s.registry.get(ctx, nodeID(request.Node))
 	if err != nil {
 		return api.Certified{}, err
 	}
-	certificate := s.current(h)
+	certificate := s.current(holder)
 	if certificate == nil {
 		return api.Certified{}, rpc.Refuse("%s has no certificate, or it is revoked", request.Node)
 	}
-	return api.Certified{Extensions: pki.Describe(certificate.Extensions), Environment: h.Assigned.Environment}, nil
+	return api.Certified{Extensions: pki.Describe(certificate.Extensions), Environment: holder.Assigned.Environment}, nil
 }
 
 func (s *Service) describeCredentials(ctx context.Context, _ string, request api.CredentialsName) ([]api.CertificateSummary, error) {
@@ -34,10 +34,10 @@ func (s *Service) describeCredentials(ctx context.Context, _ string, request api
 	if err := s.registry.readFolder(pki.KindCredentials); err != nil {
 		return nil, err
 	}
-	h, err := s.registry.get(ctx, pki.ID{Kind: pki.KindCredentials, Name: request.Name})
+	holder, err := s.registry.get(ctx, pki.ID{Kind: pki.KindCredentials, Name: request.Name})
 	summaries := []api.CertificateSummary{}
-	for _, c := range h.Certificates {
-		summaries = append(summaries, s.summary(h, c.Certificate))
+	for _, c := range holder.Certificates {
+		summaries = append(summaries, s.summary(holder, c.Certificate))
 	}
 	return summaries, err
 }
@@ -57,17 +57,17 @@ func (s *Service) list(ctx context.Context, _ string, _ rpc.Empty) ([]api.Certif
 	for _, w := range waiting {
 		summaries = append(summaries, w.Summary)
 	}
-	for _, h := range s.registry.all() {
-		for _, c := range h.Certificates {
-			summaries = append(summaries, s.summary(h, c.Certificate))
+	for _, holder := range s.registry.all() {
+		for _, c := range holder.Certificates {
+			summaries = append(summaries, s.summary(holder, c.Certificate))
 		}
 	}
 	return summaries, nil
 }
 
-func (s *Service) summary(h pki.Holder, c *x509.Certificate) api.CertificateSummary {
+func (s *Service) summary(holder pki.Holder, c *x509.Certificate) api.CertificateSummary {
 	summary := api.CertificateSummary{
-		Name:        h.Name,
+		Name:        holder.Name,
 		Role:        api.RoleNode,
 		State:       api.CertificateValid,
 		Fingerprint: pki.Fingerprint(c.RawSubjectPublicKeyInfo),
@@ -75,10 +75,10 @@ func (s *Service) summary(h pki.Holder, c *x509.Certificate) api.CertificateSumm
 		Expires:     c.NotAfter,
 		Extensions:  pki.Describe(c.Extensions),
 	}
-	if h.Kind == pki.KindCredentials {
+	if holder.Kind == pki.KindCredentials {
 		summary.Role = pki.RoleOf(c)
 	}
-	if s.authority.Revoked(h, c.SerialNumber) {
+	if s.authority.Revoked(holder, c.SerialNumber) {
 		summary.State = api.CertificateRevoked
 	} else if time.Now().After(c.NotAfter) {
 		summary.State = api.CertificateExpired
@@ -92,16 +92,16 @@ func (s *Service) issueCredentials(ctx context.Context, operator string, sent ap
 		return none, rpc.Refuse("%v", err)
 	}
 	id := pki.ID{Kind: pki.KindCredentials, Name: request.Subject.CommonName}
-	h, err := s.registry.update(ctx, id, func(h *pki.Holder) (bool, error) {
-		_, err := s.authority.IssueCredentials(h, sent.Role, request.PublicKey, sent.Lifetime)
+	holder, err := s.registry.update(ctx, id, func(holder *pki.Holder) (bool, error) {
+		_, err := s.authority.IssueCredentials(holder, sent.Role, request.PublicKey, sent.Lifetime)
 		return true, err
 	})
 	if err != nil {
 		return none, err
 	}
-	s.announce(ctx, events.TypeCredentialsIssued, h, operator, "")
+	s.announce(ctx, events.TypeCredentialsIssued, holder, operator, "")
 	return api.IssuedCredentials{
-		Certificate:   h.Newest().Raw,
+		Certificate:   holder.Newest().Raw,
 		BusCA:         s.authority.BusCA().Raw,
 		QueryServerCA: s.authority.QueryServerCA().Raw,
 		Servers:       s.cfg.Advertise,
@@ -109,41 +109,45 @@ func (s *Service) issueCredentials(ctx context.Context, operator string, sent ap
 }
 
 func (s *Service) revoke(ctx context.Context, operator string, request api.Revocation) (rpc.Empty, error) {
+	const freeName = false
 	if !request.Credentials {
-		return rpc.Empty{}, s.revokeHolder(ctx, nodeID(request.Name), operator, false)
+		return rpc.Empty{}, s.revokeHolder(ctx, nodeID(request.Name), operator, freeName)
 	}
 	if err := s.registry.readFolder(pki.KindCredentials); err != nil {
 		return rpc.Empty{}, err
 	}
-	return rpc.Empty{}, s.revokeHolder(ctx, pki.ID{Kind: pki.KindCredentials, Name: request.Name}, operator, false)
+	return rpc.Empty{}, s.revokeHolder(ctx, pki.ID{Kind: pki.KindCredentials, Name: request.Name}, operator, freeName)
 }
 
+// purge revokes a node's certificates, frees its name, and drops any request of that name that is waiting.
 func (s *Service) purge(ctx context.Context, operator string, request api.NodeName) (rpc.Empty, error) {
-	if err := s.revokeHolder(ctx, nodeID(request.Node), operator, true); err != nil {
+	const freeName = true
+	if err := s.revokeHolder(ctx, nodeID(request.Node), operator, freeName); err != nil {
 		return rpc.Empty{}, err
 	}
 	return rpc.Empty{}, s.dropWaiting(ctx, request.Node)
 }
 
-// revokeHolder revokes a name's certificates, and with free also frees the name. It stores the revocation before it
+// revokeHolder revokes a name's certificates. With freeName, another key may then enrol under it. It stores the revocation before it
 // disconnects the client, so that the client cannot come back.
-func (s *Service) revokeHolder(ctx context.Context, id pki.ID, operator string, free bool) error {
+func (s *Service) revokeHolder(ctx context.Context, id pki.ID, operator string, freeName bool) error {
 	if err := events.CheckNode(id.Name); err != nil {
 		return rpc.Refuse("%v", err)
 	}
 	var before pki.Holder
-	_, err := s.registry.update(ctx, id, func(h *pki.Holder) (bool, error) {
-		before = *h
-		if h.Newest() == nil && !free {
+	_, err := s.registry.update(ctx, id, func(holder *pki.Holder) (bool, error) {
+		before = *holder
+		if holder.Newest() == nil && !freeName {
 			return false, rpc.Refuse("there is no certificate for the %s %s; `bunraku ca list --all` shows those there are", id.Kind, id.Name)
 		}
-		h.Revoke(free)
+		holder.Revoke(freeName)
 		return true, nil
 	})
 	if err != nil {
 		return err
 	}
 	err = s.sweep(ctx, id.String())
+	// A repeated revocation gives no second event.
 	if s.current(before) != nil {
 		t := events.TypeNodeRevoked
 		if id.Kind == pki.KindCredentials {
@@ -158,11 +162,12 @@ func (s *Service) revokeHolder(ctx context.Context, id pki.ID, operator string, 
 }
 
 // announce records an event about a holder's newest certificate. A failure is only logged.
-func (s *Service) announce(ctx context.Context, t events.Type, h pki.Holder, by, via string) {
-	c := s.summary(h, h.Newest())
+// by is the operator who caused the event, and via is how a request was approved. Either may be empty.
+func (s *Service) announce(ctx context.Context, t events.Type, holder pki.Holder, by, via string) {
+	c := s.summary(holder, holder.Newest())
 	node := ""
-	if h.Kind == pki.KindNode {
-		node = h.Name
+	if holder.Kind == pki.KindNode {
+		node = holder.Name
 	}
 	payload := events.Certificate{
 		Name:        c.Name,

@@ -55,11 +55,12 @@ func (s *Service) askPolicy(ctx context.Context, request *x509.CertificateReques
 	if strings.HasPrefix(name, "-") {
 		return false, errors.New("the policy could take the name for an option")
 	}
+	requestPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw})
 	result, err := command.Command{
 		Args:    []string{path, name},
 		Env:     os.Environ(),
 		Timeout: s.cfg.AutosignTimeout,
-		Stdin:   bytes.NewReader(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw})),
+		Stdin:   bytes.NewReader(requestPEM),
 	}.Run(ctx)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", path, err)
@@ -72,7 +73,8 @@ func (s *Service) askPolicy(ctx context.Context, request *x509.CertificateReques
 func isListed(list, name string) bool {
 	for line := range strings.Lines(list) {
 		entry := strings.ToLower(strings.TrimSpace(line))
-		if entry == name || entry == "*" || strings.HasPrefix(entry, "*.") && strings.HasSuffix(name, entry[1:]) {
+		matchesDomain := strings.HasPrefix(entry, "*.") && strings.HasSuffix(name, entry[1:])
+		if entry == name || entry == "*" || matchesDomain {
 			return true
 		}
 	}

@@ -68,7 +68,8 @@ type Config struct {
 	EnrolRate float64
 	// MaxWaiting is how many requests may wait to be signed.
 	MaxWaiting int
-	// MaxUnknownMachines bounds each kind of record that clients of netboot can cause.
+	// MaxUnknownMachines bounds the records that unknown machines can cause by booting from the network: both of those
+	// that have only been seen, and of those that have begun to install and never enrolled.
 	MaxUnknownMachines int
 }
 
@@ -135,10 +136,11 @@ func AdmitServices(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	enrolBurst := max(1, int(5*cfg.EnrolRate))
 	s := &Service{
 		cfg:       cfg,
 		authority: authority,
-		enrolRate: rate.NewLimiter(rate.Limit(cfg.EnrolRate), max(1, int(5*cfg.EnrolRate))),
+		enrolRate: rate.NewLimiter(rate.Limit(cfg.EnrolRate), enrolBurst),
 	}
 	if s.registry, err = loadRegistry(authority, cfg.Log); err != nil {
 		return nil, err
@@ -168,7 +170,7 @@ func (s *Service) connect(ctx context.Context, options ...nats.Option) (*nats.Co
 	return conn, err
 }
 
-// connectAs opens a connection unless it is open.
+// connectAs sets *conn to a new connection with a role, unless it already has one.
 func (s *Service) connectAs(ctx context.Context, role api.Role, conn **nats.Conn) error {
 	if *conn != nil {
 		return nil
@@ -195,8 +197,10 @@ func (s *Service) join(ctx context.Context) error {
 	noteFailure := func(err error, _ time.Duration) {
 		s.cfg.Log.Warn().Err(err).Msg("the ca is waiting for its stores, and admits only services")
 		for _, conn := range s.conns {
+			// The connection may be to a server that is cut off from its cluster. If so, its detector moves it to another.
 			detectors[conn] = cmp.Or(detectors[conn], &bus.PartitionDetector{Conn: conn, Log: s.cfg.Log})
-			detectors[conn].Note(false, time.Now())
+			const reachesCluster = false
+			detectors[conn].Note(reachesCluster, time.Now())
 		}
 	}
 	delays := retry.Backoff(200*time.Millisecond, 1600*time.Millisecond)
@@ -254,7 +258,8 @@ func (s *Service) openStores(ctx context.Context) (err error) {
 	if err := s.tokens.open(opening, s.bus, "BUNRAKU_TOKENS", "ca: digests of enrolment tokens", maxTokenLifetime); err != nil {
 		return err
 	}
-	if err := s.waiting.open(opening, s.bus, "BUNRAKU_REQUESTS", "ca: certificate requests that wait to be signed", waitingLifetime); err != nil {
+	err = s.waiting.open(opening, s.bus, "BUNRAKU_REQUESTS", "ca: certificate requests that wait to be signed", waitingLifetime)
+	if err != nil {
 		return err
 	}
 	if err := s.leases.open(opening, s.bus, "BUNRAKU_LEASES", "ca: the operator to whom each account is lent", 2*leaseTime); err != nil {

@@ -43,7 +43,7 @@ type client struct {
 	pki.ID
 	role        api.Role
 	certificate *x509.Certificate
-	// account is the one that an operator has been lent.
+	// account is the NATS account that an operator has been lent: see [leases].
 	account string
 }
 
@@ -52,12 +52,14 @@ type client struct {
 func (s *Service) answerCallouts(ctx context.Context) error {
 	_, user := s.authority.CalloutPairs()
 	_, public := s.authority.CalloutKeys()
-	conn, err := s.connect(ctx, append(credentials.Secure(credentials.Trusting(s.authority.BusCA())),
+	tlsConfig := credentials.Trusting(s.authority.BusCA())
+	options := append(credentials.Secure(tlsConfig),
 		nats.Nkey(public, user.Sign),
 		// This connection reconnects quickly. A client that reaches a restarted bus before it does must wait out the
 		// whole auth time-out.
 		nats.CustomReconnectDelay(func(int) time.Duration { return 25 * time.Millisecond }),
-	)...)
+	)
+	conn, err := s.connect(ctx, options...)
 	if err != nil {
 		return err
 	}
@@ -97,6 +99,7 @@ func (s *Service) identify(request *jwt.AuthorizationRequestClaims) (c client, e
 	case request.TLS == nil:
 		return c, errors.New("the connection has no TLS")
 	case len(request.TLS.VerifiedChains) > 0:
+		// The chains are read below.
 	case len(request.TLS.Certs) > 0:
 		return c, errors.New("the bus has not verified the certificate")
 	case request.ConnectOptions.Token == "":
@@ -106,7 +109,8 @@ func (s *Service) identify(request *jwt.AuthorizationRequestClaims) (c client, e
 	}
 	for _, texts := range request.TLS.VerifiedChains {
 		var chain []*x509.Certificate
-		if chain, err = credentials.ParseCertificates([]byte(strings.Join(texts, ""))); err != nil {
+		chainPEM := []byte(strings.Join(texts, ""))
+		if chain, err = credentials.ParseCertificates(chainPEM); err != nil {
 			return c, err
 		}
 		c.certificate = chain[0]
@@ -143,6 +147,7 @@ func (s *Service) admitFromMemory(c *client) error {
 	return nil
 }
 
+// admitAfterLookup decides on a client for which memory was not enough. It may ask the stores and the bus's servers.
 func (s *Service) admitAfterLookup(c *client) error {
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
@@ -168,15 +173,15 @@ func (s *Service) admitAfterLookup(c *client) error {
 // checkCertificate checks a client against the records in memory. It admits services even before the store has been
 // read, since the store may not open until they have connected.
 func (s *Service) checkCertificate(c client) error {
-	h := s.registry.known(c.ID)
+	holder := s.registry.known(c.ID)
 	switch {
 	case c.Kind == pki.KindInternal:
 		return nil
-	case c.certificate != nil && s.authority.Revoked(h, c.certificate.SerialNumber):
+	case c.certificate != nil && s.authority.Revoked(holder, c.certificate.SerialNumber):
 		return errRevoked
 	case c.role != api.RoleService && !s.loaded.Load():
 		return errNotLoaded
-	case c.role == api.RoleNode && !s.matchesRecord(h, c.certificate):
+	case c.role == api.RoleNode && !s.matchesRecord(holder, c.certificate):
 		return errUnrecorded
 	}
 	return nil
@@ -184,14 +189,14 @@ func (s *Service) checkCertificate(c client) error {
 
 // matchesRecord reports whether a certificate has the same extensions as the node's current one on record. No other
 // certificate is admitted, so the compiler can take $trusted from the record.
-func (s *Service) matchesRecord(h pki.Holder, c *x509.Certificate) bool {
-	current := s.current(h)
+func (s *Service) matchesRecord(holder pki.Holder, c *x509.Certificate) bool {
+	current := s.current(holder)
 	return current != nil && slices.Equal(pki.Describe(current.Extensions), pki.Describe(c.Extensions))
 }
 
 // current returns a node's certificate, or nil if it has none or it is revoked.
-func (s *Service) current(h pki.Holder) *x509.Certificate {
-	if newest := h.Newest(); newest != nil && !s.authority.Revoked(h, newest.SerialNumber) {
+func (s *Service) current(holder pki.Holder) *x509.Certificate {
+	if newest := holder.Newest(); newest != nil && !s.authority.Revoked(holder, newest.SerialNumber) {
 		return newest
 	}
 	return nil
@@ -200,8 +205,12 @@ func (s *Service) current(h pki.Holder) *x509.Certificate {
 // record checks a node that is not known in memory, and adds its certificate to the store if the name has none.
 // Another instance may have just enrolled it, or an adopted CA may have signed its certificate and not kept a copy.
 func (s *Service) record(ctx context.Context, c client) error {
-	_, err := s.registry.update(ctx, c.ID, func(h *pki.Holder) (bool, error) {
-		return s.current(*h) == nil && !s.authority.Revoked(*h, c.certificate.SerialNumber) && h.Add(c.certificate), nil
+	_, err := s.registry.update(ctx, c.ID, func(holder *pki.Holder) (bool, error) {
+		if s.current(*holder) != nil || s.authority.Revoked(*holder, c.certificate.SerialNumber) {
+			return false, nil
+		}
+		isAdded := holder.Add(c.certificate)
+		return isAdded, nil
 	})
 	if err != nil {
 		return err
@@ -244,6 +253,7 @@ func (s *Service) userJWT(nkey string, c client) (string, error) {
 	}
 	claims := jwt.NewUserClaims(nkey)
 	claims.Audience = cmp.Or(grant.Account, c.account)
+	// This name and expiry are for a client with no certificate. Any other gets its own below.
 	claims.Name = string(api.RoleEnrol)
 	claims.Expires = time.Now().Add(enrolTimeout).Unix()
 	claims.Pub.Allow = grant.Publish
@@ -257,8 +267,9 @@ func (s *Service) userJWT(nkey string, c client) (string, error) {
 	if s.mutedNodes.isMuted(c.ID) {
 		claims.Pub.Deny.Add(events.SubjectAllProgress)
 		claims.Tags.Add(mutedTag)
-		// The server then closes the connection, and the next one has all its rights.
-		claims.Expires = min(claims.Expires, s.mutedNodes.mutedUntil(c.ID).Unix()+1)
+		// The claims expire when the mute ends. The server then closes the connection, and the next one has all its rights.
+		muteEnd := s.mutedNodes.mutedUntil(c.ID).Unix() + 1
+		claims.Expires = min(claims.Expires, muteEnd)
 	}
 	issuer, _ := s.authority.CalloutPairs()
 	return claims.Encode(issuer)

@@ -22,11 +22,13 @@ const (
 	cloudTokenLifetime = 2 * time.Hour
 	// attemptTime is how long after an attempt has begun its instance may still appear at the provider.
 	attemptTime = 5 * time.Minute
+	// maxAttempts is how many of its latest attempts a machine's record keeps.
 	maxAttempts = 20
 )
 
 func cloudKey(name string) string { return "cloud." + name }
 
+// claimMachine is the first step of creating a machine. It records the machine under its name, or resumes an earlier command.
 func (s *Service) claimMachine(ctx context.Context, operator string, wanted events.Machine) (api.Machine, error) {
 	if err := events.CheckNode(wanted.Name); err != nil {
 		return api.Machine{}, rpc.Refuse("%v", err)
@@ -87,21 +89,21 @@ func errBeingDestroyed(name string) error {
 }
 
 // checkNameIsFree refuses a name that a node has, or that another machine has or is about to enrol with.
-func (s *Service) checkNameIsFree(ctx context.Context, all []machine, wanting machine) error {
-	if err := checkNoRival(all, wanting); err != nil {
+func (s *Service) checkNameIsFree(ctx context.Context, all []machine, candidate machine) error {
+	if err := checkNoRival(all, candidate); err != nil {
 		return err
 	}
-	holder, err := s.registry.get(ctx, nodeID(wanting.Name))
+	holder, err := s.registry.get(ctx, nodeID(candidate.Name))
 	if err == nil && holder.Newest() != nil {
-		return rpc.Refuse("the name %s is taken by a node; `bunraku nodes purge %[1]s` frees it", wanting.Name)
+		return rpc.Refuse("the name %s is taken by a node; `bunraku nodes purge %[1]s` frees it", candidate.Name)
 	}
 	return err
 }
 
 // checkNoRival refuses a name that is another machine's at a provider, or that another machine is being installed with.
-func checkNoRival(all []machine, wanting machine) error {
+func checkNoRival(all []machine, candidate machine) error {
 	for _, m := range all {
-		isOther := m.Name == wanting.Name && m.storeKey() != wanting.storeKey()
+		isOther := m.Name == candidate.Name && m.storeKey() != candidate.storeKey()
 		switch {
 		case isOther && !m.isNetboot() && m.State != api.MachineStateDestroyed:
 			return rpc.Refuse("the name %s is taken by a machine in %s", m.Name, m.Place)
@@ -128,6 +130,7 @@ func (s *Service) updateCloudMachine(ctx context.Context, ref api.MachineRef, ed
 	})
 }
 
+// inviteMachine records a new attempt at creating the machine, and returns the token with which it may enrol.
 func (s *Service) inviteMachine(ctx context.Context, operator string, ref api.MachineRef) (api.CreatedToken, error) {
 	var secret string
 	var t token
@@ -151,23 +154,24 @@ func (s *Service) inviteMachine(ctx context.Context, operator string, ref api.Ma
 	return s.storeToken(ctx, secret, t)
 }
 
+// noteCreated records the instance that the provider has made.
 func (s *Service) noteCreated(ctx context.Context, operator string, created api.MachineCreated) (api.Machine, error) {
-	var isNews bool
+	var isFirstCall bool
 	m, err := s.updateCloudMachine(ctx, created.MachineRef, func(m *machine) (bool, error) {
 		if m.State == api.MachineStateDestroying {
 			return false, errBeingDestroyed(m.Name)
 		}
-		isNews = m.Instance == ""
-		if isNews {
+		isFirstCall = m.Instance == ""
+		if isFirstCall {
 			m.Instance = created.Instance
 			m.step(api.MachineStateCreated, operator)
 		}
-		return isNews, nil
+		return isFirstCall, nil
 	})
 	if err != nil {
 		return api.Machine{}, err
 	}
-	if isNews {
+	if isFirstCall {
 		s.announceMachine(ctx, events.TypeMachineCreated, m.Machine)
 	}
 	if m.Key == "" {
@@ -200,6 +204,7 @@ func (s *Service) renewTokens(ctx context.Context, m machine, operator string) e
 	return nil
 }
 
+// noteFailed records that an attempt has failed. If the machine has no instance, it also withdraws that attempt's token.
 func (s *Service) noteFailed(ctx context.Context, operator string, failure api.MachineFailed) (rpc.Empty, error) {
 	var failed attempt
 	m, err := s.updateCloudMachine(ctx, failure.MachineRef, func(m *machine) (bool, error) {
@@ -223,14 +228,16 @@ func (s *Service) noteFailed(ctx context.Context, operator string, failure api.M
 	return rpc.Empty{}, s.withdrawTokens(ctx, []attempt{failed})
 }
 
+// noteDestroying records that the machine is about to be destroyed, and withdraws its tokens so that it can no longer enrol.
 func (s *Service) noteDestroying(ctx context.Context, operator string, request api.MachineDestroying) (api.Machine, error) {
-	var isNews bool
+	var isFirstCall bool
 	m, err := s.updateCloudMachine(ctx, request.MachineRef, func(m *machine) (bool, error) {
-		isNews = m.State != api.MachineStateDestroying
-		if !isNews {
+		isFirstCall = m.State != api.MachineStateDestroying
+		if !isFirstCall {
 			return false, nil
 		}
-		if request.MayYetAppear && m.Instance == "" && slices.ContainsFunc(m.Attempts, attempt.mayBeUnderWay) {
+		hasOpenAttempt := slices.ContainsFunc(m.Attempts, attempt.mayBeUnderWay)
+		if request.MayYetAppear && m.Instance == "" && hasOpenAttempt {
 			return false, rpc.Refuse("the provider lists no instance of %s, but one was asked for in the last %.0f minutes and may yet appear. "+
 				"Try again after that, or first repeat `bunraku machine create`", m.Name, attemptTime.Minutes())
 		}
@@ -240,13 +247,14 @@ func (s *Service) noteDestroying(ctx context.Context, operator string, request a
 	if err != nil {
 		return api.Machine{}, err
 	}
-	if isNews {
+	if isFirstCall {
 		s.announceMachine(ctx, events.TypeMachineDestroying, m.Machine)
 	}
 	if err := s.withdrawTokens(ctx, m.Attempts); err != nil {
 		return api.Machine{}, err
 	}
-	// The command purges the node unless the summary says that it is another machine's.
+	// The command purges the node unless the summary says that the name is now another machine's. So the certificates in
+	// memory must be up to date.
 	if err := s.registry.follower.CatchUp(ctx); err != nil {
 		return api.Machine{}, err
 	}

@@ -43,37 +43,37 @@ func connectionLimit(c client) int {
 }
 
 // tryAdd counts a connection, and reports true, if its name is certain to stay within the limit.
-func (h *connectionCounts) tryAdd(c client) bool {
+func (counts *connectionCounts) tryAdd(c client) bool {
 	limit := connectionLimit(c)
 	if limit == 0 {
 		return true
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.upperBounds[c.ID] >= limit {
+	counts.mu.Lock()
+	defer counts.mu.Unlock()
+	if counts.upperBounds[c.ID] >= limit {
 		return false
 	}
-	if h.upperBounds == nil {
-		h.upperBounds = map[pki.ID]int{}
+	if counts.upperBounds == nil {
+		counts.upperBounds = map[pki.ID]int{}
 	}
-	h.upperBounds[c.ID]++
+	counts.upperBounds[c.ID]++
 	return true
 }
 
-func (h *connectionCounts) set(id pki.ID, connections int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.upperBounds[id] = connections
+func (counts *connectionCounts) set(id pki.ID, connections int) {
+	counts.mu.Lock()
+	defer counts.mu.Unlock()
+	counts.upperBounds[id] = connections
 }
 
-// countConnection is [connectionCounts.tryAdd] that asks the servers before it refuses.
+// countConnection counts a connection, or refuses it. Before it refuses, it asks the servers for the name's true count.
 func (s *Service) countConnection(ctx context.Context, c client) error {
 	if s.connectionCounts.tryAdd(c) {
 		return nil
 	}
 	_, err, _ := s.connectionCounts.recounts.Do(c.String(), func() (any, error) {
-		// A count misses the clients that are just being admitted, and costs the bus a look at every connection. So a
-		// name that floods must not be able to have one made again at once.
+		// A recount misses the clients that are just being admitted, and makes the bus go through every connection. So each
+		// takes a minimum time, which keeps a flood of connections under one name from causing one recount after another.
 		const shortestRecount = 200 * time.Millisecond
 		mayEnd := time.After(shortestRecount)
 		open := 0

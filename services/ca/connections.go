@@ -29,7 +29,7 @@ const (
 	mutedTag  = "muted"
 )
 
-// connections is one server's answer to CONNZ.
+// connections is one server's answer to CONNZ, which is NATS's request for the list of its connections.
 type connections struct {
 	Server struct {
 		ID string `json:"id"`
@@ -51,6 +51,7 @@ type connection struct {
 	server string
 }
 
+// holder returns whose certificate the connection has. The user's name has the form KIND.NAME.
 func (c connection) holder() pki.ID {
 	kind, name, _ := strings.Cut(c.User, ".")
 	return pki.ID{Kind: pki.Kind(kind), Name: name}
@@ -76,13 +77,14 @@ func (s *Service) eachConnection(ctx context.Context, user string, visit func(co
 	}
 }
 
-// visitPage reports whether any server filled its page.
+// visitPage visits one page of each server's connections. It reports whether any page was full, so that more may follow.
 func (s *Service) visitPage(ctx context.Context, user string, offset int, visit func(connection)) (full bool, err error) {
 	answers, err := s.system.SubscribeSync(s.system.NewInbox())
 	if err != nil {
 		return false, err
 	}
-	defer func() { _ = answers.Unsubscribe() }() // fails only if the connection is closed
+	// Unsubscribing fails only if the connection is closed.
+	defer func() { _ = answers.Unsubscribe() }()
 	query := fmt.Appendf(nil, `{"auth":true,"user":%q,"offset":%d,"limit":%d}`, user, offset, connectionsPage)
 	if err := s.system.PublishRequest("$SYS.REQ.SERVER.PING.CONNZ", answers.Subject, query); err != nil {
 		return false, err
@@ -90,6 +92,7 @@ func (s *Service) visitPage(ctx context.Context, user string, offset int, visit 
 	var servers int32
 	for wait := firstAnswerTimeout; ; wait = nextAnswerTimeout {
 		msg, err := nextWithin(ctx, answers, wait)
+		// After the first answer, a timeout means that every server has answered.
 		if wait == nextAnswerTimeout && errors.Is(err, context.DeadlineExceeded) {
 			s.sweptServers.Store(servers)
 			return full, nil
@@ -107,7 +110,7 @@ func (s *Service) visitPage(ctx context.Context, user string, offset int, visit 
 			c.server = list.Server.ID
 			visit(c)
 		}
-		// No other answer can come. A look at all users waits even so, which spreads out the work of its many pages.
+		// Without a cluster, no other answer can come. A sweep of all users still waits, to spread out the work of its many pages.
 		if list.Server.Cluster == "" && user != "" {
 			return full, nil
 		}
@@ -120,6 +123,7 @@ func nextWithin(ctx context.Context, sub *nats.Subscription, wait time.Duration)
 	return sub.NextMsgWithContext(ctx)
 }
 
+// kick has a server close one of its connections.
 func (s *Service) kick(ctx context.Context, c connection, reason string) {
 	ctx, cancel := context.WithTimeout(ctx, firstAnswerTimeout)
 	defer cancel()

@@ -19,6 +19,7 @@ import (
 
 // approval is the decision to sign a request.
 type approval struct {
+	// via is how the request was approved: "token", "autosign" or "sign". by is the operator who is responsible, if any.
 	via, by     string
 	environment string
 	extensions  []pkix.Extension
@@ -46,7 +47,8 @@ func (s *Service) enrolmentReply(ctx context.Context, body []byte) api.EnrolRepl
 	if err == nil {
 		err = e.DataAs(&request)
 	}
-	return s.decideEnrolment(ctx, request, err == nil && e.Type == api.TypeEnrolRequest)
+	wellFormed := err == nil && e.Type == api.TypeEnrolRequest
+	return s.decideEnrolment(ctx, request, wellFormed)
 }
 
 // decideEnrolment answers a request to enrol, from the bus or from the gateway. Even a malformed request counts
@@ -54,12 +56,14 @@ func (s *Service) enrolmentReply(ctx context.Context, body []byte) api.EnrolRepl
 func (s *Service) decideEnrolment(ctx context.Context, request api.EnrolRequest, wellFormed bool) api.EnrolReply {
 	// A node with an unused token is exempt from the rate limit, so that unknown clients cannot crowd it out.
 	t := s.tokens.known(pki.TokenDigest(request.Token))
-	if hasUnusedToken := isLive(t) && t.UsedBy == ""; !hasUnusedToken && !s.enrolRate.Allow() {
+	hasUnusedToken := isLive(t) && t.UsedBy == ""
+	if !hasUnusedToken && !s.enrolRate.Allow() {
 		return api.EnrolReply{Later: fmt.Sprintf("the ca takes at most %g requests to enrol a second", s.cfg.EnrolRate)}
 	}
 	if !wellFormed {
 		return api.EnrolReply{Refused: "the message is not an event of type " + string(api.TypeEnrolRequest) + " with a request"}
 	}
+	// A node that sends the certificate that it holds is only asking whether that is revoked.
 	if request.Held != nil {
 		return s.answerRevoked(request.Held)
 	}
@@ -99,19 +103,20 @@ func (s *Service) enrol(ctx context.Context, sent api.EnrolRequest) (*x509.Certi
 	if err != nil {
 		return nil, rpc.Refuse("%v", err)
 	}
-	h, err := s.registry.get(ctx, nodeID(request.Subject.CommonName))
+	holder, err := s.registry.get(ctx, nodeID(request.Subject.CommonName))
 	if err != nil {
 		return nil, err
 	}
-	if h.Newest() != nil {
-		certificate, err := s.certificateForKey(h, request)
+	if holder.Newest() != nil {
+		certificate, err := s.certificateForKey(holder, request)
 		if err != nil {
 			return nil, err
 		}
 		// The node may have put its request back while an admin was signing it.
-		return certificate, s.dropWaiting(ctx, h.Name)
+		return certificate, s.dropWaiting(ctx, holder.Name)
 	}
-	forbidden := s.checkAuthorization(request, false)
+	const allowedByAdmin = false
+	forbidden := s.checkAuthorization(request, allowedByAdmin)
 	if sent.Token != "" {
 		if forbidden != nil {
 			return nil, forbidden
@@ -125,13 +130,14 @@ func (s *Service) enrol(ctx context.Context, sent api.EnrolRequest) (*x509.Certi
 	if forbidden == nil && s.autosigns(ctx, request) {
 		return s.sign(ctx, request, approval{via: "autosign", extensions: request.Extensions})
 	}
-	return nil, s.wait(ctx, request)
+	return nil, s.addWaiting(ctx, request)
 }
 
 func nodeID(name string) pki.ID { return pki.ID{Kind: pki.KindNode, Name: name} }
 
-func (s *Service) checkAuthorization(request *x509.CertificateRequest, allowed bool) error {
-	if pki.Authorizes(request.Extensions) && !allowed && !s.cfg.AllowAuthorizationExtensions {
+// checkAuthorization refuses a request for an extension such as pp_auth_role, unless an admin or the settings allow that.
+func (s *Service) checkAuthorization(request *x509.CertificateRequest, allowedByAdmin bool) error {
+	if pki.Authorizes(request.Extensions) && !allowedByAdmin && !s.cfg.AllowAuthorizationExtensions {
 		return rpc.Refuse("%s asks for an authorization extension, which needs `bunraku ca sign --allow-authorization-extensions`", request.Subject.CommonName)
 	}
 	return nil
@@ -139,37 +145,40 @@ func (s *Service) checkAuthorization(request *x509.CertificateRequest, allowed b
 
 // certificateForKey returns the certificate of a name that is taken, if the request has the key of that certificate.
 // Otherwise it refuses.
-func (s *Service) certificateForKey(h pki.Holder, request *x509.CertificateRequest) (*x509.Certificate, error) {
-	if c := s.current(h); c != nil && credentials.SameKey(c.PublicKey, request.PublicKey) && time.Now().Before(c.NotAfter) {
+func (s *Service) certificateForKey(holder pki.Holder, request *x509.CertificateRequest) (*x509.Certificate, error) {
+	c := s.current(holder)
+	isValid := c != nil && time.Now().Before(c.NotAfter)
+	if isValid && credentials.SameKey(c.PublicKey, request.PublicKey) {
 		return c, nil
 	}
-	return nil, rpc.Refuse("the name %s is taken; `bunraku ca clean %[1]s` revokes its certificate and frees it", h.Name)
+	return nil, rpc.Refuse("the name %s is taken; `bunraku ca clean %[1]s` revokes its certificate and frees it", holder.Name)
 }
 
 // sign issues a node's first certificate. It is the only place where a name is given to a key.
 func (s *Service) sign(ctx context.Context, request *x509.CertificateRequest, approved approval) (*x509.Certificate, error) {
 	var certificate *x509.Certificate
 	var isIssued bool
-	h, err := s.registry.update(ctx, nodeID(request.Subject.CommonName), func(h *pki.Holder) (changed bool, err error) {
-		isIssued = h.Newest() == nil
+	holder, err := s.registry.update(ctx, nodeID(request.Subject.CommonName), func(holder *pki.Holder) (changed bool, err error) {
+		isIssued = holder.Newest() == nil
 		if !isIssued {
-			certificate, err = s.certificateForKey(*h, request)
+			certificate, err = s.certificateForKey(*holder, request)
 			return false, err
 		}
-		if !approved.since.IsZero() && int64(h.RevokedThrough) >= approved.since.UnixNano() {
+		// A node that was revoked after it used its token must not enrol with that token again.
+		if !approved.since.IsZero() && int64(holder.RevokedThrough) >= approved.since.UnixNano() {
 			return false, errTokenUsed()
 		}
-		certificate, err = s.authority.IssueNode(h, request.PublicKey, approved.extensions, s.cfg.NodeLifetime)
+		certificate, err = s.authority.IssueNode(holder, request.PublicKey, approved.extensions, s.cfg.NodeLifetime)
 		if err == nil && approved.environment != "" {
-			h.Assigned = pki.Assignment{Environment: approved.environment, Since: pki.StampOf(certificate.SerialNumber)}
+			holder.Assigned = pki.Assignment{Environment: approved.environment, Since: pki.StampOf(certificate.SerialNumber)}
 		}
 		return true, err
 	})
 	if err != nil || !isIssued {
 		return certificate, err
 	}
-	s.announce(ctx, events.TypeNodeEnrolled, h, approved.by, approved.via)
-	return certificate, s.dropWaiting(ctx, h.Name)
+	s.announce(ctx, events.TypeNodeEnrolled, holder, approved.by, approved.via)
+	return certificate, s.dropWaiting(ctx, holder.Name)
 }
 
 // renew issues a later certificate for the same key. So the reply is of no use to anyone but the node, and a node that
@@ -183,25 +192,25 @@ func (s *Service) renew(ctx context.Context, node string, presented api.NodeCert
 		return api.NodeCertificate{}, rpc.Refuse("that is not a valid certificate of %s", node)
 	}
 	var isIssued bool
-	h, err := s.registry.update(ctx, nodeID(node), func(h *pki.Holder) (bool, error) {
-		if s.authority.Revoked(*h, old.SerialNumber) {
+	holder, err := s.registry.update(ctx, nodeID(node), func(holder *pki.Holder) (bool, error) {
+		if s.authority.Revoked(*holder, old.SerialNumber) {
 			return false, rpc.Refuse("%v", errRevoked)
 		}
-		if !s.matchesRecord(*h, old) {
+		if !s.matchesRecord(*holder, old) {
 			return false, rpc.Refuse("%v", errUnrecorded)
 		}
-		isIssued = pki.RenewalDue(h.Newest()) || !credentials.SameKey(h.Newest().PublicKey, old.PublicKey)
+		isIssued = pki.RenewalDue(holder.Newest()) || !credentials.SameKey(holder.Newest().PublicKey, old.PublicKey)
 		if !isIssued {
 			return false, nil
 		}
-		_, err := s.authority.IssueNode(h, old.PublicKey, pki.PuppetExtensions(old.Extensions), s.cfg.NodeLifetime)
+		_, err := s.authority.IssueNode(holder, old.PublicKey, pki.PuppetExtensions(old.Extensions), s.cfg.NodeLifetime)
 		return true, err
 	})
 	if err != nil {
 		return api.NodeCertificate{}, err
 	}
 	if isIssued {
-		s.announce(ctx, events.TypeNodeRenewed, h, "", "")
+		s.announce(ctx, events.TypeNodeRenewed, holder, "", "")
 	}
-	return api.NodeCertificate{Certificate: h.Newest().Raw}, nil
+	return api.NodeCertificate{Certificate: holder.Newest().Raw}, nil
 }

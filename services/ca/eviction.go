@@ -59,7 +59,8 @@ func (s *Service) monitorRoutes() error {
 // run checks the server at intervals, until ctx ends. It evicts only while another server has routes, since otherwise
 // the clients have no better place.
 func (m *routeMonitor) run(ctx context.Context, all []*routeMonitor, options []nats.Option) {
-	conn, err := bus.ConnectContext(ctx, m.address, monitorName, zerolog.Nop(), append(options, nats.RetryOnFailedConnect(true))...)
+	options = append(options, nats.RetryOnFailedConnect(true))
+	conn, err := bus.ConnectContext(ctx, m.address, monitorName, zerolog.Nop(), options...)
 	if err != nil {
 		if ctx.Err() == nil {
 			m.log.Warn().Err(err).Msg("cannot watch a server's routes")
@@ -117,6 +118,7 @@ func (m *routeMonitor) hasRoutes() bool {
 func (m *routeMonitor) evictSome(ctx context.Context) {
 	const anyAccount = ""
 	evicted := 0
+	// These are the accounts of the auth callout, of NATS's system requests, and of the services.
 	for _, account := range []string{"AUTH", "SYS", "CORE"} {
 		evicted += m.evictFrom(ctx, account)
 	}

@@ -21,7 +21,8 @@ func (s *Service) announceExpired(ctx context.Context) {
 		}
 		for _, h := range s.registry.all() {
 			c := s.current(h)
-			if h.Kind != pki.KindNode || c == nil || time.Now().Before(c.NotAfter) || announced[c.SerialNumber.String()] {
+			hasExpired := c != nil && !time.Now().Before(c.NotAfter)
+			if h.Kind != pki.KindNode || !hasExpired || announced[c.SerialNumber.String()] {
 				continue
 			}
 			announced[c.SerialNumber.String()] = true

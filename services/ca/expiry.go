@@ -37,6 +37,7 @@ func (s *Service) runMaintenance(ctx context.Context) {
 	}
 }
 
+// warnOfExpiry logs each certificate that will soon expire. Those on which more depends get an earlier warning.
 func (s *Service) warnOfExpiry() {
 	warn := func(c *x509.Certificate, notice time.Duration, message string) {
 		if left := time.Until(c.NotAfter); left > 0 && left < notice {

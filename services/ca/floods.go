@@ -14,7 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
-// kickInterval is how long a muted node may still be heard before its connections are looked for again.
+// kickInterval is the least time between two attempts to disconnect a node whose progress keeps coming.
 const kickInterval = time.Second
 
 // mutedNodes are the nodes that are muted for sending too much progress. Its zero value is ready for use.
@@ -26,29 +26,30 @@ type mutedNodes struct {
 	mutes map[pki.ID]mute
 }
 
+// mute says until when a node is muted, and when it was last disconnected.
 type mute struct{ until, kicked time.Time }
 
 // mutedUntil returns a time that is past for a node that is not muted.
-func (f *mutedNodes) mutedUntil(id pki.ID) time.Time {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.mutes[id].until
+func (m *mutedNodes) mutedUntil(id pki.ID) time.Time {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.mutes[id].until
 }
 
-func (f *mutedNodes) isMuted(id pki.ID) bool { return time.Now().Before(f.mutedUntil(id)) }
+func (m *mutedNodes) isMuted(id pki.ID) bool { return time.Now().Before(m.mutedUntil(id)) }
 
 // mute mutes a node, and reports whether it should be disconnected now.
-func (f *mutedNodes) mute(id pki.ID) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (m *mutedNodes) mute(id pki.ID) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	now := time.Now()
-	if now.Sub(f.mutes[id].kicked) < kickInterval {
+	if now.Sub(m.mutes[id].kicked) < kickInterval {
 		return false
 	}
-	if f.mutes == nil {
-		f.mutes = map[pki.ID]mute{}
+	if m.mutes == nil {
+		m.mutes = map[pki.ID]mute{}
 	}
-	f.mutes[id] = mute{until: now.Add(store.ProgressAge), kicked: now}
+	m.mutes[id] = mute{until: now.Add(store.ProgressAge), kicked: now}
 	return true
 }
 
@@ -59,7 +60,11 @@ func (s *Service) watchProgress() error {
 	service := s.bus
 	_, err := s.conn.Subscribe(events.SubjectAllProgress, func(msg *nats.Msg) {
 		node := pki.ID{Kind: pki.KindNode, Name: strings.TrimPrefix(msg.Subject, events.ProgressSubject(""))}
-		if allowance.Allow(node.Name, msg.Size()) || !s.mutedNodes.mute(node) {
+		if allowance.Allow(node.Name, msg.Size()) {
+			return
+		}
+		shouldDisconnect := s.mutedNodes.mute(node)
+		if !shouldDisconnect {
 			return
 		}
 		s.cfg.Log.Warn().Str("node", node.Name).Stringer("for", store.ProgressAge).Msg("muted a node that is over its limit of progress")

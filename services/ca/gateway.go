@@ -17,7 +17,8 @@ func (s *Service) serveGateways() {
 	api.FindCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.findCertificate)
 	api.CertifyGateway.Handle(s.bus.Server, fewWorkers, s.certifyGateway)
 	api.RelayEnrolment.Handle(s.bus.Server, rpc.DefaultWorkers, func(ctx context.Context, _ string, request api.EnrolRequest) (api.EnrolReply, error) {
-		return s.decideEnrolment(ctx, request, true), nil
+		const wellFormed = true
+		return s.decideEnrolment(ctx, request, wellFormed), nil
 	})
 	api.DescribeTrust.Handle(s.bus.Server, fewWorkers, func(ctx context.Context, _ string, _ rpc.Empty) (api.Trust, error) {
 		if err := s.registry.follower.CatchUp(ctx); err != nil {
@@ -27,10 +28,13 @@ func (s *Service) serveGateways() {
 	})
 }
 
+// admitNode returns the node whose certificate a client of the gateway has shown. It refuses one that the bus would refuse.
 func (s *Service) admitNode(ctx context.Context, _ string, presented api.NodeCertificate) (none api.NodeName, err error) {
 	certificate, err := x509.ParseCertificate(presented.Certificate)
 	if err == nil {
-		err = errors.Join(credentials.Verify(certificate, x509.ExtKeyUsageClientAuth, s.authority.NodeCAs()...), events.CheckNode(certificate.Subject.CommonName))
+		chainErr := credentials.Verify(certificate, x509.ExtKeyUsageClientAuth, s.authority.NodeCAs()...)
+		nameErr := events.CheckNode(certificate.Subject.CommonName)
+		err = errors.Join(chainErr, nameErr)
 	}
 	if err != nil {
 		return none, rpc.Refuse("the certificate is not a node's: %v", err)

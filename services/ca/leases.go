@@ -42,7 +42,7 @@ func (l lease) isFreshFor(o operator) bool {
 	return l.Operator == o && time.Since(l.Renewed) < renewAfter
 }
 
-// leases lends each operator an account of its own. The accounts are a fixed
+// leases lends each operator a NATS account of its own, so that none sees the replies to another. The accounts are a fixed
 // list, since a stock nats-server takes them from its configuration.
 type leases struct{ mirror[lease] }
 
@@ -65,6 +65,7 @@ func (l *leases) take(ctx context.Context, o operator) (string, error) {
 			return account, nil
 		}
 	}
+	// Another instance may lend the chosen account first. Then this chooses again.
 	for {
 		if err := l.follower.CatchUp(ctx); err != nil {
 			return "", err
@@ -97,14 +98,15 @@ func (l *leases) takeOrShare(ctx context.Context, o operator) (string, error) {
 	return api.SharedAdminAccount, nil
 }
 
-// longestUnused returns no account if all are lent.
+// longestUnused returns the free account whose lease ended first, or "" if all are lent.
 func (l *leases) longestUnused() string {
 	var found string
 	var oldest lease
 	for number := 1; number <= api.OperatorAccounts; number++ {
 		account := api.OperatorAccount(number)
 		current := l.known(account)
-		if !isLive(current) && (found == "" || current.Renewed.Before(oldest.Renewed)) {
+		isOldest := found == "" || current.Renewed.Before(oldest.Renewed)
+		if isOldest && !isLive(current) {
 			found = account
 			oldest = current
 		}

@@ -38,7 +38,7 @@ type attempt struct {
 	HasFailed bool `json:"has_failed,omitempty"`
 }
 
-// expiry is always ahead, since a machine that was forgotten would be lost or wiped.
+// expiry is always in the future, so that a record never expires. A machine that was forgotten would be lost or wiped.
 func (machine) expiry() time.Time { return time.Now().Add(time.Hour) }
 
 func (m machine) isNetboot() bool { return m.Provider == api.ProviderNetboot }
@@ -50,7 +50,7 @@ func (m machine) storeKey() string {
 	return cloudKey(m.Name)
 }
 
-// step notes that the machine has come to a state.
+// step moves the machine to a state, and notes who did that and when.
 func (m *machine) step(state api.MachineState, by string) {
 	m.State = state
 	m.By = by
@@ -104,6 +104,7 @@ func (s *Service) summarize(m machine) api.Machine {
 	case m.awaitsReinstall():
 		summary.State = api.MachineStateDue
 	case m.Key == "" || m.State == api.MachineStateDestroying || m.State == api.MachineStateDestroyed:
+		// The machine has not enrolled, or is on its way out, so the stored state stands.
 	case int64(holder.RevokedThrough) >= m.Enrolled.UnixNano():
 		summary.State = api.MachineStateRevoked
 	default:
@@ -158,7 +159,10 @@ func (s *Service) listMachines(ctx context.Context, _ string, _ rpc.Empty) ([]ap
 
 func (s *Service) findMachine(ctx context.Context, _, nameOrMAC string) ([]api.Machine, error) {
 	all, err := s.summarizeAll(ctx)
-	isOther := func(m api.Machine) bool { return nameOrMAC == "" || m.Name != nameOrMAC && m.Hardware.MAC != nameOrMAC }
+	isOther := func(m api.Machine) bool {
+		matches := m.Name == nameOrMAC || m.Hardware.MAC == nameOrMAC
+		return nameOrMAC == "" || !matches
+	}
 	return slices.DeleteFunc(all, isOther), err
 }
 
@@ -203,7 +207,8 @@ func (s *Service) noteEnrolment(ctx context.Context, used token) error {
 	if err != nil {
 		return err
 	}
-	return s.withdrawTokens(ctx, slices.DeleteFunc(m.Attempts, func(a attempt) bool { return a.TokenDigest == used.Digest }))
+	otherAttempts := slices.DeleteFunc(m.Attempts, func(a attempt) bool { return a.TokenDigest == used.Digest })
+	return s.withdrawTokens(ctx, otherAttempts)
 }
 
 // announceMachine records a step of a machine. A failure is only logged, since the step has been taken.

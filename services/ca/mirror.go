@@ -23,6 +23,7 @@ type mirror[T expiring] struct {
 	rows map[string]T
 }
 
+// open opens the table, and keeps the copy in memory up to date from then on. With a ttl of zero, rows are kept for ever.
 func (m *mirror[T]) open(ctx context.Context, s *bus.Service, name, description string, ttl time.Duration) (err error) {
 	if m.Table, err = store.OpenTable[T](ctx, s.JetStream, store.NewBucket(name, description, ttl)); err != nil {
 		return err

@@ -41,8 +41,9 @@ type sighting struct {
 // offer is an installation that a machine has been told to boot into.
 type offer struct {
 	api.Assignment
+	// Ticket is a random secret, which the installer exchanges once for its enrolment token.
 	Ticket string `json:"ticket"`
-	// Reinstall is that of the machine's record, so that a ticket does not outlive the request that it was for.
+	// Reinstall is copied from the machine's record, so that a ticket does not outlive the request to reinstall that it was for.
 	Reinstall time.Time `json:"reinstall,omitzero"`
 }
 
@@ -55,7 +56,9 @@ func (seen sighting) summary() api.Machine {
 		summary.State = api.MachineStateDue
 		assigned = seen.Offer.Assignment
 	}
-	summary.Machine = newNetbootMachine(seen.Hardware, assigned).Machine.Machine
+	record := newNetbootMachine(seen.Hardware, assigned)
+	// The record embeds an api.Machine, which in turn embeds the events.Machine that is wanted here.
+	summary.Machine = record.Machine.Machine
 	summary.Reason = seen.Reason
 	return summary
 }
@@ -84,6 +87,7 @@ func recordOf(all []machine, mac string) (m machine, exists bool) {
 	return all[i], true
 }
 
+// decideBoot answers a machine that has booted from the network: with a ticket to install, or a reason to boot from its disk.
 func (s *Service) decideBoot(ctx context.Context, service string, boot api.Boot) (api.BootDecision, error) {
 	all, err := s.allMachines(ctx)
 	if err != nil {
@@ -93,20 +97,21 @@ func (s *Service) decideBoot(ctx context.Context, service string, boot api.Boot)
 	if isRecorded && !record.awaitsReinstall() {
 		return api.BootDecision{Reason: "it is installed"}, nil
 	}
-	if isRecorded && boot.Hardware != record.Replacement && hardware.SeemDifferent(record.Hardware, boot.Hardware) {
+	isAgreedReplacement := boot.Hardware == record.Replacement
+	if isRecorded && !isAgreedReplacement && hardware.SeemDifferent(record.Hardware, boot.Hardware) {
 		boot.Reason = fmt.Sprintf("other hardware has booted with its address, with the serial number %q and the UUID %q; "+
 			"to wipe that, repeat `bunraku machine reinstall`", boot.Hardware.Serial, boot.Hardware.UUID)
 	}
 	if boot.Reason != "" {
 		return s.noteSighting(ctx, boot, record)
 	}
-	wanting := newNetbootMachine(boot.Hardware, boot.Assignment)
+	candidate := newNetbootMachine(boot.Hardware, boot.Assignment)
 	if !isRecorded && checkIsNew(all, boot.Hardware) == nil {
-		if isKept, err := s.keepIfNode(ctx, service, wanting); isKept || err != nil {
+		if isKept, err := s.keepIfNode(ctx, service, candidate); isKept || err != nil {
 			return api.BootDecision{Reason: "it is already a node"}, err
 		}
 	}
-	err = s.checkMayInstall(ctx, all, wanting)
+	err = s.checkMayInstall(ctx, all, candidate)
 	if rpc.IsRefusal(err) {
 		boot.Reason = err.Error()
 	} else if err != nil {
@@ -142,7 +147,7 @@ func checkIsNew(all []machine, described events.Hardware) error {
 }
 
 // checkMayInstall refuses to wipe a machine unless it is new, or an operator has asked for that.
-func (s *Service) checkMayInstall(ctx context.Context, all []machine, wanting machine) error {
+func (s *Service) checkMayInstall(ctx context.Context, all []machine, candidate machine) error {
 	restore, err := s.bus.Restored(ctx)
 	if err != nil {
 		return err
@@ -150,20 +155,20 @@ func (s *Service) checkMayInstall(ctx context.Context, all []machine, wanting ma
 	if !restore.Time.IsZero() {
 		return rpc.Refuse("the stores were restored or lost, and may have forgotten an installed machine; see `bunraku stores accept restored`")
 	}
-	record, _ := recordOf(all, wanting.Hardware.MAC)
-	if record.awaitsReinstall() && record.Name == wanting.Name {
+	record, _ := recordOf(all, candidate.Hardware.MAC)
+	if record.awaitsReinstall() && record.Name == candidate.Name {
 		// The operator has agreed that the certificate of this name is revoked.
-		return checkNoRival(all, wanting)
+		return checkNoRival(all, candidate)
 	}
 	if !record.awaitsReinstall() {
-		if err := checkIsNew(all, wanting.Hardware); err != nil {
+		if err := checkIsNew(all, candidate.Hardware); err != nil {
 			return err
 		}
 		if countUnenrolled(all) >= s.cfg.MaxUnknownMachines {
 			return rpc.Refuse("%d machines have begun to install and never enrolled, which is the limit", s.cfg.MaxUnknownMachines)
 		}
 	}
-	return s.checkNameIsFree(ctx, all, wanting)
+	return s.checkNameIsFree(ctx, all, candidate)
 }
 
 func countUnenrolled(all []machine) (count int) {
@@ -181,9 +186,10 @@ func (s *Service) noteSighting(ctx context.Context, boot api.Boot, record machin
 	if err != nil {
 		return api.BootDecision{}, err
 	}
-	// Machines that are due have room of their own, so that unknown ones cannot crowd them out.
+	// Machines that are to be installed have room of their own, so that unknown ones cannot crowd them out.
+	mayInstall := boot.Reason == ""
 	limit := s.cfg.MaxUnknownMachines
-	if boot.Reason == "" {
+	if mayInstall {
 		limit *= 2
 	}
 	var isNew, isNewOffer bool
@@ -199,8 +205,10 @@ func (s *Service) noteSighting(ctx context.Context, boot api.Boot, record machin
 		seen.Hardware = boot.Hardware
 		seen.Reason = boot.Reason
 		// A machine that boots again and again gives one event, and not one for each boot.
-		isNewOffer = boot.Reason == "" && (seen.Offer.Ticket == "" || !seen.Offer.Reinstall.Equal(record.Reinstall))
-		if isNewOffer || boot.Reason == "" && seen.Offer.Assignment != boot.Assignment {
+		hasOffer := seen.Offer.Ticket != "" && seen.Offer.Reinstall.Equal(record.Reinstall)
+		isNewOffer = mayInstall && !hasOffer
+		isReassigned := mayInstall && seen.Offer.Assignment != boot.Assignment
+		if isNewOffer || isReassigned {
 			seen.Offer = offer{Assignment: boot.Assignment, Ticket: rand.Text(), Reinstall: record.Reinstall}
 		}
 		return true, nil
@@ -224,11 +232,13 @@ func errTicketSpent() error {
 	return rpc.Refuse("the ticket has been used, has expired, or is not this machine's")
 }
 
+// accepts reports whether a ticket is that of the machine's offer, and the offer is still open.
 func (seen sighting) accepts(presented api.InstallTicket) bool {
 	isOpen := seen.Reason == "" && time.Since(seen.Last) < ticketLifetime && seen.Offer.Installer == presented.Installer
 	return isOpen && subtle.ConstantTimeCompare([]byte(seen.Offer.Ticket), []byte(presented.Ticket)) == 1
 }
 
+// beginInstall exchanges an installer's ticket for an enrolment token, and makes the machine's lasting record.
 func (s *Service) beginInstall(ctx context.Context, service string, presented api.InstallTicket) (none api.CreatedToken, err error) {
 	key := netbootKey(presented.MAC)
 	seen, _, err := s.sightings.Get(ctx, key)
@@ -256,7 +266,8 @@ func (s *Service) beginInstall(ctx context.Context, service string, presented ap
 	// This write spends the ticket. Should anything fail after it, the installer gets no answers and wipes nothing.
 	var former machine
 	_, err = s.machines.Update(ctx, key, func(m *machine, exists bool) (bool, error) {
-		if exists && !m.awaitsReinstall() || !m.Reinstall.Equal(seen.Offer.Reinstall) {
+		isInstalled := exists && !m.awaitsReinstall()
+		if isInstalled || !m.Reinstall.Equal(seen.Offer.Reinstall) {
 			return false, errTicketSpent()
 		}
 		former = *m
@@ -293,6 +304,7 @@ func (s *Service) retire(ctx context.Context, former machine, newName string) er
 	return err
 }
 
+// reinstallMachine records an operator's request to wipe a machine at its next boot, or cancels that request.
 func (s *Service) reinstallMachine(ctx context.Context, operator string, request api.Reinstall) (rpc.Empty, error) {
 	mac, err := hardware.ParseMAC(request.MAC)
 	if err != nil {
@@ -339,6 +351,7 @@ func (s *Service) reinstallMachine(ctx context.Context, operator string, request
 	return rpc.Empty{}, nil
 }
 
+// forgetMachine removes the record and the sighting of a machine that has never been a node.
 func (s *Service) forgetMachine(ctx context.Context, operator, text string) (rpc.Empty, error) {
 	mac, err := hardware.ParseMAC(text)
 	if err != nil {
@@ -349,7 +362,8 @@ func (s *Service) forgetMachine(ctx context.Context, operator, text string) (rpc
 	if err != nil {
 		return rpc.Empty{}, err
 	}
-	if m.Key != "" || m.State == api.MachineStateKept && m.Name != "" {
+	isKeptNode := m.State == api.MachineStateKept && m.Name != ""
+	if m.Key != "" || isKeptNode {
 		return rpc.Empty{}, rpc.Refuse("%s has been a node, and its record is what keeps it from being wiped", m.Name)
 	}
 	if err := s.withdrawTokens(ctx, m.Attempts); err != nil {

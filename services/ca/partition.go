@@ -38,13 +38,22 @@ func (s *Service) pingServers(ctx context.Context, server string) (present, hear
 	if err != nil {
 		return false, false
 	}
-	defer func() { _ = answers.Unsubscribe() }() // fails only if the connection is closed
-	if !s.system.IsConnected() || s.system.PublishRequest("$SYS.REQ.SERVER.PING.IDZ", answers.Subject, nil) != nil {
+	// Unsubscribing fails only if the connection is closed.
+	defer func() { _ = answers.Unsubscribe() }()
+	if !s.system.IsConnected() {
 		return false, false
 	}
-	for heard := map[string]bool{}; !heard[server] || len(heard) < 2; {
+	if err := s.system.PublishRequest("$SYS.REQ.SERVER.PING.IDZ", answers.Subject, nil); err != nil {
+		return false, false
+	}
+	heard := map[string]bool{}
+	for !heard[server] || len(heard) < 2 {
 		var answer struct{ ID string }
-		if msg, err := answers.NextMsgWithContext(ctx); err != nil || json.Unmarshal(msg.Data, &answer) != nil {
+		msg, err := answers.NextMsgWithContext(ctx)
+		if err == nil {
+			err = json.Unmarshal(msg.Data, &answer)
+		}
+		if err != nil {
 			return false, len(heard) > 0
 		}
 		heard[answer.ID] = true

@@ -16,8 +16,9 @@ import (
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
-// registry keeps each holder's record in three places: in JetStream, where instances agree on changes; in memory, for
-// the auth callout; and in the folder, which survives the loss of the store.
+// registry has the record of each "holder", which is a node or a set of credentials with its certificates. It keeps that in
+// three places: in JetStream, where instances agree on changes; in memory, for the auth callout; and in the folder, which
+// survives the loss of the store.
 type registry struct {
 	authority *pki.Authority
 	log       zerolog.Logger
@@ -53,10 +54,13 @@ func (r *registry) open(ctx context.Context, s *bus.Service) (err error) {
 	if r.table, err = store.OpenTable[pki.Holder](ctx, s.JetStream, bucket); err != nil {
 		return err
 	}
-	// The folder has a copy of each record.
+	// The table is disposable because the folder has a copy of each record.
 	r.table = r.table.Disposable().Checkpointing(store.NewKeys)
 	r.follower, err = r.table.Follow(ctx, s, func(row store.Row[pki.Holder]) {
-		if row.Deleted || !r.remember(row.Value) {
+		if row.Deleted {
+			return
+		}
+		if changed := r.remember(row.Value); !changed {
 			return
 		}
 		if err := r.authority.Keep(row.Value); err != nil {
@@ -87,8 +91,11 @@ func (r *registry) restore(ctx context.Context) error {
 		}
 	}
 	for _, h := range r.all() {
-		if storedHolder := stored[h.ID]; storedHolder.Merge(h) {
-			if _, err := r.update(ctx, h.ID, func(*pki.Holder) (bool, error) { return false, nil }); err != nil {
+		storedHolder := stored[h.ID]
+		if isBehind := storedHolder.Merge(h); isBehind {
+			// An update merges what is in memory into the store, even with no edit of its own.
+			noEdit := func(*pki.Holder) (bool, error) { return false, nil }
+			if _, err := r.update(ctx, h.ID, noEdit); err != nil {
 				return err
 			}
 		}

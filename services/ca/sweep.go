@@ -30,7 +30,8 @@ func (s *Service) keepSweeping(ctx context.Context) {
 	}
 }
 
-// sweep looks at the connections of one user, or of all. It also renews the leases of the operators that it finds.
+// sweep closes the connections that would not be admitted now: those of one user, or of all if user is empty.
+// It also renews the leases of the operators that it finds.
 func (s *Service) sweep(ctx context.Context, user string) error {
 	var operators []connection
 	err := s.eachConnection(ctx, user, func(c connection) {
@@ -64,7 +65,7 @@ func (s *Service) sweep(ctx context.Context, user string) error {
 	return nil
 }
 
-// endSharing has an admin connect again, if an account can now be lent.
+// endSharing disconnects an admin who is in the shared account, if an account of its own can now be lent. The admin reconnects.
 func (s *Service) endSharing(ctx context.Context, c connection, admin operator) {
 	if account, err := s.leases.takeOrShare(ctx, admin); err == nil && account != api.SharedAdminAccount {
 		s.kick(ctx, c, "an admin who can now have an account of its own")

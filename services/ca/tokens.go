@@ -45,7 +45,7 @@ func (s *Service) createToken(ctx context.Context, operator string, request api.
 	return s.storeToken(ctx, secret, t)
 }
 
-// newToken checks a request, and returns the token's secret and its row. The token is of no use until that is stored.
+// newToken checks a request, and returns the token's secret and its row. The token is of no use until the row is stored.
 func (s *Service) newToken(operator string, request api.TokenRequest) (string, token, error) {
 	lifetime := cmp.Or(request.Lifetime, defaultTokenLifetime)
 	if lifetime < 0 || lifetime > maxTokenLifetime {
@@ -88,7 +88,9 @@ func (s *Service) storeToken(ctx context.Context, secret string, t token) (api.C
 	if err := s.tokens.Create(ctx, t.Digest, t); err != nil {
 		return api.CreatedToken{}, err
 	}
-	return api.CreatedToken{TokenSummary: t.TokenSummary, Token: secret, Servers: s.cfg.Advertise}, s.tokens.follower.CatchUp(ctx)
+	created := api.CreatedToken{TokenSummary: t.TokenSummary, Token: secret, Servers: s.cfg.Advertise}
+	// The copy in memory must have the token too, since that is what exempts its node from the rate limit.
+	return created, s.tokens.follower.CatchUp(ctx)
 }
 
 // redeem uses up a token for a request's name and key.

@@ -17,7 +17,7 @@ const waitingLifetime = 7 * 24 * time.Hour
 // waitingList holds requests by certname.
 type waitingList struct {
 	mirror[waitingRequest]
-	// adding keeps this instance's handlers from passing the limit together.
+	// adding lets one handler at a time count the requests and add one, so that together they cannot exceed the limit.
 	adding sync.Mutex
 }
 
@@ -28,9 +28,9 @@ type waitingRequest struct {
 
 func (w waitingRequest) expiry() time.Time { return w.Summary.Expires }
 
-// wait puts a request on the list. The first for a name stays as it is, so what an
+// addWaiting puts a request on the list. The first request for a name is never replaced, so what an
 // admin has looked at is what gets signed.
-func (s *Service) wait(ctx context.Context, request *x509.CertificateRequest) error {
+func (s *Service) addWaiting(ctx context.Context, request *x509.CertificateRequest) error {
 	name := request.Subject.CommonName
 	fingerprint := pki.Fingerprint(request.RawSubjectPublicKeyInfo)
 	s.waiting.adding.Lock()

@@ -14,16 +14,17 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// errUncounted means that a server has not said how many subscribers it has. One to which no node is connected never does.
+// errUncounted means that a server has not said how many subscribers it has. A server with no node connected never answers.
 var errUncounted = errors.New("not every server has counted its subscribers")
 
-// findWatchers handles [api.FindWatchers].
+// findWatchers tells a node whether anyone is watching its progress, and whether any watcher cannot read batches.
 func (s *Service) findWatchers(ctx context.Context, node string, _ rpc.Empty) (api.Watchers, error) {
 	all, err := s.countSubscriptions(ctx, events.ProgressSubject(node), "")
 	readers := 0
 	if err == nil && all > 0 {
 		readers, err = s.countSubscriptions(ctx, events.BatchesSubject(node), events.QueueBatches)
 	}
+	// Without a count, the safe answer is the one that makes the node send everything.
 	if errors.Is(err, errUncounted) {
 		return api.Watchers{Any: true, Unbatched: true}, nil
 	}

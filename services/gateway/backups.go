@@ -19,6 +19,7 @@ import (
 // backupKey is what the path of a request says of a backup. Its file may be empty.
 type backupKey struct{ algorithm, digest, file string }
 
+// backupKey parses the rest of the path, which is ALGORITHM/DIGEST and perhaps the name of the file.
 func (r *request) backupKey() (k backupKey, err error) {
 	var rest string
 	k.algorithm, rest, _ = strings.Cut(r.key, "/")
@@ -27,8 +28,8 @@ func (r *request) backupKey() (k backupKey, err error) {
 	if raw, err := hex.DecodeString(k.digest); err != nil || sum == nil || len(raw) != sum.Size() {
 		return k, fail(http.StatusBadRequest, "%.200q does not start with an algorithm and a digest", r.key)
 	}
-	// A path that starts with a drive letter is absolute as it is.
 	k.digest = strings.ToLower(k.digest)
+	// Cutting the path took the file's first slash. A path that starts with a drive letter is absolute without one.
 	if k.file != "" && k.file[0] != '/' && !strings.HasPrefix(k.file[1:], ":/") {
 		k.file = "/" + k.file
 	}
@@ -54,10 +55,14 @@ func (s *Service) findBackup(r *request) (none backupindex.Entry, err error) {
 	if err != nil {
 		return none, err
 	}
-	if len(entries) == 0 || entries[len(entries)-1].SHA256 != k.digest || k.file != "" && entries[len(entries)-1].File() != k.file {
-		return none, fail(http.StatusNotFound, "%s has no such backup", r.node)
+	if len(entries) > 0 {
+		latest := entries[len(entries)-1]
+		isSameFile := k.file == "" || latest.File() == k.file
+		if isSameFile && latest.SHA256 == k.digest {
+			return latest, nil
+		}
 	}
-	return entries[len(entries)-1], nil
+	return none, fail(http.StatusNotFound, "%s has no such backup", r.node)
 }
 
 func (s *Service) headBackup(r *request) error {
@@ -99,6 +104,7 @@ func (s *Service) putBackup(r *request) error {
 	if hex.EncodeToString(sum.Sum(nil)) != k.digest {
 		return fail(http.StatusBadRequest, "the content does not have the digest that the path gives")
 	}
+	// The node may have been revoked during the upload.
 	if err := s.admit(r.ctx, r); err != nil {
 		return err
 	}
@@ -106,7 +112,9 @@ func (s *Service) putBackup(r *request) error {
 	if err != nil {
 		return err
 	}
-	stored := api.BackupRequest{Run: api.Run{RunID: cmp.Or(latest.Open, uuid.NewString())}, Upload: upload}
+	// The request does not name a run, so the backup goes with the run that is under way, if there is one.
+	runID := cmp.Or(latest.Open, uuid.NewString())
+	stored := api.BackupRequest{Run: api.Run{RunID: runID}, Upload: upload}
 	stored.Path, stored.Details.RawPath = backupindex.SplitPath(k.file)
 	if _, err = api.StoreBackup.Call(r.ctx, r.caller, stored); err == nil {
 		r.reply(http.StatusOK, typeBinary, nil)

@@ -38,7 +38,9 @@ func (s *Service) postCatalog(r *request) error {
 		return err
 	}
 	// As with Bunraku's agent, the fleet does not count as paused if the dispatcher cannot be reached.
-	if next, err := api.NextRun.Call(r.ctx, r.caller, api.NextRunRequest{Leaving: true}); err == nil && next.Paused != "" && !compileRequest.Noop {
+	next, err := api.NextRun.Call(r.ctx, r.caller, api.NextRunRequest{Leaving: true})
+	isPaused := err == nil && next.Paused != ""
+	if isPaused && !compileRequest.Noop {
 		return fail(http.StatusServiceUnavailable, "the fleet is paused (%s), so only a noop run gets a catalog", next.Paused)
 	}
 	reply, err := api.CompileCatalog.Call(r.ctx, r.caller, compileRequest)
@@ -57,17 +59,21 @@ func (s *Service) postCatalog(r *request) error {
 	contentType := typeRichJSON
 	if !strings.Contains(r.Header.Get("Accept"), typeRichJSON) {
 		contentType = typeJSON
+		// In Puppet's rich data, this key marks a value that plain JSON cannot hold.
 		if bytes.Contains(reply.Catalog, []byte(`{"__ptype":`)) {
 			return fail(http.StatusNotAcceptable, "the catalog has values, such as Deferred, that need rich_data = true on the agent")
 		}
 	}
-	if err := s.listings.Put(r.ctx, r.modulesKey(reply.Environment), mounts.Modules(reply.Sources, reply.Absent)); err != nil {
+	// The agent asks for the catalog's files in later requests, which are answered from this listing.
+	listing := mounts.Modules(reply.Sources, reply.Absent)
+	if err := s.listings.Put(r.ctx, r.modulesKey(reply.Environment), listing); err != nil {
 		return err
 	}
 	if err := s.noteDecrypted(r.node, reply.Catalog); err != nil {
 		return err
 	}
 	s.noteRun(r, "", func(latest *latestRuns) { latest.Open = compileRequest.RunID })
+	// The node may have been revoked during the compile.
 	if err := s.admit(r.ctx, r); err != nil {
 		return err
 	}
@@ -90,6 +96,7 @@ func (r *request) parseCatalogRequest(body []byte) (compileRequest api.CatalogRe
 	var known struct {
 		Noop json.RawMessage `json:"clientnoop"`
 	}
+	// An agent escapes its facts twice, and parsing the form has undone that once.
 	text, err := url.QueryUnescape(form.Get("facts"))
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &facts)

@@ -48,6 +48,7 @@ func (s *Service) getRevocations(r *request) error {
 
 // putRequest takes a certificate request. It refuses with 403, since after a 400 an agent says only that it waits to be signed.
 func (s *Service) putRequest(r *request) error {
+	// The limit is for a request in DER, and PEM is longer.
 	body, err := r.limitedBody(2 * pki.MaxRequest)
 	if err != nil {
 		return err
@@ -69,7 +70,8 @@ func (s *Service) putRequest(r *request) error {
 	case r.key == authorityName:
 		return fail(http.StatusForbidden, "Puppet's API keeps the name %q for the authority", authorityName)
 	}
-	reply, err := api.RelayEnrolment.Call(r.ctx, s.bus.Caller(), api.EnrolRequest{Request: block.Bytes, Token: pki.RequestToken(block.Bytes)})
+	enrolment := api.EnrolRequest{Request: block.Bytes, Token: pki.RequestToken(block.Bytes)}
+	reply, err := api.RelayEnrolment.Call(r.ctx, s.bus.Caller(), enrolment)
 	switch {
 	case err != nil:
 		return err
@@ -82,7 +84,7 @@ func (s *Service) putRequest(r *request) error {
 	return nil
 }
 
-// renew serves Puppet 8, which asks when its certificate is near its end.
+// renew issues a later certificate. A Puppet 8 agent asks for one when its own will soon expire.
 func (s *Service) renew(r *request) error {
 	renewed, err := api.RenewCertificate.Call(r.ctx, r.caller, api.NodeCertificate{Certificate: r.certificate.Raw})
 	if err == nil {

@@ -79,6 +79,7 @@ func (c *countedConn) assignToNode(node string) bool {
 	return c.countAgainst(owner{node: node}, c.listener.limits.perNode)
 }
 
+// countAgainst moves the connection to another owner's count. It returns false if that owner is at the limit.
 func (c *countedConn) countAgainst(next owner, limit int) bool {
 	c.listener.mu.Lock()
 	defer c.listener.mu.Unlock()

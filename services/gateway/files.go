@@ -28,7 +28,8 @@ func (r *request) modulesKey(environment string) string {
 }
 
 // listing returns the files that the node may read under the mount point that a request names, and the request's cleaned path.
-func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, error) {
+// isSearch says that the request is for a whole tree, and not for one file.
+func (s *Service) listing(r *request, isSearch bool) (*mounts.Listing, string, error) {
 	// Cleaning the path as an absolute one removes any ".." that would lead out of the mount points.
 	name := path.Clean("/" + r.key)[1:]
 	environment := r.query.Get("environment")
@@ -42,7 +43,7 @@ func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, 
 	}
 	// A sync starts with a search, and then reads the files as they were at that time.
 	key := r.nodeKey() + "." + mount
-	if !searching || below != "" {
+	if !isSearch || below != "" {
 		if listing, err := s.listings.Get(r.ctx, key); err != nil || listing != nil {
 			return listing, name, err
 		}
@@ -76,11 +77,13 @@ func fileFailure(name string, err error) error {
 }
 
 func (s *Service) getMetadata(r *request) error {
-	listing, name, err := s.listing(r, false)
+	const isSearch = false
+	listing, name, err := s.listing(r, isSearch)
 	if err != nil {
 		return err
 	}
-	source, err := listing.Find(name, r.query.Get("links") == "follow")
+	followLinks := r.query.Get("links") == "follow"
+	source, err := listing.Find(name, followLinks)
 	if err != nil {
 		return fileFailure(name, err)
 	}
@@ -92,13 +95,15 @@ func (s *Service) getMetadata(r *request) error {
 }
 
 func (s *Service) searchMetadata(r *request) error {
-	listing, name, err := s.listing(r, true)
+	const isSearch = true
+	listing, name, err := s.listing(r, isSearch)
 	if err != nil {
 		return err
 	}
 	search := mounts.Search{Follow: r.query.Get("links") == "follow", Ignore: r.query["ignore"]}
 	if recurse := r.query.Get("recurse"); recurse == "true" || recurse == "remote" {
 		if search.Depth, err = strconv.Atoi(r.query.Get("recurselimit")); err != nil {
+			// With no recurselimit, the search goes all the way down.
 			search.Depth = -1
 		}
 	}
@@ -106,8 +111,11 @@ func (s *Service) searchMetadata(r *request) error {
 	if err != nil {
 		return fileFailure(name, err)
 	}
-	if limit, _ := strconv.Atoi(r.query.Get("max_files")); limit > 0 && len(found)-1 > limit {
-		return fail(http.StatusBadRequest, "puppet:///%s holds %d files, and max_files is %d", name, len(found)-1, limit)
+	// If max_files is missing or is not a number, there is no limit. The top folder does not count.
+	limit, _ := strconv.Atoi(r.query.Get("max_files"))
+	filesBelow := len(found) - 1
+	if limit > 0 && filesBelow > limit {
+		return fail(http.StatusBadRequest, "puppet:///%s holds %d files, and max_files is %d", name, filesBelow, limit)
 	}
 	all := make([]metadata, len(found))
 	for i, file := range found {
@@ -123,11 +131,13 @@ func (s *Service) searchMetadata(r *request) error {
 }
 
 func (s *Service) getContent(r *request) error {
-	listing, name, err := s.listing(r, false)
+	const isSearch = false
+	listing, name, err := s.listing(r, isSearch)
 	if err != nil {
 		return err
 	}
-	source, err := listing.Find(name, true)
+	const followLinks = true
+	source, err := listing.Find(name, followLinks)
 	if err != nil {
 		return fileFailure(name, err)
 	}

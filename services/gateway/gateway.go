@@ -45,7 +45,7 @@ const (
 	bodiesInMemory = 512 << 20
 	// anonymousPerSecond is how many requests one address may make without a certificate. Five seconds' worth may come at once.
 	anonymousPerSecond = 50
-	// requestsPerSecond is how often one node may ask.
+	// requestsPerSecond is how many requests one node may make. Again, five seconds' worth may come at once.
 	requestsPerSecond = 1000
 )
 
@@ -68,16 +68,20 @@ type Service struct {
 	progress bus.ProgressAllowance
 	trust    trustCache
 
-	listings  *mounts.Store
+	listings *mounts.Store
+	// checksums caches the checksums that an agent has asked for in place of SHA-256, by their type and the file's digest.
 	checksums *lru.Cache[string, string]
 	// decrypted holds, for each node, the plaintexts of its last catalog and the names of the resources that have them.
 	decrypted *lru.Cache[string, *catalog.Catalog]
 	runs      store.Table[latestRuns]
-	reported  store.Table[rpc.Empty]
+	// reported has a key for each run whose report has been passed on to the reporter.
+	reported store.Table[rpc.Empty]
 
+	// These limit the rate of requests, by address and by node.
 	anonymous, nodes *rpc.Limiter
 	// sending lets a node send only one body at a time, so that no single node can use up the memory for bodies.
-	sending  memo.Locks[string]
+	sending memo.Locks[string]
+	// bodies counts the bytes of bodies in memory, up to [bodiesInMemory].
 	bodies   *semaphore.Weighted
 	requests *prometheus.CounterVec
 }
@@ -116,10 +120,12 @@ func (s *Service) openStores(ctx context.Context) (err error) {
 	if s.listings, err = mounts.Open(ctx, js); err != nil {
 		return err
 	}
-	if s.runs, err = store.OpenTable[latestRuns](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_RUNS", "gateway: each node's latest runs", store.Retention)); err != nil {
+	runs := store.NewBucket("BUNRAKU_GATEWAY_RUNS", "gateway: each node's latest runs", store.Retention)
+	if s.runs, err = store.OpenTable[latestRuns](ctx, js, runs); err != nil {
 		return err
 	}
-	s.reported, err = store.OpenTable[rpc.Empty](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_REPORTED", "gateway: the runs whose report was passed on", 24*time.Hour))
+	reported := store.NewBucket("BUNRAKU_GATEWAY_REPORTED", "gateway: the runs whose report was passed on", 24*time.Hour)
+	s.reported, err = store.OpenTable[rpc.Empty](ctx, js, reported)
 	return err
 }
 

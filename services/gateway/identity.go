@@ -16,6 +16,7 @@ import (
 // a list for each request.
 const trustCacheTime = 10 * time.Second
 
+// certify has the CA sign the gateway's own key. The reply also has the authorities that clients are checked against.
 func (s *Service) certify(ctx context.Context, publicKey []byte) (httpsserver.Grant, error) {
 	reply, err := api.CertifyGateway.Call(ctx, s.bus.Caller(), api.GatewayKey{PublicKey: publicKey, Hosts: s.cfg.Names})
 	if err != nil {

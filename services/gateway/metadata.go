@@ -24,7 +24,7 @@ const liteSize = 512
 
 // metadata describes a file to an agent.
 type metadata struct {
-	// Path must be absolute, and is otherwise unused. It is not the server's own.
+	// An agent requires Path to be absolute, and does not otherwise use it. It is not the file's real path on the server.
 	Path         string  `json:"path"`
 	RelativePath *string `json:"relative_path"`
 	Links        string  `json:"links"`
@@ -45,6 +45,7 @@ func notUTF8(name string) error {
 	return fail(http.StatusBadRequest, "puppet:///%.500s has a name or a target that is not UTF-8, which the JSON that Puppet's agent reads cannot hold", rawtext.Show(name))
 }
 
+// describe returns a file's metadata, with the checksum and the permissions that the request asks for.
 func (s *Service) describe(r *request, name string, source api.Source) (m metadata, err error) {
 	if !utf8.ValidString(name) || !utf8.ValidString(source.Link) {
 		return m, notUTF8(name)
@@ -53,6 +54,7 @@ func (s *Service) describe(r *request, name string, source api.Source) (m metada
 	if r.query.Get("links") == "follow" {
 		m.Links = "follow"
 	}
+	// This covers both "use" and "use_when_creating".
 	if strings.HasPrefix(r.query.Get("source_permissions"), "use") {
 		m.Owner = source.UID
 		m.Group = source.GID
@@ -75,7 +77,8 @@ func (s *Service) describe(r *request, name string, source api.Source) (m metada
 		m.Type = "link"
 		m.Destination = &source.Link
 	case source.Mode.IsDir():
-		m.Type, m.Checksum.Type = "directory", "ctime"
+		m.Type = "directory"
+		m.Checksum.Type = "ctime"
 		fallthrough
 	default:
 		sum, err = s.checksum(r, m.Checksum.Type, source)
@@ -84,6 +87,7 @@ func (s *Service) describe(r *request, name string, source api.Source) (m metada
 	return m, err
 }
 
+// checksum returns one of Puppet's types of checksum for a file. Any hash but SHA-256 needs the content to be read.
 func (s *Service) checksum(r *request, kind string, source api.Source) (string, error) {
 	switch kind {
 	case "sha256":

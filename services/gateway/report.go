@@ -68,7 +68,8 @@ func (s *Service) putReport(r *request) error {
 	// that it has passed on.
 	key := rpc.Token(r.node + " " + sent.TransactionUUID)
 	_, revision, err := s.reported.Get(r.ctx, key)
-	if err == nil && revision == 0 {
+	isNew := revision == 0
+	if err == nil && isNew {
 		if err = s.ingest(r, sent); err == nil {
 			err = s.reported.Create(r.ctx, key, rpc.Empty{})
 		}
@@ -76,13 +77,15 @@ func (s *Service) putReport(r *request) error {
 	if err != nil {
 		return err
 	}
+	// In Puppet's API, the reply lists the report processors that have handled the report.
 	return r.replyJSON([]string{"bunraku"})
 }
 
+// ingest passes a report on as Bunraku's agent would have sent the run: as progress, as recorded events and as a report.
 func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
 	s.maskDecrypted(r.node, &sent.Report)
 	var recorded []events.Event
-	// The run's last event sends whatever is still held.
+	// The batcher needs no flush, since the run's last event makes it send whatever it still holds.
 	progress := s.progress.NewBatcher(s.cfg.Conn, r.node)
 	report := runevents.Replay(&sent.Report, sent.Cached, func(e events.Event) {
 		progress.Add(e)

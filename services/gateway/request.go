@@ -25,8 +25,9 @@ const (
 // request is one exchange with an agent.
 type request struct {
 	*http.Request
-	ctx   context.Context
-	w     http.ResponseWriter
+	ctx context.Context
+	w   http.ResponseWriter
+	// key is what follows the route's prefix in the path, such as the name of a node or of a file.
 	key   string
 	query url.Values
 	// status is zero until the reply has begun.
@@ -46,6 +47,7 @@ func (r *request) checkName(where, name string) error {
 	return nil
 }
 
+// begin sends the status and the headers of the reply.
 func (r *request) begin(status int, contentType string, size int64) {
 	r.status = status
 	r.w.Header().Set("Content-Type", contentType)
@@ -81,7 +83,8 @@ type bodyReader struct{ body io.Reader }
 
 func (b bodyReader) Read(p []byte) (int, error) {
 	n, err := b.body.Read(p)
-	if _, over := errors.AsType[*http.MaxBytesError](err); err != nil && !over && !errors.Is(err, io.EOF) {
+	_, isTooLarge := errors.AsType[*http.MaxBytesError](err)
+	if err != nil && !isTooLarge && !errors.Is(err, io.EOF) {
 		err = fail(http.StatusBadRequest, "reading the body: %v", err)
 	}
 	return n, err
@@ -98,6 +101,7 @@ func (s *Service) openBody(r *request, limit int64) (io.Reader, error) {
 		return nil, err
 	}
 	context.AfterFunc(r.ctx, unlock)
+	// The server's own read timeout is short, since it is meant for clients with no certificate.
 	deadline, _ := r.ctx.Deadline()
 	return body, http.NewResponseController(r.w).SetReadDeadline(deadline)
 }
@@ -108,6 +112,7 @@ func (s *Service) readBody(r *request, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A body of unknown length reserves the most that it could need.
 	room := r.ContentLength
 	if room < 0 {
 		room = limit
@@ -120,14 +125,16 @@ func (s *Service) readBody(r *request, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The node may have been revoked while it was sending.
 	return whole, s.admit(r.ctx, r)
 }
 
-// send replies with content, which is verified before its last chunk leaves.
+// send replies with content, which is checked against its digest before the last chunk is sent.
 func (s *Service) send(r *request, content blob.Ref, read func(ctx context.Context, index int) ([]byte, error)) error {
 	whole := blob.Join(content, func(index int) ([]byte, error) {
 		ctx, cancel := context.WithTimeout(r.Context(), requestTime)
 		defer cancel()
+		// Checking the certificate at each chunk ends the download of a node that has been revoked.
 		if index > 0 {
 			if err := s.admit(ctx, r); err != nil {
 				return nil, err
@@ -135,18 +142,23 @@ func (s *Service) send(r *request, content blob.Ref, read func(ctx context.Conte
 		}
 		return read(ctx, index)
 	})
-	for chunk := make([]byte, max(1, min(content.Size, blob.ChunkSize))); ; {
+	// Even empty content needs a buffer of one byte to be read to its end.
+	bufferSize := max(1, min(content.Size, blob.ChunkSize))
+	chunk := make([]byte, bufferSize)
+	for {
 		n, err := whole.Read(chunk)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
+		// The reply begins only after the first read, so that a failure of that can still get an error status.
 		if r.status == 0 {
 			r.begin(http.StatusOK, typeBinary, content.Size)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err := http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(requestTime)); err != nil {
+		deadline := time.Now().Add(requestTime)
+		if err := http.NewResponseController(r.w).SetWriteDeadline(deadline); err != nil {
 			return err
 		}
 		if _, err := r.w.Write(chunk[:n]); err != nil {

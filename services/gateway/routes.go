@@ -72,7 +72,7 @@ type httpError struct {
 	message string
 }
 
-func (f httpError) Error() string { return f.message }
+func (failure httpError) Error() string { return failure.message }
 
 func fail(status int, format string, args ...any) error {
 	return httpError{status: status, message: fmt.Sprintf(format, args...)}
@@ -94,9 +94,11 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// authorize applies the rate limits, and checks that the client may use an endpoint.
 func (s *Service) authorize(r *request, needs access) error {
 	if needs == anyone || len(r.TLS.VerifiedChains) == 0 {
-		if host, _, _ := net.SplitHostPort(r.RemoteAddr); !s.anonymous.Allow(host, 1) {
+		host, _, _ := net.SplitHostPort(r.RemoteAddr)
+		if !s.anonymous.Allow(host, 1) {
 			return fail(http.StatusTooManyRequests, "one address may make %d such requests a second", anonymousPerSecond)
 		}
 		if needs == anyone {
@@ -137,19 +139,21 @@ func (s *Service) admit(ctx context.Context, r *request) error {
 
 // replyError logs an error, and answers with it in the form that an agent prints.
 func (s *Service) replyError(r *request, endpoint string, err error) {
-	f, known := errors.AsType[httpError](err)
+	failure, known := errors.AsType[httpError](err)
 	entry := s.cfg.Log.Warn()
-	switch tooLarge, over := errors.AsType[*http.MaxBytesError](err); {
+	tooLarge, isTooLarge := errors.AsType[*http.MaxBytesError](err)
+	switch {
 	case known:
-	case over:
-		f = httpError{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("the body is over the limit of %d KiB", tooLarge.Limit>>10)}
+	// The error already has its status.
+	case isTooLarge:
+		failure = httpError{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("the body is over the limit of %d KiB", tooLarge.Limit>>10)}
 	case rpc.IsRefusal(err):
-		f = httpError{status: http.StatusBadRequest, message: err.Error()}
+		failure = httpError{status: http.StatusBadRequest, message: err.Error()}
 	default:
-		f = httpError{status: http.StatusServiceUnavailable, message: "the server could not finish; see its log"}
+		failure = httpError{status: http.StatusServiceUnavailable, message: "the server could not finish; see its log"}
 		entry = s.cfg.Log.Error()
 	}
-	if f.status != http.StatusNotFound && f.status != http.StatusTooManyRequests {
+	if failure.status != http.StatusNotFound && failure.status != http.StatusTooManyRequests {
 		entry.Err(err).Str("endpoint", endpoint).Str("node", r.node).Str("address", r.RemoteAddr).Msg("could not serve a request")
 	}
 	if r.status != 0 {
@@ -157,7 +161,7 @@ func (s *Service) replyError(r *request, endpoint string, err error) {
 		panic(http.ErrAbortHandler)
 	}
 	kind := "RUNTIME_ERROR"
-	switch f.status {
+	switch failure.status {
 	case http.StatusNotFound:
 		kind = "RESOURCE_NOT_FOUND"
 	case http.StatusTooManyRequests:
@@ -167,13 +171,14 @@ func (s *Service) replyError(r *request, endpoint string, err error) {
 	}
 	// What is left of a body is not worth waiting for.
 	_ = http.NewResponseController(r.w).SetReadDeadline(time.Now().Add(headerTime))
-	body, _ := json.Marshal(map[string]string{"message": rawtext.Show(f.message), "issue_kind": kind}) // strings always encode
-	r.reply(f.status, typeJSON, body)
+	// A map of strings always encodes.
+	body, _ := json.Marshal(map[string]string{"message": rawtext.Show(failure.message), "issue_kind": kind})
+	r.reply(failure.status, typeJSON, body)
 }
 
 // getStatus answers the health check by which an agent chooses from its server_list.
 func (s *Service) getStatus(r *request) error {
-	// A damaged store stops only what needs it, and every other gateway has the same stores.
+	// A damaged store does not count. It stops only the requests that need it, and every other gateway has the same stores.
 	if err := s.Healthy(r.ctx); err != nil && !errors.Is(err, store.ErrDamaged) {
 		return err
 	}

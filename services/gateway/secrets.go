@@ -29,13 +29,15 @@ func (s *Service) noteDecrypted(node string, encoded []byte) error {
 	return nil
 }
 
+// maskDecrypted hides in a report the values that [Service.noteDecrypted] has remembered for the node.
 func (s *Service) maskDecrypted(node string, report *apply.Report) {
 	holders, known := s.decrypted.Get(node)
 	if !known || len(holders.Decrypted) == 0 {
 		return
 	}
 	for _, status := range report.Resources {
-		if slices.ContainsFunc(holders.Resources, func(r *catalog.Resource) bool { return r.Ref == status.Ref() }) {
+		isThisResource := func(r *catalog.Resource) bool { return r.Ref == status.Ref() }
+		if slices.ContainsFunc(holders.Resources, isThisResource) {
 			hideOldValues(status)
 		}
 	}
@@ -47,7 +49,8 @@ func (s *Service) maskDecrypted(node string, report *apply.Report) {
 func hideOldValues(status *apply.Status) {
 	for i := range status.Events {
 		event := &status.Events[i]
-		event.Previous, event.Diff = secrets.Mark, ""
+		event.Previous = secrets.Mark
+		event.Diff = ""
 		if event.Property != "" && event.Status != apply.EventFailure {
 			event.Message = "changed " + secrets.Mark
 		}

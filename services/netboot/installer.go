@@ -17,7 +17,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
-// The formats of answers, as the policy and package bootstrap name them.
+// The "answers" are the file that lets an installer run unattended. These are its formats, as the policy and package
+// bootstrap name them.
 const (
 	formatPreseed   = "preseed"
 	formatKickstart = "kickstart"
@@ -36,7 +37,7 @@ type installer struct {
 	handOver func(bootstrap.Invitation) string
 }
 
-// answersFor returns the whole preseed or kickstart. It holds nothing that the machine has said.
+// answersFor returns the whole preseed or kickstart. It holds no text that came from the machine, which is not trusted.
 func (i installer) answersFor(invitation bootstrap.Invitation) string {
 	// The empty line ends the operator's last one, even if that ends in a backslash.
 	text := i.answers + "\n\n"
@@ -50,21 +51,26 @@ func (p *parser) installer(name string, n *yaml.Node) (i installer) {
 	if events.CheckOperator(name) != nil {
 		p.Fail(n, "%.80q is not a name for an installer: use lower-case letters, digits, '_' and '-'", name)
 	}
-	values, isComplete := p.mapping(n, "an installer", []string{"kernel", "initrd"}, []string{formatPreseed, formatKickstart, "arguments", "url", "sha256"})
+	required := []string{"kernel", "initrd"}
+	optional := []string{formatPreseed, formatKickstart, "arguments", "url", "sha256"}
+	values, isComplete := p.mapping(n, "an installer", required, optional)
 	if !isComplete {
 		return i
 	}
 	i.kernel = p.text(values["kernel"], checkURL)
 	i.initrd = p.text(values["initrd"], checkURL)
 	i.arguments = strings.Fields(p.text(values["arguments"], checkArguments))
-	if (values[formatPreseed] == nil) == (values[formatKickstart] == nil) {
+	hasPreseed := values[formatPreseed] != nil
+	hasKickstart := values[formatKickstart] != nil
+	if hasPreseed == hasKickstart {
 		p.Fail(n, "an installer needs either 'preseed' or 'kickstart'")
 		return i
 	}
 	i.format = formatPreseed
-	if values[formatKickstart] != nil {
+	if hasKickstart {
 		i.format = formatKickstart
 	}
+	// The file is read inside the check, so that a failure is reported at the line that names it.
 	p.text(values[i.format], func(path string) (err error) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(filepath.Dir(p.Path), path)
@@ -93,7 +99,8 @@ func readAnswers(path, format string) (string, error) {
 	}
 	// An installer would take a carriage return for part of a value.
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	if i := slices.IndexFunc(strings.Split(text, "\n"), isLateCommand); i >= 0 && format == formatPreseed {
+	lines := strings.Split(text, "\n")
+	if i := slices.IndexFunc(lines, isLateCommand); i >= 0 && format == formatPreseed {
 		return "", fmt.Errorf("%s:%d: a preseed has only one late_command, and Bunraku needs it to enrol the node; leave that work to the node's role", path, i+1)
 	}
 	return text, nil
@@ -105,7 +112,9 @@ func isLateCommand(line string) bool {
 
 func checkURL(text string) error {
 	parsed, err := url.Parse(text)
-	if err != nil || !slices.Contains([]string{"http", "https", "tftp"}, parsed.Scheme) || parsed.Host == "" || !isPlainWord(text) {
+	schemes := []string{"http", "https", "tftp"}
+	isURL := err == nil && slices.Contains(schemes, parsed.Scheme) && parsed.Host != ""
+	if !isURL || !isPlainWord(text) {
 		return fmt.Errorf("%.200q is not an http, https or tftp URL in plain ASCII", text)
 	}
 	return nil
@@ -123,5 +132,6 @@ func checkArguments(text string) error {
 // isPlainWord reports whether iPXE takes a word for an argument, and not for a setting, a comment or the end of the command.
 func isPlainWord(word string) bool {
 	isSyntax := slices.Contains([]string{"||", "&&", ";"}, word) || strings.HasPrefix(word, "#") || strings.Contains(word, "${")
-	return !isSyntax && !strings.ContainsFunc(word, func(c rune) bool { return c <= ' ' || c > '~' || c == '\\' })
+	isUnsafe := func(c rune) bool { return c <= ' ' || c > '~' || c == '\\' }
+	return !isSyntax && !strings.ContainsFunc(word, isUnsafe)
 }

@@ -81,7 +81,9 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	s.address = listener.Addr()
 	s.server = &http.Server{Handler: s.routes(), MaxHeaderBytes: maxRequest, ReadTimeout: readTime, WriteTimeout: writeTime}
-	go func() { _ = s.server.Serve(netutil.LimitListener(listener, maxConnections)) }() // It ends only by Stop.
+	limited := netutil.LimitListener(listener, maxConnections)
+	// Serve returns only when Stop is called, so its error says nothing.
+	go func() { _ = s.server.Serve(limited) }()
 	cfg.Log.Info().Stringer("address", s.address).Msg("serving iPXE")
 	return s, nil
 }

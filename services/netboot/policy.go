@@ -40,14 +40,16 @@ type rule struct {
 	api.Assignment
 }
 
-// id names a rule in the address of the answers, so that they are withheld once the rule has been changed or removed.
+// id is a digest of the rule. It is part of the URL of the installer's answers, so that URL stops working once the rule has
+// been changed or removed.
 func (r rule) id() string {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q", r.match, r.Assignment))
 	return hex.EncodeToString(digest[:6])
 }
 
 func (r rule) matches(described events.Hardware) bool {
-	// Once installed, such a machine would be taken for a new one when it boots from another interface, and be wiped again.
+	// A machine with no UUID or serial number matches only by its MAC address. Otherwise, once installed, it would be taken for
+	// a new one when it boots from another interface, and be wiped again.
 	if r.match.MAC == "" && !hardware.HasID(described) {
 		return false
 	}
@@ -61,7 +63,8 @@ func (p policy) assign(described events.Hardware) (assigned api.Assignment, rule
 	for _, r := range p.rules {
 		if r.matches(described) {
 			assigned = r.Assignment
-			assigned.Name = strings.ReplaceAll(r.Name, macPlaceholder, strings.ReplaceAll(described.MAC, ":", ""))
+			macDigits := strings.ReplaceAll(described.MAC, ":", "")
+			assigned.Name = strings.ReplaceAll(r.Name, macPlaceholder, macDigits)
 			return assigned, r.id()
 		}
 	}
@@ -157,6 +160,7 @@ func (p *parser) installers(n *yaml.Node) map[string]installer {
 	return installers
 }
 
+// parser reads a policy file and collects its mistakes. The maps hold the line of each rule so far, to find duplicates.
 type parser struct {
 	yamlfile.Parser
 	installerNames []string
@@ -201,7 +205,9 @@ func (p *parser) text(n *yaml.Node, check func(string) error) string {
 }
 
 func (p *parser) rule(n *yaml.Node) (r rule) {
-	values, isComplete := p.mapping(n, "a rule", []string{"match", "installer", "name", "role"}, []string{"environment"})
+	required := []string{"match", "installer", "name", "role"}
+	optional := []string{"environment"}
+	values, isComplete := p.mapping(n, "a rule", required, optional)
 	if !isComplete {
 		return r
 	}
@@ -238,7 +244,8 @@ func checkName(name string) error {
 }
 
 func (p *parser) match(n *yaml.Node) (wanted events.Hardware) {
-	values, isComplete := p.mapping(n, "a match", nil, []string{"mac", "uuid", "serial", "vendor", "product"})
+	optional := []string{"mac", "uuid", "serial", "vendor", "product"}
+	values, isComplete := p.mapping(n, "a match", nil, optional)
 	if isComplete && len(values) == 0 {
 		p.Fail(n, "an empty match would wipe every machine; give a mac, uuid, serial, vendor or product")
 	}

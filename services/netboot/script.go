@@ -20,23 +20,23 @@ const diskScript = `#!ipxe
 echo Bunraku: booting from the disk
 ` + bootFromDisk
 
-// installScript boots an installer. Of what the machine has said, it holds only the MAC address and the server's address,
+// installScript boots an installer. The only texts in it that came from the machine are its MAC address and the server's address,
 // which have both been parsed.
-func installScript(with installer, name, mac, answersURL string) string {
+func installScript(chosen installer, name, mac, answersURL string) string {
 	// Both installers take BOOTIF for the interface to use. With UEFI, an older kernel finds its initrd only by name.
 	arguments := []string{"initrd=initrd", "BOOTIF=01-" + strings.ReplaceAll(mac, ":", "-")}
-	if with.format == formatPreseed {
+	if chosen.format == formatPreseed {
 		// Debian's installer asks for the host's name before it fetches the preseed.
 		host, domain, _ := strings.Cut(name, ".")
 		arguments = append(arguments, "auto=true", "priority=critical", "interface=auto", "hostname="+host, "domain="+domain, "url="+answersURL)
 	} else {
 		arguments = append(arguments, "ip=dhcp", "inst.ks="+answersURL)
 	}
-	arguments = append(arguments, with.arguments...)
+	arguments = append(arguments, chosen.arguments...)
 	return "#!ipxe\n" +
 		"echo Bunraku: installing " + name + "\n" +
-		"kernel " + with.kernel + " " + strings.Join(arguments, " ") + " || goto disk\n" +
-		"initrd --name initrd " + with.initrd + " || goto disk\n" +
+		"kernel " + chosen.kernel + " " + strings.Join(arguments, " ") + " || goto disk\n" +
+		"initrd --name initrd " + chosen.initrd + " || goto disk\n" +
 		"boot ||\n" +
 		bootFromDisk
 }

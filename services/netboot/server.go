@@ -69,6 +69,7 @@ func (s *Service) serveBoot(w http.ResponseWriter, r *http.Request) {
 	reply(w, script)
 }
 
+// chooseScript returns the script that a machine is to boot. The ca hears of the boot even if no rule matches, to record it.
 func (s *Service) chooseScript(r *http.Request) (string, error) {
 	described, err := parseHardware(r.URL.Query())
 	if err != nil {
@@ -100,7 +101,8 @@ func (s *Service) chooseScript(r *http.Request) (string, error) {
 		s.cfg.Log.Info().Str("mac", described.MAC).Msg("a machine boots from its disk: " + decision.Reason)
 		return diskScript, nil
 	}
-	answersURL := fmt.Sprintf("http://%s/answers/%s/%s/%s", r.Host, ruleID, strings.ReplaceAll(described.MAC, ":", "-"), decision.Ticket)
+	macInURL := strings.ReplaceAll(described.MAC, ":", "-")
+	answersURL := fmt.Sprintf("http://%s/answers/%s/%s/%s", r.Host, ruleID, macInURL, decision.Ticket)
 	return installScript(current.installers[assigned.Installer], assigned.Name, described.MAC, answersURL), nil
 }
 
@@ -108,28 +110,29 @@ func (s *Service) chooseScript(r *http.Request) (string, error) {
 // serial number on the way might be taken for a new one.
 func parseHardware(query url.Values) (events.Hardware, error) {
 	var described events.Hardware
-	var problems [5]error
-	described.MAC, problems[0] = hardware.ParseMAC(query.Get("mac"))
-	described.Serial, problems[1] = decodeText(query.Get("serial"))
-	described.Vendor, problems[2] = decodeText(query.Get("vendor"))
-	described.Product, problems[3] = decodeText(query.Get("product"))
+	var macErr, serialErr, vendorErr, productErr, uuidErr error
+	described.MAC, macErr = hardware.ParseMAC(query.Get("mac"))
+	described.Serial, serialErr = decodeText(query.Get("serial"))
+	described.Vendor, vendorErr = decodeText(query.Get("vendor"))
+	described.Product, productErr = decodeText(query.Get("product"))
 	if text := query.Get("uuid"); text != "" {
 		var id uuid.UUID
-		id, problems[4] = uuid.Parse(text)
+		id, uuidErr = uuid.Parse(text)
 		described.UUID = id.String()
 	}
-	return described, errors.Join(problems[:]...)
+	return described, errors.Join(macErr, serialErr, vendorErr, productErr, uuidErr)
 }
 
-// decodeText returns a short text with no control characters.
+// decodeText decodes a text from hexadecimal, replaces its control characters, and cuts it to [maxText].
 func decodeText(encoded string) (string, error) {
 	raw, err := hex.DecodeString(encoded)
-	visible := strings.Map(func(c rune) rune {
+	replaceInvisible := func(c rune) rune {
 		if unicode.IsGraphic(c) {
 			return c
 		}
 		return unicode.ReplacementChar
-	}, strings.TrimSpace(string(raw)))
+	}
+	visible := strings.Map(replaceInvisible, strings.TrimSpace(string(raw)))
 	return bus.ClipTo(visible, maxText), err
 }
 
@@ -156,7 +159,7 @@ func (s *Service) serveAnswers(w http.ResponseWriter, r *http.Request) {
 	http.Error(w, "there are no answers for this ticket; the server's log says why", status)
 }
 
-// fetchAnswers spends a ticket, once all else that could fail has been done.
+// fetchAnswers returns an installer's preseed or kickstart. That uses up its ticket, so it first does all else that could fail.
 func (s *Service) fetchAnswers(r *http.Request) (string, error) {
 	mac, err := hardware.ParseMAC(r.PathValue("mac"))
 	if err != nil {
@@ -177,5 +180,6 @@ func (s *Service) fetchAnswers(r *http.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return current.installers[ticket.Installer].answersFor(bootstrap.InvitationOf(created)), nil
+	invitation := bootstrap.InvitationOf(created)
+	return current.installers[ticket.Installer].answersFor(invitation), nil
 }

@@ -27,7 +27,7 @@ func badRequest(format string, args ...any) error {
 	return refuse(http.StatusBadRequest, format, args...)
 }
 
-// readParameters reads those of the URL, and for a POST also those of the body.
+// readParameters reads the parameters in the URL, and for a POST also those in the body.
 func readParameters(w http.ResponseWriter, r *http.Request) (p parameters, err error) {
 	given, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
@@ -68,6 +68,7 @@ func addBody(given url.Values, body io.Reader) error {
 			continue
 		}
 		var value string
+		// A member that is not a string is kept as its JSON.
 		if json.Unmarshal(member, &value) != nil {
 			value = string(member)
 		}
@@ -118,10 +119,12 @@ func parseFlag(name, value string) (bool, error) {
 
 func parseTimeout(value string) (time.Duration, error) {
 	seconds, err := strconv.ParseFloat(value, 64)
+	// The comparison is negated so that NaN is refused too.
 	if err != nil || !(seconds >= 0) {
 		return 0, badRequest("timeout must be a number of seconds, not %.40q", value)
 	}
-	return time.Duration(min(seconds, api.QueryTimeout.Seconds()) * float64(time.Second)), nil
+	seconds = min(seconds, api.QueryTimeout.Seconds())
+	return time.Duration(seconds * float64(time.Second)), nil
 }
 
 func parseOrderBy(value string) (orderBy []api.Ordering, err error) {

@@ -67,7 +67,8 @@ func (r route) complete(query api.Query) (api.Query, error) {
 	case r.shape == namesOnly && query.Text != "":
 		return query, badRequest("fact-names takes no query")
 	case r.shape == nestedData:
-		if query.Text != "" || query.Limit != nil || query.Offset != nil || query.OrderBy != nil || query.IncludeTotal {
+		hasPaging := query.Limit != nil || query.Offset != nil || query.OrderBy != nil || query.IncludeTotal
+		if query.Text != "" || hasPaging {
 			return query, badRequest("a report's %s take no query and no paging", r.nestedField)
 		}
 		query.Text = extract(r.nestedField)
@@ -91,7 +92,8 @@ func (s *Service) ask(ctx context.Context, query api.Query) (api.QueryAnswer, er
 
 // checkExists fails with a 404 unless the subject of a path exists.
 func (s *Service) checkExists(ctx context.Context, named subject) error {
-	answer, err := s.ask(ctx, api.Query{Entity: named.entity, Text: extract(named.key.Field), Equal: []api.FieldValue{named.key}})
+	query := api.Query{Entity: named.entity, Text: extract(named.key.Field), Equal: []api.FieldValue{named.key}}
+	answer, err := s.ask(ctx, query)
 	if err == nil && string(answer.Rows) == noRows {
 		return named.notFound()
 	}

@@ -63,7 +63,7 @@ func parseRoute(path string) (route, error) {
 	return found, nil
 }
 
-// routeOf returns the route of an endpoint, followed by some more parts of a path.
+// routeOf returns the route of a path, given its first part and the parts after that.
 func routeOf(endpoint string, rest []string) (found route, isKnown bool) {
 	switch endpoint {
 	case "facts":
@@ -83,7 +83,8 @@ func routeOf(endpoint string, rest []string) (found route, isKnown bool) {
 	return route{}, false
 }
 
-// routeByFields returns the route of a path such as /resources/TYPE/TITLE. The second value may hold slashes.
+// routeByFields returns the route of a path such as /resources/TYPE/TITLE. first and second name the fields that its
+// values must equal. The second value may hold slashes.
 func routeByFields(entity string, values []string, first, second string) route {
 	found := route{entity: entity}
 	if len(values) > 0 {

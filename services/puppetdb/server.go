@@ -45,7 +45,8 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	if err != nil {
 		status = writeError(w, err)
-		s.cfg.Log.Info().Str("client", client).Str("path", bus.Clip(r.URL.Path)).Int("status", status).Str("reason", bus.Clip(err.Error())).Msg("did not answer a request")
+		s.cfg.Log.Info().Str("client", client).Str("path", bus.Clip(r.URL.Path)).
+			Int("status", status).Str("reason", bus.Clip(err.Error())).Msg("did not answer a request")
 	}
 	s.requests.WithLabelValues(strconv.Itoa(status)).Inc()
 }

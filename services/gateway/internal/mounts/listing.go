@@ -1,5 +1,5 @@
-// Package mounts lays the compiler's listings of files out as Puppet's mount points, and
-// keeps each node's, since a Puppet agent asks for files apart from its catalog.
+// Package mounts arranges the compiler's listings of files as Puppet's mount points, such as "modules" and "plugins".
+// It stores each node's listings, since a Puppet agent asks for its files and its catalog in separate requests.
 package mounts
 
 import (
@@ -27,8 +27,8 @@ type Listing struct{ files api.Sources }
 // absentMark is the Error of a path that is known not to exist.
 const absentMark = "absent"
 
-// withoutGrant takes out of a ticket all that is one node's own, so that nodes can share a listing. What is left says where
-// a pack has the file, if one does.
+// withoutGrant removes from a ticket the signature that lets one node read the file, so that nodes can share a listing.
+// Small files are stored together in a "pack". For such a file, what is left of the ticket gives its place in the pack.
 func withoutGrant(ticket string) string {
 	const noGrant = "-"
 	part, _, isPacked := api.ParsePackTicket(ticket)
@@ -57,6 +57,7 @@ func Modules(sources map[string]api.Source, absent []string) *Listing {
 func Merged(mount string, plugins map[string]api.Source) (*Listing, error) {
 	l := &Listing{map[string]api.Source{mount: {Mode: fs.ModeDir | 0o755}}}
 	for _, name := range slices.Sorted(maps.Keys(plugins)) {
+		// A name has the form modules/MODULE/FOLDER/PATH, where the path is missing for the folder itself.
 		parts := strings.SplitN(name, "/", 4)
 		source := plugins[name]
 		if len(parts) < 3 || parts[0] != "modules" || parts[2] != folders[mount] {
@@ -76,12 +77,13 @@ func Merged(mount string, plugins map[string]api.Source) (*Listing, error) {
 		parent.Entries = append(parent.Entries, path.Base(merged))
 		source.Ticket = withoutGrant(source.Ticket)
 		source.Entries = nil
-		l.files[path.Dir(merged)], l.files[merged] = parent, source
+		l.files[path.Dir(merged)] = parent
+		l.files[merged] = source
 	}
 	return l, nil
 }
 
-// Find describes a path. The result has a Link only if it is one, and is not followed.
+// Find describes a path. The result's Link is set only if the path is a link and follow is false.
 // The error is [fs.ErrNotExist] only if that is known, since an agent then goes on to its next source.
 func (l *Listing) Find(name string, follow bool) (api.Source, error) {
 	source, found := l.files[name]
@@ -103,7 +105,8 @@ func (l *Listing) Find(name string, follow bool) (api.Source, error) {
 func (l *Listing) unlistedError(name string) error {
 	for above := path.Dir(name); above != "."; above = path.Dir(above) {
 		if _, listed := l.files[above]; listed {
-			_, err := l.Find(above, true)
+			const followLinks = true
+			_, err := l.Find(above, followLinks)
 			return cmp.Or(err, fs.ErrNotExist)
 		}
 	}
@@ -112,10 +115,10 @@ func (l *Listing) unlistedError(name string) error {
 
 // Search says how to go through a folder.
 type Search struct {
-	// Depth is how many levels to go down. A negative one has no end.
+	// Depth is how many levels to go down. If it is negative, there is no limit.
 	Depth  int
 	Follow bool
-	// Ignore has patterns for names.
+	// Ignore has glob patterns for the names to leave out.
 	Ignore []string
 }
 
@@ -130,7 +133,10 @@ func (l *Listing) Search(top string, search Search) (found []File, err error) {
 	var walk func(relative string, depth int) error
 	walk = func(relative string, depth int) error {
 		name := path.Join(top, relative)
-		if source, listed := l.files[name]; (!listed || source.Error == absentMark) && relative != "." {
+		// A missing path is an error only at the top of the search.
+		source, isListed := l.files[name]
+		isMissing := !isListed || source.Error == absentMark
+		if isMissing && relative != "." {
 			return nil
 		}
 		source, err := l.Find(name, search.Follow)
@@ -142,7 +148,8 @@ func (l *Listing) Search(top string, search Search) (found []File, err error) {
 			return nil
 		}
 		for _, entry := range source.Entries {
-			if slices.ContainsFunc(search.Ignore, func(pattern string) bool { return rubyglob.MatchName(pattern, entry) }) {
+			matchesEntry := func(pattern string) bool { return rubyglob.MatchName(pattern, entry) }
+			if slices.ContainsFunc(search.Ignore, matchesEntry) {
 				continue
 			}
 			if err := walk(path.Join(relative, entry), depth-1); err != nil {

@@ -24,7 +24,7 @@ const (
 	maxDecoded = 128
 )
 
-// Store keeps listings under keys, and those that are alike only once. It is safe for concurrent use.
+// Store keeps listings under keys. Identical listings are stored only once. It is safe for concurrent use.
 type Store struct {
 	keys    store.Table[listingRef]
 	content *blob.Store
@@ -39,12 +39,14 @@ type listingRef struct {
 
 // Open opens the store that all instances share.
 func Open(ctx context.Context, js jetstream.JetStream) (*Store, error) {
-	// A listing is written before its pointer, and must outlive it.
-	content, err := store.NewBucket("BUNRAKU_GATEWAY_LISTINGS", "gateway: listings of module files, by digest", lifetime+time.Hour).Open(ctx, js)
+	// A listing is written before the reference to it, and must outlive that.
+	contentBucket := store.NewBucket("BUNRAKU_GATEWAY_LISTINGS", "gateway: listings of module files, by digest", lifetime+time.Hour)
+	content, err := contentBucket.Open(ctx, js)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := store.OpenTable[listingRef](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_FILES", "gateway: the listings that each node may read", lifetime))
+	keysBucket := store.NewBucket("BUNRAKU_GATEWAY_FILES", "gateway: the listings that each node may read", lifetime)
+	keys, err := store.OpenTable[listingRef](ctx, js, keysBucket)
 	return &Store{keys: keys, content: blob.NewStore(content), decoded: memo.NewCache[string, *Listing](maxDecoded)}, err
 }
 
@@ -68,6 +70,7 @@ func (s *Store) Put(ctx context.Context, key string, l *Listing) error {
 	return err
 }
 
+// pack returns the listing as compressed JSON.
 func (l *Listing) pack() ([]byte, error) {
 	encoded, err := json.Marshal(l.files)
 	return s2.Encode(nil, encoded), err
@@ -79,12 +82,12 @@ func (s *Store) Get(ctx context.Context, key string) (*Listing, error) {
 	if err != nil || revision == 0 {
 		return nil, err
 	}
-	due := time.Since(ref.Written) > renewAfter
-	if l, ok := s.decoded.Get(ref.SHA256); ok && !due {
+	needsRenewal := time.Since(ref.Written) > renewAfter
+	if l, ok := s.decoded.Get(ref.SHA256); ok && !needsRenewal {
 		return l, nil
 	}
 	packed, err := s.content.Get(ctx, ref.SHA256)
-	if err == nil && due {
+	if err == nil && needsRenewal {
 		if _, err = s.content.Put(ctx, bytes.NewReader(packed)); err == nil {
 			_, err = s.keys.Swap(ctx, key, listingRef{SHA256: ref.SHA256, Written: time.Now().UTC()}, revision)
 		}

@@ -21,7 +21,10 @@ var fatalError = regexp.MustCompile(`^(Could not retrieve catalog from remote se
 // problem returns the error that failed the run as a whole, or "". Falling back on the cached catalog counts as such a failure.
 func (r *Report) problem(sent reportJSON) string {
 	hasFailedResource := slices.ContainsFunc(r.Resources, func(s *apply.Status) bool { return s.Outcome() == apply.Failed })
-	if sent.Cached != "on_failure" && (sent.Status != "failed" || hasFailedResource && sent.Completed) {
+	fellBackOnCache := sent.Cached == "on_failure"
+	onlyResourcesFailed := hasFailedResource && sent.Completed
+	runFailed := sent.Status == "failed" && !onlyResourcesFailed
+	if !fellBackOnCache && !runFailed {
 		return ""
 	}
 	return bus.Clip(findCause(sent.Logs))

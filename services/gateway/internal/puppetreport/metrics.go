@@ -18,7 +18,11 @@ type metricsJSON struct {
 // find returns the metric of a name, and whether the group has it.
 func (m metricsJSON) find(name string) (number float64, found bool) {
 	for _, metric := range m.Values {
-		if string(metric[0]) == strconv.Quote(name) && json.Unmarshal(metric[2], &number) == nil {
+		rawName, rawNumber := metric[0], metric[2]
+		if string(rawName) != strconv.Quote(name) {
+			continue
+		}
+		if json.Unmarshal(rawNumber, &number) == nil {
 			return number, true
 		}
 	}
@@ -43,5 +47,6 @@ func (sent reportJSON) countUnlisted(listed int) int {
 		builtIn++
 	}
 	listedBuiltIn := len(sent.Statuses) - listed
-	return max(total-listed-max(builtIn, listedBuiltIn), 0)
+	builtIn = max(builtIn, listedBuiltIn)
+	return max(total-listed-builtIn, 0)
 }

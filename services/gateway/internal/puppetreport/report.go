@@ -1,5 +1,5 @@
-// Package puppetreport reads the report of a Puppet agent. It takes JSON into fixed
-// structs, so nothing in a report can choose what is built.
+// Package puppetreport reads the report of a Puppet agent. It decodes JSON into fixed
+// structs, so a report cannot choose which types of object are created.
 package puppetreport
 
 import (
@@ -23,7 +23,7 @@ const (
 	newestFormat = 12
 	// maxCommas is a cheap bound on the number of items in a report, each of which takes far more memory once it is decoded.
 	maxCommas = 3_000_000
-	// longestRun keeps a time in seconds within a [time.Duration].
+	// longestRun is a year in seconds. Longer times are cut to it, so that they cannot overflow a [time.Duration].
 	longestRun = 365 * 24 * 60 * 60
 )
 
@@ -90,7 +90,8 @@ func Parse(body []byte) (*Report, error) {
 	case !slices.Contains([]string{"unchanged", "changed", "failed"}, sent.Status):
 		return nil, fmt.Errorf("%.40q is not the status of a run", sent.Status)
 	}
-	r := &Report{PuppetVersion: sent.Version, Cached: sent.Cached != "" && sent.Cached != "not_used", Report: apply.Report{
+	usedCachedCatalog := sent.Cached != "" && sent.Cached != "not_used"
+	r := &Report{PuppetVersion: sent.Version, Cached: usedCachedCatalog, Report: apply.Report{
 		Node:            sent.Host,
 		Environment:     bus.ClipTo(sent.Environment, 255),
 		Noop:            sent.Noop,
@@ -99,11 +100,13 @@ func Parse(body []byte) (*Report, error) {
 	}}
 	r.CatalogVersion = text(sent.CatalogVersion)
 	r.CatalogUUID = sent.CatalogUUID
+	// The agent's own ID replaces the one that was derived above, if it is valid.
 	if id, err := uuid.Parse(sent.Transaction); err == nil {
 		r.TransactionUUID = id.String()
 	}
 	seconds, _ := sent.Metrics.Time.find("total")
 	r.Duration = duration(seconds)
+	// A line of the log names its resource by its containment path, such as /Stage[main]/Main/File[/etc/motd].
 	bySource := map[string]*apply.Status{}
 	for _, one := range sent.Statuses {
 		if !one.builtIn() {
@@ -124,11 +127,12 @@ func duration(seconds float64) time.Duration {
 	return time.Duration(min(max(seconds, 0), longestRun) * float64(time.Second))
 }
 
-// addLog keeps a line, unless it repeats a change or is its diff.
+// addLog adds a line to the report's log, unless it repeats an event's message. A diff goes into its event instead.
 func (r *Report) addLog(line logJSON, bySource map[string]*apply.Status) {
 	entry := apply.LogEntry{Time: line.Time, Level: line.level(), Message: line.Message}
 	status := bySource[line.Source]
 	property := ""
+	// The source may have the name of a property after the resource.
 	if last := strings.LastIndexByte(line.Source, '/'); status == nil && last > 0 {
 		status = bySource[line.Source[:last]]
 		property = line.Source[last+1:]

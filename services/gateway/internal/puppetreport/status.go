@@ -83,7 +83,9 @@ func (s statusJSON) check() error {
 
 // builtIn reports whether the resource is one that an agent adds to every catalog.
 func (s statusJSON) builtIn() bool {
-	return (s.Type == "Schedule" || s.Type == "Filebucket") && len(s.Path) <= 1 && s.File == "" && len(s.Events) == 0
+	hasBuiltInType := s.Type == "Schedule" || s.Type == "Filebucket"
+	isFromManifest := len(s.Path) > 1 || s.File != ""
+	return hasBuiltInType && !isFromManifest && len(s.Events) == 0
 }
 
 func (s statusJSON) translate() *apply.Status {
@@ -96,7 +98,9 @@ func (s statusJSON) translate() *apply.Status {
 		Started:  s.Time,
 		Duration: duration(s.Seconds),
 	}
-	for _, container := range s.Path[:max(len(s.Path)-1, 0)] {
+	// The path ends with the resource itself, and has a class by its bare name.
+	containers := s.Path[:max(len(s.Path)-1, 0)]
+	for _, container := range containers {
 		if !strings.Contains(container, "[") {
 			container = "Class[" + container + "]"
 		}
@@ -115,19 +119,23 @@ func (s statusJSON) translate() *apply.Status {
 			Redacted:   e.Redacted,
 			Corrective: e.Corrective,
 		}
-		event.Refresh = e.Property == "" && (e.Name == "refresh" || e.Name == "restart" || s.FailedToRestart && event.Status == apply.EventFailure)
+		isFailedRestart := s.FailedToRestart && event.Status == apply.EventFailure
+		isRefresh := e.Name == "refresh" || e.Name == "restart" || isFailedRestart
+		event.Refresh = e.Property == "" && isRefresh
 		if e.Redacted {
 			event.Previous, event.Desired = "[redacted]", "[redacted]"
 		}
 		status.Events = append(status.Events, event)
 	}
+	// A status takes its outcome from its events, so a failure that has no event is given one.
 	if (s.Failed || s.FailedToRestart) && status.Outcome() != apply.Failed {
-		status.Events = append(status.Events, apply.Event{Refresh: s.FailedToRestart, Status: apply.EventFailure, Message: "it failed; see the run's log"})
+		failure := apply.Event{Refresh: s.FailedToRestart, Status: apply.EventFailure, Message: "it failed; see the run's log"}
+		status.Events = append(status.Events, failure)
 	}
 	return status
 }
 
-// text is a string's content, nothing for null, and the JSON of anything else.
+// text returns the content of a JSON string, "" for null, and the JSON itself for any other value.
 func text(raw json.RawMessage) string {
 	var s string
 	if json.Unmarshal(raw, &s) != nil {
