@@ -23,8 +23,9 @@ type classification struct {
 	classes, parameters *value.Hash
 }
 
-// classify asks the external node classifier, if there is one. assigned is the environment of the node's token. The
-// result names an environment even if there is an error.
+// classify asks the external node classifier, if there is one. The result names an environment even if there is an error.
+// That is the classifier's, or else the one that the agent asks for, or else assigned, which is that of the node's
+// enrolment token, or else the default.
 func (s *Service) classify(ctx context.Context, node, assigned, agentEnvironment string) (classification, error) {
 	c := classification{environment: cmp.Or(assigned, s.cfg.Environment.Name)}
 	var badName error
@@ -73,6 +74,7 @@ func (s *Service) runProgram(ctx context.Context, program []string, node string)
 	return output.Bytes(), nil
 }
 
+// parse takes the classes, the parameters and any environment from what the classifier printed.
 func (c *classification) parse(output []byte) error {
 	parsed, err := classifier.Parse(output)
 	if err == nil && parsed.Environment != "" {

@@ -33,7 +33,8 @@ type compilation struct {
 	*Service
 	node              string
 	facts, extensions *value.Hash
-	hasWorker         bool
+	// hasWorker says that the compile holds a slot of [Service.workers].
+	hasWorker bool
 	// assigned is the environment of the node's token, if it had one.
 	assigned string
 	// cached is the digest of the catalog that the node has, if any.
@@ -46,13 +47,14 @@ type compilation struct {
 	// may have code that a job holds back.
 	jobID     string
 	isPreview bool
-	// isTrial says that the node is only trying the environment, so that its catalog and exports stay as they are stored.
+	// isTrial says that the node is only trying out an environment other than its own, so that its catalog and exports stay as they are stored.
 	isTrial bool
 
 	classification
 	// plugins is the digest of the environment's plugins.
-	plugins  string
-	catalog  *catalog.Catalog
+	plugins string
+	catalog *catalog.Catalog
+	// exchange gives the compile the exports of other nodes, and stores the node's own. queries are those of its collectors.
 	exchange *exports.Compile
 	queries  []lang.ExportQuery
 	database *puppetDB
@@ -60,10 +62,11 @@ type compilation struct {
 	encoded []byte
 	// effectDigest and digest are the results of [digestKey.effectDigest] and [digestKey.exactDigest].
 	effectDigest, digest string
-	files                *listing
-	sources              map[string]api.Source
-	isSecret             func(typeName, parameter string) bool
-	took                 time.Duration
+	// files are the module files that the catalog names. sources has the same files, with the node's ticket for each.
+	files    *listing
+	sources  map[string]api.Source
+	isSecret func(typeName, parameter string) bool
+	took     time.Duration
 }
 
 // isTransient reports whether an error is no fault of the code, so that the node should ask again.
@@ -74,10 +77,12 @@ func isTransient(ctx context.Context, err error) bool {
 	case ctx.Err() != nil || errors.Is(err, exports.ErrUnavailable) || errors.Is(err, errInventory):
 		return true
 	}
-	// A refusal, as for a damaged store, would only come again.
-	return (errors.Is(err, errHoldsUnknown) || errors.Is(err, errBucket)) && !rpc.IsRefusal(err)
+	// Asking again does not help if the other service has refused, as it does when its store is damaged.
+	isFromService := errors.Is(err, errHoldsUnknown) || errors.Is(err, errBucket)
+	return isFromService && !rpc.IsRefusal(err)
 }
 
+// run classifies the node, and makes its catalog from the environment's current code.
 func (c *compilation) run(ctx context.Context, agentEnvironment string) (err error) {
 	began := time.Now()
 	node, err := c.prepareNode(ctx, agentEnvironment)
@@ -102,6 +107,10 @@ func (c *compilation) prepareNode(ctx context.Context, agentEnvironment string) 
 	}
 	c.database = newPuppetDB(c)
 	debug := c.cfg.Log.Debug().Enabled()
+	trusted := value.NewHash(3).
+		Put("authenticated", value.String("remote")).
+		Put("extensions", c.extensions).
+		Put("external", external)
 	return lang.Node{
 		Debug:       debug,
 		ExplainRuby: debug,
@@ -112,12 +121,13 @@ func (c *compilation) prepareNode(ctx context.Context, agentEnvironment string) 
 		Parameters:  c.parameters,
 		Log:         c.log,
 		Query:       c.database.query,
-		Trusted:     value.NewHash(3).Put("authenticated", value.String("remote")).Put("extensions", c.extensions).Put("external", external),
+		Trusted:     trusted,
 	}, nil
 }
 
 // attempt makes the catalog from one deployment. It is called again if the code changes meanwhile.
 func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node) error {
+	// An earlier attempt may still hold its worker.
 	c.freeWorker()
 	if !c.isDry && !c.isPreview {
 		if err := c.checkHold(ctx, c.node, c.jobID, d); err != nil {
@@ -163,7 +173,7 @@ func (c *compilation) compile(ctx context.Context, d *deployment, node lang.Node
 		err = c.prepareExports(exchange)
 	}
 	c.queries = exchange.Queries
-	// A query that failed comes first, since the code may have swallowed its error.
+	// The error of a query that failed replaces any other result, since the code may have rescued it.
 	if failure := c.database.failure.Swap(nil); failure != nil {
 		err = *failure
 	}
@@ -175,8 +185,9 @@ func (c *compilation) compile(ctx context.Context, d *deployment, node lang.Node
 }
 
 // encodeEarly encodes a catalog that is large or sure to be sent, and then frees the worker unless the catalog is large.
-// A small catalog needs no worker to encode it, so that can wait until it is known to be needed.
+// A small catalog can be encoded without a worker, so its encoding is put off until it is known to be needed.
 func (c *compilation) encodeEarly(size int) (err error) {
+	// size is only a lower bound, so a catalog that comes near the limit is encoded to find its real size.
 	if c.cached == "" || size > largeCatalog/4 {
 		c.encoded, err = encode(c.catalog)
 	}
@@ -272,7 +283,9 @@ func textSize(v value.Value) (size int) {
 }
 
 // compileWithin compiles a node, and gives up after a time limit, even if the compile is stuck in a system call.
-func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environment, node lang.Node, source lang.ExportSource) (*catalog.Catalog, lang.Exchange, error) {
+func compileWithin(
+	ctx context.Context, limit time.Duration, code *lang.Environment, node lang.Node, source lang.ExportSource,
+) (*catalog.Catalog, lang.Exchange, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	type outcome struct {

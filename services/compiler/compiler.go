@@ -27,7 +27,8 @@ import (
 	"github.com/bunraku-project/bunraku/services/compiler/internal/exports"
 )
 
-// callsPerWorker lets calls wait for a classifier, a deploy or the bus while others compile.
+// callsPerWorker is how many calls are taken at once for each worker. Some can then wait for a classifier, a deploy or the
+// bus while others compile.
 const callsPerWorker = 4
 
 // Service is a running instance.
@@ -112,7 +113,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	api.ConfirmCatalog.Handle(base.Server, rpc.DefaultWorkers, s.confirm)
 	api.CompareCatalogs.Handle(base.Server, 1, s.compare)
 	api.DigestCode.Handle(base.Server, rpc.DefaultWorkers, s.digestCode)
-	api.CountWaiting.Handle(base.Server, 1, func(context.Context, string, rpc.Empty) (int, error) { return base.Waiting(), nil })
+	countWaiting := func(context.Context, string, rpc.Empty) (int, error) { return base.Waiting(), nil }
+	api.CountWaiting.Handle(base.Server, 1, countWaiting)
 	api.CheckRollout.Handle(base.Server, 1, s.checkRollout)
 	api.StartRollout.Handle(base.Server, rpc.DefaultWorkers, s.startRollout)
 	api.WithdrawExports.Handle(base.Server, rpc.DefaultWorkers, s.withdrawExports)
@@ -159,6 +161,7 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	if err := inventory.CheckFacts(len(stored)); err != nil {
 		return reply, err
 	}
+	// The writes to the stores run side by side, and all have ended before the reply is sent.
 	var writes sync.WaitGroup
 	defer writes.Wait()
 
@@ -171,18 +174,22 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	if trialErr := c.findTrial(ctx, request); trialErr != nil {
 		return reply, trialErr
 	}
+	isRealRun := !request.Noop && !c.isTrial
 	if err == nil {
 		err = c.publishExports(ctx, request)
-	} else if len(c.queries) > 0 && !request.Noop && !c.isTrial && !isTransient(ctx, err) {
+	} else if len(c.queries) > 0 && isRealRun && !isTransient(ctx, err) {
+		// What the node collected may have caused the failure, so it should run again when that changes.
 		s.logStoreError(node, c.exchange.Failed(ctx, request.Run, c.queries))
 	}
 	if err == nil {
 		err = c.checkCollected(ctx)
 	}
 	if err != nil {
+		// The facts are stored even so. After a success, recordDelivery stores them.
 		writes.Go(func() { s.logStoreError(node, s.inventory.PutFacts(ctx, node, stored)) })
 	}
-	if err != nil || request.Noop || c.isTrial {
+	if err != nil || !isRealRun {
+		// The node may have published nothing, but it is alive, so its exports must not expire.
 		writes.Go(func() { s.logStoreError(node, s.exports.Heard(ctx, node)) })
 	}
 	reply = api.CatalogReply{Environment: c.environment, Plugins: c.plugins, ReadsUnknowns: true}
@@ -192,12 +199,14 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 		return reply, err
 	case isHeld:
 		reply.Held = hold.HeldBy
-		reply.Error = bus.Problem(err, false)
+		const quoteCode = false
+		reply.Error = bus.Problem(err, quoteCode)
 		s.noteHeld(ctx, node, request.Run, hold.HeldBy)
 	case err != nil:
 		reply.Error = bus.Problem(err, s.cfg.QuoteCode)
 		s.logStoreError(node, s.inventory.AddNode(ctx, node, c.environment))
-		s.announce(ctx, events.TypeCatalogFailed, node, request.Run, events.CatalogFailed{Environment: c.environment, Error: *reply.Error})
+		failed := events.CatalogFailed{Environment: c.environment, Error: *reply.Error}
+		s.announce(ctx, events.TypeCatalogFailed, node, request.Run, failed)
 	default:
 		writes.Go(func() { s.logStoreError(node, c.store(ctx, request.Noop)) })
 		compiled := events.CatalogCompiled{
@@ -211,6 +220,7 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	return reply, nil
 }
 
+// forget removes the exports, facts and catalog of a node that is being purged.
 func (s *Service) forget(ctx context.Context, _ string, request api.NodeName) (rpc.Empty, error) {
 	if err := events.CheckNode(request.Node); err != nil {
 		return rpc.Empty{}, rpc.Refuse("%v", err)

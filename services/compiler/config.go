@@ -83,7 +83,7 @@ type Config struct {
 	// CompileTimeout bounds one compile.
 	CompileTimeout time.Duration
 	// QuoteCode adds the offending line to a compile error. The line may hold a
-	// secret, and the error goes to the node and on the record.
+	// secret, and the error goes to the node and into the stream of recorded events.
 	QuoteCode bool
 
 	// alias, if set, is the name under which a preview compiles any environment. otherDir is the folder of the
@@ -117,7 +117,8 @@ func (c *Config) complete() error {
 		return err
 	}
 	c.OwnServers = serverNames(c.OwnServers)
-	c.EnvironmentPath = slices.DeleteFunc(slices.Clone(c.EnvironmentPath), func(folder string) bool { return folder == "" })
+	isEmpty := func(folder string) bool { return folder == "" }
+	c.EnvironmentPath = slices.DeleteFunc(slices.Clone(c.EnvironmentPath), isEmpty)
 	return nil
 }
 

@@ -23,6 +23,7 @@ func (c *compilation) checkCollected(ctx context.Context) error {
 	if len(c.queries) == 0 && len(c.database.answers) == 0 {
 		return nil
 	}
+	// After the stores are restored from a backup, they may lack what this node has already collected and applied.
 	restore, err := c.bus.Restored(ctx)
 	if err != nil || restore.Time.IsZero() {
 		return inventoryError(err)
@@ -50,6 +51,7 @@ func (c *compilation) isAheadOf(ctx context.Context, restore store.Restore) (boo
 	known, err := c.inventory.Node(ctx, c.node)
 	switch {
 	case errors.Is(err, inventory.ErrNotFound):
+		// This is treated below as a node that has never been compiled.
 	case store.IsUnreadable(err):
 		return true, nil
 	case err != nil:

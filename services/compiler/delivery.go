@@ -33,13 +33,17 @@ func (c *compilation) recordDelivery(ctx context.Context, request api.CatalogReq
 	case !c.willApply(request):
 		return c.inventory.PutFacts(ctx, c.node, facts)
 	case request.Partial:
-		return errors.Join(c.inventory.PutFacts(ctx, c.node, facts), c.inventory.DeliverPart(ctx, c.node, c.effectDigest))
+		factsErr := c.inventory.PutFacts(ctx, c.node, facts)
+		deliveryErr := c.inventory.DeliverPart(ctx, c.node, c.effectDigest)
+		return errors.Join(factsErr, deliveryErr)
 	}
+	// If the agent is able to confirm that it has applied the catalog, the delivery is in doubt until it does.
 	sent := inventory.Delivery{Digest: c.effectDigest, Asked: request.Environment, InDoubt: request.CanConfirm, RunID: request.RunID}
 	reply.Confirm, err = c.inventory.Deliver(ctx, c.node, sent, facts)
 	return err
 }
 
+// confirm records that a node has applied the catalog that it was given for a run.
 func (s *Service) confirm(ctx context.Context, node string, run api.Run) (rpc.Empty, error) {
 	if err := run.Check(); err != nil {
 		return rpc.Empty{}, err

@@ -41,7 +41,7 @@ type deployment struct {
 	snapshot    *codewatch.Snapshot
 	opened      time.Time
 	cachedBytes atomic.Int64
-	// codeDigest caches the result of [codeDigests.of], which only holds need.
+	// codeDigest caches the result of [codeDigests.of]. It is needed only while a job holds new code back from nodes.
 	codeDigest atomic.Pointer[string]
 	// isRolloutEnsured says that [Service.ensureRollout] has succeeded.
 	isRolloutEnsured atomic.Bool
@@ -50,7 +50,8 @@ type deployment struct {
 
 	// listings holds a *listing for each puppet:/// path, and one for the plugins.
 	listings sync.Map
-	listing  memo.Locks[string]
+	// listingLocks lets only one compile at a time make the listing for a key.
+	listingLocks memo.Locks[string]
 
 	// users and used are guarded by the lock of [environments].
 	users int
@@ -66,11 +67,11 @@ type deploymentHistory struct {
 }
 
 // replaceSnapshot closes the snapshot that is kept, and keeps the next one, which may be nil.
-func (p *deploymentHistory) replaceSnapshot(next *codewatch.Snapshot) {
-	if p.snapshot != nil {
-		p.snapshot.Close()
+func (h *deploymentHistory) replaceSnapshot(next *codewatch.Snapshot) {
+	if h.snapshot != nil {
+		h.snapshot.Close()
 	}
-	p.snapshot = next
+	h.snapshot = next
 }
 
 // openDeployment waits until an environment's files have stopped changing and look complete, and opens it.
@@ -103,8 +104,10 @@ func openDeployment(ctx context.Context, cfg *Config, name, dir string, earlier 
 }
 
 // open makes one attempt to open the environment. It returns false and no error if the files have changed meanwhile.
-func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options, roots []string, earlier *deploymentHistory) (opened bool, err error) {
-	if still, err := d.settle(ctx, cfg); !still {
+func (d *deployment) open(
+	ctx context.Context, cfg *Config, options lang.Options, roots []string, earlier *deploymentHistory,
+) (opened bool, err error) {
+	if isUnchanged, err := d.settle(ctx, cfg); !isUnchanged {
 		return false, err
 	}
 	if closed, err := d.awaitWriters(ctx); !closed {
@@ -117,7 +120,9 @@ func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options
 		d.watchBeforeRead(path, isGlob, cfg.Settle)
 	}
 	d.code, err = lang.OpenEnvironment(options)
-	if !slices.Equal(roots, rootsOf(cfg, d.dir, d.code)) || d.snapshot.Changed() {
+	// A change is looked for before the error, since it may have caused that.
+	hasSameRoots := slices.Equal(roots, rootsOf(cfg, d.dir, d.code))
+	if !hasSameRoots || d.snapshot.Changed() {
 		return false, nil
 	}
 	if err != nil {
@@ -125,8 +130,10 @@ func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options
 	}
 	found := findLandmarks(cfg, d.dir, d.code)
 	// A deploy that r10k has finished counts as complete, even if it lacks a landmark.
-	if vanished := found.checkKept(d.name, earlier.landmarks); vanished != nil && !d.isFinishedByR10K(earlier.landmarks.deployed) {
-		if still, _ := d.waitUnchanged(ctx, cfg.DeployPause); !still && ctx.Err() == nil {
+	vanished := found.checkKept(d.name, earlier.landmarks)
+	if vanished != nil && !d.isFinishedByR10K(earlier.landmarks.deployed) {
+		// The deploy may only have paused. If the files change soon, the caller tries again.
+		if isUnchanged, _ := d.waitUnchanged(ctx, cfg.DeployPause); !isUnchanged && ctx.Err() == nil {
 			return false, nil
 		}
 		return false, vanished
@@ -166,7 +173,8 @@ func (d *deployment) awaitWriters(ctx context.Context) (closed bool, err error) 
 }
 
 func (d *deployment) errChanging() error {
-	return fmt.Errorf("the environment '%s' is still being deployed: %s changed at %s", d.name, d.snapshot.Newest.Path, d.snapshot.Newest.Time.Format(time.RFC3339))
+	newest := d.snapshot.Newest
+	return fmt.Errorf("the environment '%s' is still being deployed: %s changed at %s", d.name, newest.Path, newest.Time.Format(time.RFC3339))
 }
 
 func (d *deployment) logOpened(cfg *Config) {
@@ -176,6 +184,7 @@ func (d *deployment) logOpened(cfg *Config) {
 	}
 }
 
+// findRoots opens an environment only to learn which files and folders must be watched.
 func findRoots(cfg *Config, options lang.Options) []string {
 	code, err := lang.OpenEnvironment(options)
 	if err == nil {
@@ -209,7 +218,7 @@ func rootsOf(cfg *Config, dir string, code *lang.Environment) []string {
 
 // settle waits until the files have been unchanged for long enough, and returns true. It returns false as soon as they
 // change, or with an error if the deploy is unfinished.
-func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err error) {
+func (d *deployment) settle(ctx context.Context, cfg *Config) (isUnchanged bool, err error) {
 	period := cfg.Settle
 	var r10k r10kState
 	var unfinished error
@@ -230,7 +239,7 @@ func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err e
 	case r10k.manages && d.snapshot.Modified.After(r10k.finished):
 		period = max(period, cfg.DeployPause)
 	}
-	if still, err := d.waitUnchanged(ctx, period); !still {
+	if isUnchanged, err := d.waitUnchanged(ctx, period); !isUnchanged {
 		return false, err
 	}
 	return unfinished == nil, unfinished
@@ -238,8 +247,10 @@ func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err e
 
 // waitUnchanged waits until the files have been unchanged for a period, and returns true. It returns false as soon as
 // they change.
-func (d *deployment) waitUnchanged(ctx context.Context, period time.Duration) (still bool, err error) {
-	for end := time.Now().Add(d.snapshot.Newest.Unsettled(period)); time.Now().Before(end); {
+func (d *deployment) waitUnchanged(ctx context.Context, period time.Duration) (isUnchanged bool, err error) {
+	remaining := d.snapshot.Newest.Unsettled(period)
+	end := time.Now().Add(remaining)
+	for time.Now().Before(end) {
 		select {
 		case <-ctx.Done():
 			return false, d.errChanging()
@@ -258,7 +269,8 @@ func (d *deployment) watchBeforeRead(path string, isGlob bool, settle time.Durat
 	if isGlob {
 		d.snapshot.IncludeGlob(path)
 	} else {
-		time.Sleep(d.snapshot.Include(path).Unsettled(settle))
+		stamp := d.snapshot.Include(path)
+		time.Sleep(stamp.Unsettled(settle))
 	}
 }
 

@@ -40,12 +40,14 @@ type deployRecord struct {
 	JobID string `json:"job_id,omitempty"`
 }
 
-// note records the digest of one compiler's copy. The first digest that is ever seen does not count as a deploy.
+// note records the digest of one compiler's copy. hasChanged says that this compiler has recorded another digest before.
+// The first digest that is ever seen does not count as a deploy.
 func (r *deployRecord) note(instance, digest string, hasChanged bool, now time.Time) {
 	if r.Copies == nil {
 		r.Copies = map[string]string{}
 	}
-	if hasChanged || r.Newest != "" && r.Newest != digest {
+	differsFromNewest := r.Newest != "" && r.Newest != digest
+	if hasChanged || differsFromNewest {
 		r.Due = true
 		r.Moved = now
 	}
@@ -71,7 +73,7 @@ func (r *deployRecord) decide(now time.Time) bool {
 	return true
 }
 
-// deployWatch has the nodes of one environment run, if a deploy changes their catalogs.
+// deployWatch watches one environment's code. After a deploy, it requests runs of the nodes whose catalogs have changed.
 type deployWatch struct {
 	*Service
 	records               store.Table[deployRecord]
@@ -85,7 +87,8 @@ type deployWatch struct {
 }
 
 func (s *Service) startDeployWatches(ctx context.Context) error {
-	records, err := store.OpenTable[deployRecord](ctx, s.bus.JetStream, store.NewBucket("BUNRAKU_DEPLOYS", "compiler: each environment's code, and the runs for its last deploy", 0))
+	bucket := store.NewBucket("BUNRAKU_DEPLOYS", "compiler: each environment's code, and the runs for its last deploy", 0)
+	records, err := store.OpenTable[deployRecord](ctx, s.bus.JetStream, bucket)
 	if err == nil {
 		s.bus.Go(func(ctx context.Context) { s.watchDeploys(ctx, records) })
 	}
@@ -98,6 +101,7 @@ func (s *Service) watchDeploys(ctx context.Context, records store.Table[deployRe
 	defer watches.Wait()
 	instance := uuid.NewString()
 	stops := map[string]context.CancelFunc{}
+	// withNodes are the environments that nodes are in, as of the time in listed.
 	var withNodes []string
 	var listed time.Time
 	for {
@@ -137,9 +141,11 @@ func (s *Service) watchDeploys(ctx context.Context, records store.Table[deployRe
 
 func (w *deployWatch) run(ctx context.Context) {
 	defer w.leave(ctx)
-	for failing := false; ; {
+	// Only the first failure in a row is logged.
+	failing := false
+	for {
 		wait := deployPollInterval
-		// Code that cannot be read fails each compile, which says so.
+		// An error is not logged here, since each compile of that code reports it.
 		if err := w.refreshDigest(ctx); err != nil || w.snapshot.WatchError() != nil {
 			wait = slowDeployPollInterval
 		}
@@ -188,7 +194,8 @@ func (w *deployWatch) requestDueRuns(ctx context.Context) error {
 	r, err := w.records.Update(ctx, w.environment, func(r *deployRecord, _ bool) (bool, error) {
 		isChanged := w.digest != w.recordedDigest
 		if isChanged {
-			r.note(w.instance, w.digest, w.recordedDigest != "", time.Now().UTC())
+			hasRecordedBefore := w.recordedDigest != ""
+			r.note(w.instance, w.digest, hasRecordedBefore, time.Now().UTC())
 		}
 		if !r.Due {
 			return isChanged, nil
@@ -196,7 +203,11 @@ func (w *deployWatch) requestDueRuns(ctx context.Context) error {
 		// No job is requested while the fleet is paused. It would wait too, but it could expire, and its comparison of
 		// catalogs would grow old.
 		pause, err := api.ShowPause.Call(ctx, w.bus.Caller(), rpc.Empty{})
-		return !pause.Paused && r.decide(time.Now()) || isChanged, err
+		if pause.Paused {
+			return isChanged, err
+		}
+		isDecided := r.decide(time.Now())
+		return isDecided || isChanged, err
 	})
 	if err != nil {
 		return err
@@ -212,10 +223,11 @@ func (w *deployWatch) requestDueRuns(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = w.records.Update(ctx, w.environment, func(now *deployRecord, _ bool) (bool, error) {
-		isSame := now.Request == r.Request
-		now.Request = ""
-		now.JobID = jobID
+	_, err = w.records.Update(ctx, w.environment, func(current *deployRecord, _ bool) (bool, error) {
+		// Nothing is written if another compiler has already answered this request.
+		isSame := current.Request == r.Request
+		current.Request = ""
+		current.JobID = jobID
 		return isSame, nil
 	})
 	return err
@@ -225,13 +237,15 @@ func (w *deployWatch) requestDueRuns(ctx context.Context) error {
 // one did not reach, since that node's catalog still differs.
 func (w *deployWatch) request(ctx context.Context, r deployRecord) (jobID string, err error) {
 	if r.JobID != "" {
-		_, err := bus.AskDispatcher[events.Job](ctx, w.bus, events.CancelJobSubject(api.RequesterDeploys), events.TypeJobCancel, r.Request, events.JobRef{JobID: r.JobID})
+		subject := events.CancelJobSubject(api.RequesterDeploys)
+		_, err := bus.AskDispatcher[events.Job](ctx, w.bus, subject, events.TypeJobCancel, r.Request, events.JobRef{JobID: r.JobID})
 		if err != nil && !errors.Is(err, events.ErrRefused) {
 			return "", err
 		}
 	}
 	runs := events.RunRequest{Environment: w.environment, Changed: true, Concurrency: w.cfg.DeployConcurrency}
-	accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, w.bus, events.RequestRunSubject(api.RequesterDeploys), events.TypeRunRequested, r.Request, runs)
+	subject := events.RequestRunSubject(api.RequesterDeploys)
+	accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, w.bus, subject, events.TypeRunRequested, r.Request, runs)
 	if errors.Is(err, events.ErrRefused) {
 		w.cfg.Log.Info().AnErr("reason", err).Str("environment", w.environment).Msg("no runs follow a deploy")
 		return "", nil
@@ -244,6 +258,7 @@ func (w *deployWatch) leave(ctx context.Context) {
 	w.dropSnapshot()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
+	// If this fails, the others drop the copy after agreementWait.
 	_, _ = w.records.Update(ctx, w.environment, func(r *deployRecord, _ bool) (bool, error) {
 		_, isListed := r.Copies[w.instance]
 		delete(r.Copies, w.instance)

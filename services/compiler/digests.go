@@ -17,7 +17,7 @@ import (
 // digests remembers the digests of module files, so that a deploy costs only the files that it changed.
 type digests struct {
 	known *lru.Cache[moduleFile, stampedDigest]
-	// packs is by the digest of a pack's members' digests.
+	// packs holds the digest of each [pack]. The key is a hash of its members' digests.
 	packs   *lru.Cache[string, blob.Ref]
 	hashing memo.Locks[moduleFile]
 }
@@ -28,7 +28,10 @@ type stampedDigest struct {
 }
 
 func newDigests() *digests {
-	return &digests{known: memo.NewCache[moduleFile, stampedDigest](maxSources), packs: memo.NewCache[string, blob.Ref](maxSources / minPackedFiles)}
+	return &digests{
+		known: memo.NewCache[moduleFile, stampedDigest](maxSources),
+		packs: memo.NewCache[string, blob.Ref](maxSources / minPackedFiles),
+	}
 }
 
 // of returns the digest and size of a module file. It reads the file only if its stamp has changed.
@@ -57,7 +60,8 @@ func (d *digests) of(ctx context.Context, root *os.Root, name string) (blob.Ref,
 	}
 	// A digest is cached only if the file is old enough that any further write would change its stamp.
 	settled := stamp.Unsettled(0) == 0
-	ref, err := blob.Split(file, func(int, []byte) error { return ctx.Err() })
+	stopIfCancelled := func(int, []byte) error { return ctx.Err() }
+	ref, err := blob.Split(file, stopIfCancelled)
 	if err == nil && ref.Size != info.Size() {
 		err = errors.New("it changed while it was read")
 	}

@@ -46,7 +46,7 @@ type dryResult struct {
 	sources map[string]api.Source
 	// plugins is the digest of the environment's plugins.
 	plugins string
-	// isSecret is for one goroutine, and knows the types of this catalog.
+	// isSecret knows only the types of this catalog, and is not safe for concurrent use.
 	isSecret func(typeName, parameter string) bool
 	took     time.Duration
 }

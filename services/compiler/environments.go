@@ -58,7 +58,8 @@ func (e *environments) locate(name string) (string, error) {
 			return "", fmt.Errorf("the environment '%s' cannot be read: %w", name, err)
 		}
 	}
-	return "", fmt.Errorf("%w '%s' in %s", errNoEnvironment, name, strings.Join(e.cfg.EnvironmentPath, string(filepath.ListSeparator)))
+	searched := strings.Join(e.cfg.EnvironmentPath, string(filepath.ListSeparator))
+	return "", fmt.Errorf("%w '%s' in %s", errNoEnvironment, name, searched)
 }
 
 // use calls work with an environment as it is now. If the environment's files change during the call, it calls work
@@ -102,6 +103,7 @@ func (e *environments) acquire(ctx context.Context, name string) (*deployment, e
 		return nil, fmt.Errorf("the environment '%s' is still being deployed", name)
 	}
 	defer unlock()
+	// Another call may have opened it while this one waited for the lock.
 	if d := e.reuse(name, dir); d != nil {
 		return d, nil
 	}
@@ -132,9 +134,11 @@ func (e *environments) keepHistory(name string, latest *deploymentHistory) {
 		e.histories = map[string]*deploymentHistory{}
 	}
 	e.histories[name] = latest
-	for other, p := range e.histories {
-		if e.stopped || len(e.histories) > e.cfg.MaxEnvironments && other != name && e.current[other] == nil {
-			p.replaceSnapshot(nil)
+	hasTooMany := len(e.histories) > e.cfg.MaxEnvironments
+	for other, history := range e.histories {
+		isClosed := other != name && e.current[other] == nil
+		if e.stopped || hasTooMany && isClosed {
+			history.replaceSnapshot(nil)
 		}
 	}
 }
@@ -159,12 +163,14 @@ func (e *environments) reuse(name, dir string) *deployment {
 // keep makes a deployment current, in place of the one that has gone unused longest if need be.
 func (e *environments) keep(d *deployment) {
 	e.mu.Lock()
+	// The caller is one user, and being current counts as another.
 	d.users = 1
 	d.used = time.Now()
 	var oldest *deployment
 	if !e.stopped {
+		isFull := len(e.current) >= e.cfg.MaxEnvironments
 		for _, other := range e.current {
-			if len(e.current) >= e.cfg.MaxEnvironments && (oldest == nil || other.used.Before(oldest.used)) {
+			if isFull && (oldest == nil || other.used.Before(oldest.used)) {
 				oldest = other
 			}
 		}
@@ -240,8 +246,8 @@ func (e *environments) sweep(ctx context.Context) {
 func (e *environments) stop() {
 	e.mu.Lock()
 	e.stopped = true
-	for _, p := range e.histories {
-		p.replaceSnapshot(nil)
+	for _, history := range e.histories {
+		history.replaceSnapshot(nil)
 	}
 	e.mu.Unlock()
 	e.retireIf(func(*deployment) bool { return true })

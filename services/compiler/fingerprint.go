@@ -25,13 +25,15 @@ import (
 // would let a reader test guesses at them.
 type digestKey []byte
 
-// loadDigestKey returns the key that all instances share. The first makes it.
+// loadDigestKey returns the key that all instances share. The first instance to start makes it.
 func loadDigestKey(ctx context.Context, js jetstream.JetStream) (digestKey, error) {
 	const name = "current"
-	keys, err := store.OpenTable[string](ctx, js, store.NewBucket("BUNRAKU_DIGEST_KEYS", "compiler: the key of the digests of catalogs", 0))
+	bucket := store.NewBucket("BUNRAKU_DIGEST_KEYS", "compiler: the key of the digests of catalogs", 0)
+	keys, err := store.OpenTable[string](ctx, js, bucket)
 	if err != nil {
 		return nil, err
 	}
+	// Create leaves an existing key as it is, so the key is read back afterwards.
 	if err := keys.Disposable().Create(ctx, name, rand.Text()); err != nil {
 		return nil, err
 	}
@@ -86,8 +88,10 @@ func mayBeOneOf(r *catalog.Resource, parameter string, words ...string) bool {
 }
 
 // exactDigest returns the digest by which a node's cached catalog is known to be current. To the effectDigest it adds
-// the places that errors name, the tickets for module files, and which values are secret.
-func (k digestKey) exactDigest(effectDigest string, c *catalog.Catalog, sources map[string]api.Source, isSecret func(typeName, parameter string) bool) string {
+// the file and line of each resource, the tickets for module files, and which values are secret.
+func (k digestKey) exactDigest(
+	effectDigest string, c *catalog.Catalog, sources map[string]api.Source, isSecret func(typeName, parameter string) bool,
+) string {
 	w := k.begin()
 	w.text(effectDigest)
 	w.list(c.Decrypted)
@@ -99,6 +103,7 @@ func (k digestKey) exactDigest(effectDigest string, c *catalog.Catalog, sources 
 				w.text(name.String())
 			}
 		}
+		// The empty text ends the list of secret parameters.
 		w.text("")
 	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
@@ -129,7 +134,8 @@ func (w *digestWriter) number(numbers ...int) {
 func (w *digestWriter) text(texts ...string) {
 	pending := w.pending
 	for _, text := range texts {
-		pending = append(binary.AppendVarint(pending, int64(len(text))), text...)
+		pending = binary.AppendVarint(pending, int64(len(text)))
+		pending = append(pending, text...)
 	}
 	w.pending = pending
 	if len(pending) >= digestBatch {

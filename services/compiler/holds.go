@@ -19,7 +19,7 @@ import (
 
 var errHoldsUnknown = errors.New("cannot tell whether a job holds the node")
 
-// heldError says that a job keeps the code from a node.
+// heldError says that a job "holds" a node: it keeps new code from the node, as a rollout does until the node's turn comes.
 type heldError struct{ *events.HeldBy }
 
 func (e heldError) Error() string { return e.Explain() }
@@ -33,6 +33,7 @@ func (s *Service) checkHold(ctx context.Context, node, jobID string, d *deployme
 	if err != nil {
 		return fmt.Errorf("%w: %w", errHoldsUnknown, err)
 	}
+	// Usually no hold lists the node, and then neither the code's digest nor a call to the dispatcher is needed.
 	if len(listing) == 0 {
 		return nil
 	}
@@ -40,7 +41,8 @@ func (s *Service) checkHold(ctx context.Context, node, jobID string, d *deployme
 	if err != nil {
 		return err
 	}
-	answer, err := api.CheckHold.Call(ctx, s.bus.Caller(), api.HoldQuestion{Node: node, JobID: jobID, Environment: d.name, Code: code})
+	question := api.HoldQuestion{Node: node, JobID: jobID, Environment: d.name, Code: code}
+	answer, err := api.CheckHold.Call(ctx, s.bus.Caller(), question)
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: %w", errHoldsUnknown, err)
@@ -57,6 +59,7 @@ func (s *Service) noteHeld(ctx context.Context, node string, run api.Run, by *ev
 	s.logStoreError(node, s.exports.Heard(ctx, node))
 }
 
+// digestCode returns the digest of an environment's code as it is now, or [holds.NoCode] if there is no such environment.
 func (s *Service) digestCode(ctx context.Context, _, environment string) (digest string, err error) {
 	err = s.environments.use(ctx, environment, func(d *deployment) (err error) {
 		digest, err = s.codeDigests.of(&s.cfg, d)

@@ -15,7 +15,7 @@ import (
 // landmarks are the files and folders without which an environment still compiles, but to a far smaller catalog:
 // Hiera's configuration and data, and the main manifest. If one vanishes, the deploy is taken to be half done.
 type landmarks struct {
-	// folder is where the environment's path led.
+	// folder is the environment's path with its links resolved.
 	folder string
 	paths  []string
 	// deployed is when r10k had last finished, if ever.
@@ -61,9 +61,11 @@ func holdsFile(path, suffix string) bool {
 		return hasContent(path)
 	}
 	found := false
-	// A folder that cannot be read holds none, as far as a compile could tell.
+	// Errors are ignored, since to a compile a folder that cannot be read holds no file either. The separator at the end makes
+	// the walk follow the path if that is a link.
 	_ = filepath.WalkDir(path+string(filepath.Separator), func(below string, entry fs.DirEntry, _ error) error {
-		if entry != nil && !entry.IsDir() && strings.HasSuffix(below, suffix) && hasContent(below) {
+		isFile := entry != nil && !entry.IsDir()
+		if isFile && strings.HasSuffix(below, suffix) && hasContent(below) {
 			found = true
 			return filepath.SkipAll
 		}

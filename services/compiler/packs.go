@@ -21,7 +21,7 @@ const (
 	maxPackSize = 256 << 10
 	// minPackedFiles is how many small files a listing needs before packs save more than they cost.
 	minPackedFiles = 32
-	// filesPerPack is the average, unless the size ends a pack first.
+	// filesPerPack is how many files a pack has on average, unless it reaches maxPackSize first.
 	filesPerPack = 128
 )
 
@@ -44,7 +44,8 @@ func (f packedFile) part(size int64) api.PackPart {
 // packSmallFiles groups the listing's small files into packs, if it has many. A pack ends at a file that is chosen by
 // its name, so a deploy that adds or changes one file leaves nearly all other packs as they are.
 func (l *lister) packSmallFiles() {
-	small := slices.DeleteFunc(slices.Collect(maps.Values(l.origins)), func(f origin) bool { return f.Size == 0 || f.Size > maxPackedSize })
+	files := slices.Collect(maps.Values(l.origins))
+	small := slices.DeleteFunc(files, func(f origin) bool { return f.Size == 0 || f.Size > maxPackedSize })
 	if len(small) < minPackedFiles {
 		return
 	}
@@ -54,7 +55,8 @@ func (l *lister) packSmallFiles() {
 	for i, file := range small {
 		size += file.Size
 		isLast := i == len(small)-1 || size+small[i+1].Size > maxPackSize
-		if isLast || crc32.ChecksumIEEE([]byte(file.name))%filesPerPack == 0 {
+		nameEndsPack := crc32.ChecksumIEEE([]byte(file.name))%filesPerPack == 0
+		if isLast || nameEndsPack {
 			l.addPack(small[start : i+1])
 			start = i + 1
 			size = 0
@@ -62,7 +64,8 @@ func (l *lister) packSmallFiles() {
 	}
 }
 
-// addPack notes where each member lies. If one cannot be read, they are all left to be sent alone, which gives the error.
+// addPack notes where each member lies in a new pack. If one cannot be read, no pack is made: the files are then uploaded
+// one by one, and that reports the error.
 func (l *lister) addPack(members []origin) {
 	p := &pack{members: members}
 	var err error
@@ -105,8 +108,9 @@ func (p *pack) read() ([]byte, error) {
 			return nil, err
 		}
 		start := content.Len()
+		// Reading one byte more makes the digest differ if the file has grown.
 		_, err = content.ReadFrom(io.LimitReader(file, member.Size+1))
-		_ = file.Close() // It was only read.
+		_ = file.Close()
 		if err != nil {
 			return nil, err
 		}

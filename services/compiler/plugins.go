@@ -67,11 +67,12 @@ func (s *Service) listPlugins(ctx context.Context, node string, request api.Plug
 		}
 		return api.PluginsReply{Environment: c.environment, Held: hold.HeldBy}, nil
 	}
-	if ctx.Err() != nil || err == nil || errors.Is(err, errBucket) || errors.Is(err, errHoldsUnknown) {
+	isFromService := errors.Is(err, errBucket) || errors.Is(err, errHoldsUnknown)
+	if ctx.Err() != nil || err == nil || isFromService {
 		return reply, err
 	}
-	// The compile that follows meets the same error, and puts it on the record. If it does
-	// not, its digest differs from this empty one, and the node syncs again.
+	// Any other error is left out of the reply. The compile that follows meets it too, and records it. If that compile
+	// succeeds, its digest of the plugins differs from this empty one, and the node syncs again.
 	return api.PluginsReply{Environment: c.environment}, nil
 }
 
@@ -103,12 +104,13 @@ func (d *deployment) locales(ctx context.Context, digests *digests) (*listing, e
 
 // setDigest gives a listing its digest.
 func (l *lister) setDigest(environment string) {
-	// Times and owners are left out, so that compilers with a copy each agree.
+	// Times and owners are left out, so that compilers that each have their own copy of the code agree.
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q\n", environment)
 	for _, name := range slices.Sorted(maps.Keys(l.found)) {
 		source := l.found[name]
-		fmt.Fprintf(sum, "%q %t %s %q\n", name, source.Mode&0o100 != 0, source.Content.SHA256, source.Error)
+		isExecutable := source.Mode&0o100 != 0
+		fmt.Fprintf(sum, "%q %t %s %q\n", name, isExecutable, source.Content.SHA256, source.Error)
 	}
 	l.digest = hex.EncodeToString(sum.Sum(nil))
 }

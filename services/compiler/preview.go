@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +25,7 @@ import (
 type Preview struct {
 	from, to previewSide
 	digests  *digests
-	// workers, if set, holds a token for each compile at work in the service.
+	// workers is the service's semaphore of compiles, or nil for a preview outside the service.
 	workers chan struct{}
 }
 
@@ -40,30 +39,34 @@ type previewSide struct {
 	name string
 }
 
-// NewPreview finds the code of both sides. If the argument "as" is set, both are compiled under that environment name,
+// NewPreview finds the code of both sides. If sharedName is set, both are compiled under that environment name,
 // and otherwise each under its own. It uses only the parts of cfg that say where code is and how it is compiled.
-func NewPreview(cfg Config, from, to Code, as string) (p *Preview, err error) {
+func NewPreview(cfg Config, from, to Code, sharedName string) (p *Preview, err error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
 	if cfg.Types == nil {
 		cfg.Types = providers.Types()
 	}
-	if as != "" {
-		if err := bus.CheckEnvironment(as); err != nil {
+	if sharedName != "" {
+		if err := bus.CheckEnvironment(sharedName); err != nil {
 			return nil, err
 		}
 	}
 	p = &Preview{digests: newDigests()}
-	if p.from, err = newPreviewSide(cfg, from, as); err != nil {
+	if p.from, err = newPreviewSide(cfg, from, sharedName); err != nil {
 		return nil, err
 	}
-	if p.to, err = newPreviewSide(cfg, to, as); err != nil {
+	if p.to, err = newPreviewSide(cfg, to, sharedName); err != nil {
 		return nil, err
 	}
-	if dir, _ := p.from.locate(p.from.name); as != "" && dir != "" {
+	// newPreviewSide has already reported any error of locate.
+	dir, _ := p.from.locate(p.from.name)
+	if sharedName != "" && dir != "" {
 		// These settings would otherwise differ between the sides, since they are derived from each side's folder.
-		places := value.NewHash(2).Put("environmentpath", value.String(filepath.Dir(dir))).Put("codedir", value.String(filepath.Dir(filepath.Dir(dir))))
+		environmentPath := filepath.Dir(dir)
+		codeDir := filepath.Dir(environmentPath)
+		places := value.NewHash(2).Put("environmentpath", value.String(environmentPath)).Put("codedir", value.String(codeDir))
 		settings := places.Merge(cfg.Environment.Settings)
 		p.from.cfg.Environment.Settings = settings
 		p.to.cfg.Environment.Settings = settings
@@ -72,8 +75,8 @@ func NewPreview(cfg Config, from, to Code, as string) (p *Preview, err error) {
 	return p, nil
 }
 
-func newPreviewSide(cfg Config, code Code, as string) (previewSide, error) {
-	cfg.alias = as
+func newPreviewSide(cfg Config, code Code, sharedName string) (previewSide, error) {
+	cfg.alias = sharedName
 	if code.Dir != "" {
 		dir, err := filepath.Abs(code.Dir)
 		if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
@@ -111,7 +114,8 @@ func (p *Preview) Compare(ctx context.Context, node lang.Node, exports lang.Expo
 			result = impact.Compare(ctx, node.Facts, old, now)
 			for _, d := range []*deployment{from, to} {
 				if folder := d.foreignDir.Load(); folder != nil {
-					result.Limits = append(result.Limits, fmt.Sprintf("Compiled under a shared name, %s reads from %s, which may hide changes to its own data. See --own-names.", d.name, *folder))
+					const caveat = "Compiled under a shared name, %s reads from %s, which may hide changes to its own data. See --own-names."
+					result.Limits = append(result.Limits, fmt.Sprintf(caveat, d.name, *folder))
 				}
 			}
 			return nil
@@ -138,10 +142,10 @@ func (p *Preview) compile(ctx context.Context, d *deployment, node lang.Node, ex
 		decrypted[plaintext] = true
 	}
 	c, exchange, err := compileWithin(ctx, p.from.cfg.CompileTimeout, d.code, node, exports)
-	o := impact.Outcome{Dir: d.dir, Schema: d.code.Schema}
+	outcome := impact.Outcome{Dir: d.dir, Schema: d.code.Schema}
 	mu.Lock()
 	for plaintext := range decrypted {
-		o.Decrypted = append(o.Decrypted, plaintext)
+		outcome.Decrypted = append(outcome.Decrypted, plaintext)
 	}
 	mu.Unlock()
 	var files *listing
@@ -153,17 +157,23 @@ func (p *Preview) compile(ctx context.Context, d *deployment, node lang.Node, ex
 	}
 	switch {
 	case isTransient(ctx, err):
-		return o, err
+		return outcome, err
 	case err != nil:
-		o.Error = bus.Problem(err, false).Message
+		outcome.Error = problemMessage(err)
 	default:
-		o.Catalog = c
-		o.Exports = exchange.Exports
-		o.Sources = files.found
-		o.Read = files.read
-		o.Types = d.code.NativeTypes(p.from.cfg.Types)
+		outcome.Catalog = c
+		outcome.Exports = exchange.Exports
+		outcome.Sources = files.found
+		outcome.Read = files.read
+		outcome.Types = d.code.NativeTypes(p.from.cfg.Types)
 	}
-	return o, nil
+	return outcome, nil
+}
+
+// problemMessage words an error for a preview. It does not quote the code, which may hold a secret.
+func problemMessage(err error) string {
+	const quoteCode = false
+	return bus.Problem(err, quoteCode).Message
 }
 
 // read returns the content of a listed file.
@@ -175,8 +185,11 @@ func (l *listing) read(sha256 string) (string, error) {
 	}
 	defer func() { _ = file.Close() }()
 	content, err := io.ReadAll(io.LimitReader(file, from.Size+1))
-	if err != nil || blob.Digest(content) != sha256 {
-		return "", errors.New(reason(cmp.Or(err, errors.New("it changed while it was read"))))
+	if err != nil {
+		return "", errors.New(reason(err))
+	}
+	if blob.Digest(content) != sha256 {
+		return "", errors.New("it changed while it was read")
 	}
 	return string(content), nil
 }
@@ -192,6 +205,7 @@ func (d *deployment) noteForeignPath(cfg *Config, path string) {
 	if cfg.otherDir != "" && strings.HasPrefix(path, cfg.otherDir+separator) {
 		d.foreignDir.CompareAndSwap(nil, &cfg.otherDir)
 	} else if at := slices.Index(steps, cfg.alias); at >= 0 && cfg.alias != d.name {
-		d.foreignDir.CompareAndSwap(nil, new(strings.Join(steps[:at+1], separator)))
+		folder := strings.Join(steps[:at+1], separator)
+		d.foreignDir.CompareAndSwap(nil, &folder)
 	}
 }

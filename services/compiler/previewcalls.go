@@ -9,7 +9,6 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
-	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/impact"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
@@ -52,6 +51,7 @@ func (s *Service) servePreviews() {
 			case <-ctx.Done():
 			case <-time.After(previewIdle):
 			}
+			// Idle previews are closed, and all are once the service stops.
 			p.closeIf(func(o *openPreview) bool { return ctx.Err() != nil || time.Since(o.used) > previewIdle })
 		}
 	})
@@ -97,7 +97,8 @@ func (p *previews) find(key api.PreviewRequest) (*Preview, error) {
 	return p.open[key].Preview, nil
 }
 
-// loadNode begins a compilation from a node's stored facts. It gives nil for a node that has none.
+// loadNode begins a compilation from a node's stored facts, or returns nil for a node that has none. asked is the
+// environment that the node's agent asks for.
 func (p *previews) loadNode(ctx context.Context, name string) (c *compilation, asked string, err error) {
 	if err := events.CheckNode(name); err != nil {
 		return nil, "", rpc.Refuse("%v", err)
@@ -137,9 +138,10 @@ func (p *previews) compare(ctx context.Context, _ string, request api.PreviewReq
 	result := impact.Result{Verdict: impact.Skipped}
 	if c != nil {
 		var node lang.Node
+		exports := p.exports.Begin(c.node).Source
 		if node, err = c.prepareNode(ctx, asked); err != nil {
-			result = impact.Result{Verdict: impact.Unknown, Error: bus.Problem(err, false).Message}
-		} else if result, err = preview.Compare(ctx, node, p.exports.Begin(c.node).Source); err != nil {
+			result = impact.Result{Verdict: impact.Unknown, Error: problemMessage(err)}
+		} else if result, err = preview.Compare(ctx, node, exports); err != nil {
 			return reply, err
 		}
 	}
@@ -147,19 +149,21 @@ func (p *previews) compare(ctx context.Context, _ string, request api.PreviewReq
 	return reply, err
 }
 
+// inputs returns what a node is compiled from, for a command that compiles the code on its own machine.
 func (p *previews) inputs(ctx context.Context, _ string, request api.NodeName) (reply api.NodeInputs, err error) {
 	c, asked, err := p.loadNode(ctx, request.Node)
 	if c == nil {
 		return reply, err
 	}
 	if node, problem := c.prepareNode(ctx, asked); problem != nil {
-		reply.Error = bus.Problem(problem, false).Message
+		reply.Error = problemMessage(problem)
 	} else {
 		reply.Values, err = impact.EncodeNode(node)
 	}
 	return reply, err
 }
 
+// listExports returns every node's exports of one type, without their secrets, for such a command.
 func (p *previews) listExports(ctx context.Context, _ string, request api.PreviewExportsRequest) ([]api.NodeExports, error) {
 	exports, err := p.exports.Begin("").Source(ctx, request.Type)
 	if err != nil {
@@ -195,6 +199,7 @@ func (p *previews) listExports(ctx context.Context, _ string, request api.Previe
 	return listed, nil
 }
 
+// query answers a call of puppetdb_query that such a command meets while it compiles a node.
 func (p *previews) query(ctx context.Context, _ string, request api.PreviewQueryRequest) (json.RawMessage, error) {
 	written, err := value.ParseJSON(request.Query)
 	if err != nil {

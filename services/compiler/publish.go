@@ -21,6 +21,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 )
 
+// uploadsPerCall is how many uploads run at once for one node.
 const uploadsPerCall = 4
 
 var errBucket = errors.New("putting module files in the bucket")
@@ -37,26 +38,26 @@ func newPublisher(caller rpc.Caller) *publisher {
 	return &publisher{caller: caller, uploaded: memo.NewCache[string, time.Time](maxSources)}
 }
 
-// parcel is what the bucket stores as one content: a file, or a pack of them.
-type parcel struct {
+// storedContent is what the bucket stores under one digest: a file, or a pack of them.
+type storedContent struct {
 	blob.Ref
-	// name says which file it is, or begins with.
+	// name is that of the file, or of the pack's first file.
 	name string
 	open func() (io.ReadCloser, error)
 }
 
-// parcels returns what the bucket must have for a listing, by digest.
-func (l *listing) parcels() map[string]parcel {
-	parcels := map[string]parcel{}
+// storedContents returns what the bucket must have for a listing, by digest.
+func (l *listing) storedContents() map[string]storedContent {
+	storedContents := map[string]storedContent{}
 	for digest, file := range l.origins {
 		packed, isPacked := l.packed[digest]
 		if isPacked {
-			parcels[packed.pack.SHA256] = parcel{Ref: packed.pack.Ref, name: packed.pack.members[0].name, open: packed.pack.open}
+			storedContents[packed.pack.SHA256] = storedContent{Ref: packed.pack.Ref, name: packed.pack.members[0].name, open: packed.pack.open}
 		} else {
-			parcels[digest] = parcel{Ref: file.Ref, name: file.name, open: file.open}
+			storedContents[digest] = storedContent{Ref: file.Ref, name: file.name, open: file.open}
 		}
 	}
-	return parcels
+	return storedContents
 }
 
 func (f origin) open() (io.ReadCloser, error) { return os.OpenInRoot(f.moduleDir, f.name) }
@@ -72,21 +73,22 @@ func (p *publisher) publish(ctx context.Context, node string, files *listing) (m
 		return files.found, nil
 	}
 	asked := time.Now()
-	parcels := files.parcels()
-	grant, err := api.GrantContent.Call(ctx, p.caller, api.GrantRequest{Node: node, Digests: slices.Sorted(maps.Keys(parcels))})
+	storedContents := files.storedContents()
+	digests := slices.Sorted(maps.Keys(storedContents))
+	grant, err := api.GrantContent.Call(ctx, p.caller, api.GrantRequest{Node: node, Digests: digests})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errBucket, err)
 	}
-	// A bucket that has no room in its streams for a pack may still take the files.
+	// If the bucket's limit for JetStream is too low for a pack, this starts again with a listing that has no packs.
 	if len(files.packed) > 0 && grant.Limits.MaxReplicated < maxPackSize {
 		return p.publish(ctx, node, &listing{found: files.found, origins: files.origins})
 	}
 	refused := map[string]error{}
-	queue := make(chan parcel, len(grant.Missing))
+	queue := make(chan storedContent, len(grant.Missing))
 	for _, digest := range grant.Missing {
-		refused[digest] = grant.Limits.Check(parcels[digest].Size)
+		refused[digest] = grant.Limits.Check(storedContents[digest].Size)
 		if refused[digest] == nil {
-			queue <- parcels[digest]
+			queue <- storedContents[digest]
 		}
 	}
 	close(queue)
@@ -110,7 +112,8 @@ func (p *publisher) publish(ctx context.Context, node string, files *listing) (m
 	for name, source := range files.found {
 		source.Ticket = grant.Tickets[source.Content.SHA256]
 		if packed, isPacked := files.packed[source.Content.SHA256]; isPacked {
-			source.Ticket = packed.part(source.Content.Size).Ticket(grant.Tickets[packed.pack.SHA256])
+			packTicket := grant.Tickets[packed.pack.SHA256]
+			source.Ticket = packed.part(source.Content.Size).Ticket(packTicket)
 		}
 		if err := refused[source.Content.SHA256]; err != nil {
 			source = api.Source{Link: source.Link, Error: err.Error()}
@@ -120,8 +123,8 @@ func (p *publisher) publish(ctx context.Context, node string, files *listing) (m
 	return sources, nil
 }
 
-// upload sends a parcel that the bucket did not have at missingAt, unless another call has sent it since.
-func (p *publisher) upload(ctx context.Context, f parcel, limits api.ContentLimits, missingAt time.Time) error {
+// upload sends content that the bucket did not have at missingAt, unless another call has sent it since.
+func (p *publisher) upload(ctx context.Context, f storedContent, limits api.ContentLimits, missingAt time.Time) error {
 	unlock, err := p.uploading.Lock(ctx, f.SHA256)
 	if err != nil {
 		return err

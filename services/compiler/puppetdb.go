@@ -20,7 +20,7 @@ const (
 // puppetDB answers the calls of puppetdb_query in one compile.
 type puppetDB struct {
 	source *querySource
-	// answers lets code ask the same thing twice, and get the same.
+	// answers caches each query's rows, so that a query which is repeated within the compile gets the same answer.
 	answers map[string]value.Array
 	// failure is the first error that came from a store. It fails the compile even if the code has rescued it.
 	failure atomic.Pointer[error]

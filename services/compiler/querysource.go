@@ -22,7 +22,7 @@ type querySource struct {
 	// compiling is the compile that asks, if one does. Its node is always found, with the facts that it has just sent,
 	// since they may not be stored yet.
 	compiling *compilation
-	// exported is set when the first catalog is read.
+	// exported returns a node's exports. It is set when the first catalog is read.
 	exported func(node string) ([]*catalog.Resource, error)
 	// usedDocuments says that the answer depends on stored facts or catalogs.
 	usedDocuments atomic.Bool
@@ -37,7 +37,8 @@ var (
 // checkStores fails if a store that the last query used has lost data, since the answer may then lack rows.
 func (q *querySource) checkStores(ctx context.Context) error {
 	err := q.service.inventory.CheckNodes(ctx)
-	if q.usedDocuments.Swap(false) && err == nil {
+	usedDocuments := q.usedDocuments.Swap(false)
+	if usedDocuments && err == nil {
 		err = q.service.inventory.CheckDocuments(ctx)
 	}
 	return inventoryError(err)
@@ -88,8 +89,9 @@ func (q *querySource) NodesNamed(ctx context.Context, names []string) ([]pql.Nod
 // withCompilingNode makes sure that a list has the node that is being compiled, even at its first compile.
 func (q *querySource) withCompilingNode(nodes []inventory.Node) []inventory.Node {
 	// Its own row may be damaged, and only a good compile mends that.
-	nodes = slices.DeleteFunc(nodes, func(n inventory.Node) bool { return q.isCompiling(n.Name) && n.Unreadable != nil })
-	if slices.ContainsFunc(nodes, func(n inventory.Node) bool { return q.isCompiling(n.Name) }) {
+	isOwn := func(n inventory.Node) bool { return q.isCompiling(n.Name) }
+	nodes = slices.DeleteFunc(nodes, func(n inventory.Node) bool { return isOwn(n) && n.Unreadable != nil })
+	if slices.ContainsFunc(nodes, isOwn) {
 		return nodes
 	}
 	return append(nodes, inventory.Node{Name: q.compiling.node, Environment: q.compiling.environment})
@@ -159,11 +161,13 @@ func (q *querySource) Catalog(ctx context.Context, node string, needed catalog.R
 	listed := map[catalog.Ref]bool{}
 	for _, r := range exported {
 		listed[r.Ref] = true
-		found.Resources = append(found.Resources, toQueryResource(r, true))
+		const isExported = true
+		found.Resources = append(found.Resources, toQueryResource(r, isExported))
 	}
 	c, err := q.storedCatalog(ctx, node, needed)
 	// The node's own last catalog is replaced only by a good compile, so damage to it must not stop this one.
-	if errors.Is(err, inventory.ErrNotFound) || q.isCompiling(node) && inventory.IsDamage(err) {
+	isOwnDamage := q.isCompiling(node) && inventory.IsDamage(err)
+	if errors.Is(err, inventory.ErrNotFound) || isOwnDamage {
 		return found, nil
 	}
 	if err != nil {
@@ -171,7 +175,8 @@ func (q *querySource) Catalog(ctx context.Context, node string, needed catalog.R
 	}
 	for _, r := range c.Resources {
 		if !listed[r.Ref] {
-			found.Resources = append(found.Resources, toQueryResource(r, false))
+			const isExported = false
+			found.Resources = append(found.Resources, toQueryResource(r, isExported))
 		}
 	}
 	found.Containment = c.Edges
@@ -225,7 +230,8 @@ func (q *querySource) ReadReport(ctx context.Context, run api.RunKey) (events.Re
 	return report, historyError(err)
 }
 
-// historyError marks a reporter that is away as an outage, so that the node asks again. A refusal would only come again.
+// historyError marks a failure to reach the reporter as an outage, so that the node asks again. It leaves a refusal as it
+// is, since asking again does not help.
 func historyError(err error) error {
 	if rpc.IsRefusal(err) {
 		return err

@@ -23,7 +23,7 @@ type r10kState struct {
 }
 
 func readR10K(dir string) (state r10kState) {
-	// r10k checks out a commit and not a branch, before it turns to the modules.
+	// r10k checks out a commit and not a branch, before it turns to the modules. If HEAD cannot be read, there is no commit.
 	head, _ := os.ReadFile(filepath.Join(dir, ".git", "HEAD"))
 	commit := strings.TrimSpace(string(head))
 	path := filepath.Join(dir, r10kRecord)
@@ -31,15 +31,20 @@ func readR10K(dir string) (state r10kState) {
 	if err != nil {
 		// There is no record yet, so look for signs of a first deploy. r10k's clone shares objects with its cache, and
 		// at first has the remote's default branch.
-		borrows := exists(filepath.Join(dir, ".git", "objects", "info", "alternates"))
-		return r10kState{manages: borrows || isCommit(commit) && exists(filepath.Join(dir, "Puppetfile"))}
+		sharesObjects := exists(filepath.Join(dir, ".git", "objects", "info", "alternates"))
+		awaitsModules := isCommit(commit) && exists(filepath.Join(dir, "Puppetfile"))
+		return r10kState{manages: sharesObjects || awaitsModules}
 	}
 	state = r10kState{manages: true, finished: info.ModTime()}
 	var record struct {
 		Signature string `json:"signature"`
 		Success   *bool  `json:"deploy_success"`
 	}
-	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &record) == nil {
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(text, &record)
+	}
+	if err == nil {
 		state.unfinished = isCommit(commit) && isCommit(record.Signature) && commit != record.Signature
 		state.failed = record.Success != nil && !*record.Success
 	}

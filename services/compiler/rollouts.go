@@ -18,7 +18,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/rolloutfile"
 )
 
-// ensureRollout returns once the job that a deployment's code asks for, if any, has its hold.
+// ensureRollout starts the job that a deployment's rollout file asks for, if it has one. When it returns, that job is
+// holding the new code back from the nodes whose turn has not come.
 func (s *Service) ensureRollout(ctx context.Context, d *deployment) error {
 	if d.dir == "" || d.isRolloutEnsured.Load() {
 		return nil
@@ -52,7 +53,7 @@ func (s *Service) requestRollout(ctx context.Context, environment string, rollou
 	return accepted.JobID, err
 }
 
-// checkRollout handles [api.CheckRollout].
+// checkRollout confirms that this compiler can see the new code of a deploy, before that code is swapped in.
 func (s *Service) checkRollout(_ context.Context, _ string, ref api.RolloutRef) (rpc.Empty, error) {
 	dir, err := s.environments.locate(ref.Environment)
 	if err != nil {
@@ -65,7 +66,7 @@ func (s *Service) checkRollout(_ context.Context, _ string, ref api.RolloutRef) 
 	return rpc.Empty{}, nil
 }
 
-// startRollout handles [api.StartRollout].
+// startRollout requests the job of a deploy whose code has been swapped in, and returns the job's ID.
 func (s *Service) startRollout(ctx context.Context, _ string, ref api.RolloutRef) (string, error) {
 	dir, err := s.environments.locate(ref.Environment)
 	if err != nil {
@@ -73,7 +74,7 @@ func (s *Service) startRollout(ctx context.Context, _ string, ref api.RolloutRef
 	}
 	rollout, err := readRollout(dir, ref.ID)
 	if err != nil {
-		// This is no refusal, since on a network file system the swap may show only later.
+		// The error is not a refusal, so the caller tries again. On a network file system the swap may show only later.
 		return "", err
 	}
 	return s.requestRollout(ctx, ref.Environment, rollout)

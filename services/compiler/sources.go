@@ -32,13 +32,14 @@ type listing struct {
 	origins map[string]origin
 	// packed says, by digest, which of those are stored within a pack.
 	packed map[string]packedFile
-	// digest covers the whole, if it lists plugins.
+	// digest is that of the whole listing. It is set only for plugins and locales.
 	digest string
 }
 
 // moduleFile is a file by its path within a module's folder.
 type moduleFile struct{ moduleDir, name string }
 
+// origin is a file from which some content can be read, with that content's digest and size.
 type origin struct {
 	moduleFile
 	blob.Ref
@@ -62,12 +63,14 @@ func (l *listing) checkSize() error {
 func (d *deployment) sources(ctx context.Context, cfg *Config, digests *digests, c *catalog.Catalog) (*listing, error) {
 	var addresses []localcontent.Address
 	for _, r := range c.Resources {
-		if source, ok := r.Parameters.Lookup("source"); ok && r.Kind != catalog.KindClass && r.Kind != catalog.KindDefined {
+		isContainer := r.Kind == catalog.KindClass || r.Kind == catalog.KindDefined
+		if source, ok := r.Parameters.Lookup("source"); ok && !isContainer {
 			addresses = appendAddresses(addresses, source)
 		}
 	}
 	// As in Puppet, a change to fileserver.conf needs no restart.
-	mounts := sync.OnceValues(func() (localcontent.Mounts, error) { return localcontent.ReadMounts(cfg.FileServerConfig) })
+	readMounts := func() (localcontent.Mounts, error) { return localcontent.ReadMounts(cfg.FileServerConfig) }
+	mounts := sync.OnceValues(readMounts)
 	all := newListing()
 	for _, address := range addresses {
 		if slices.Contains(cfg.OwnServers, address.Server) {
@@ -96,10 +99,13 @@ func (d *deployment) sources(ctx context.Context, cfg *Config, digests *digests,
 
 // listSource describes one path for a node. The files of modules are listed once for a deployment. Those of a mount
 // are listed for each catalog, since they change without a deploy and may differ from node to node.
-func (d *deployment) listSource(ctx context.Context, digests *digests, name string, mounts func() (localcontent.Mounts, error), node string) (*listing, error) {
+func (d *deployment) listSource(
+	ctx context.Context, digests *digests, name string, mounts func() (localcontent.Mounts, error), node string,
+) (*listing, error) {
 	mount, _, _ := strings.Cut(name, "/")
 	if localcontent.ModuleFolder(mount) != "" {
-		return d.list(ctx, digests, name, func(l *lister) { l.addSource(localcontent.Mounts{}, d.modules, name, node) })
+		fill := func(l *lister) { l.addSource(localcontent.Mounts{}, d.modules, name, node) }
+		return d.list(ctx, digests, name, fill)
 	}
 	known, err := mounts()
 	if err != nil {
@@ -130,9 +136,9 @@ func appendAddresses(addresses []localcontent.Address, v value.Value) []localcon
 	return addresses
 }
 
-// list returns the listing that fill makes, which it keeps under a key.
+// list returns the listing that is cached under a key. If there is none, it has fill make one.
 func (d *deployment) list(ctx context.Context, digests *digests, key string, fill func(*lister)) (*listing, error) {
-	unlock, err := d.listing.Lock(ctx, key)
+	unlock, err := d.listingLocks.Lock(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -163,6 +169,7 @@ type lister struct {
 	hadTransientError bool
 }
 
+// addSource finds the file behind the path of a puppet: address, and adds it. A path that names nothing is left out.
 func (l *lister) addSource(mounts localcontent.Mounts, moduleDirs map[string]string, name, node string) {
 	place, err := mounts.Locate(name, node, func(module string) (string, bool) {
 		dir, found := moduleDirs[module]
@@ -188,6 +195,7 @@ func (l *lister) add(moduleDir, name, file string) {
 	l.walk(root, name, file, nil)
 }
 
+// fail lists a file with the error that keeps it from being served.
 func (l *lister) fail(name, link string, err error) {
 	l.found[name] = api.Source{Link: link, Error: reason(err)}
 	if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem && !errors.Is(err, fs.ErrNotExist) {
@@ -198,7 +206,9 @@ func (l *lister) fail(name, link string, err error) {
 // walk describes a file of a module under a name. The ancestors are the folders that led to it.
 func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo) {
 	info, err := root.Lstat(file)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || len(l.found) > maxSources || l.ctx.Err() != nil {
+	isMissing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	// The caller reports a listing that is too large, or a context that has ended.
+	if isMissing || len(l.found) > maxSources || l.ctx.Err() != nil {
 		return
 	}
 	var source api.Source
@@ -207,15 +217,18 @@ func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo)
 			info, err = root.Stat(file)
 		}
 	}
+	isThisFolder := func(ancestor fs.FileInfo) bool { return os.SameFile(ancestor, info) }
 	switch {
 	case err != nil:
+	// The error is recorded below.
 	case info.Mode().IsRegular():
 		if source.Content, err = l.digests.of(l.ctx, root, file); err == nil {
-			l.addOrigin(origin{moduleFile: moduleFile{moduleDir: root.Name(), name: file}, Ref: source.Content})
+			location := moduleFile{moduleDir: root.Name(), name: file}
+			l.addOrigin(origin{moduleFile: location, Ref: source.Content})
 		}
 	case !info.IsDir():
 		err = errors.New("it is not a file, a folder or a link")
-	case slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
+	case slices.ContainsFunc(ancestors, isThisFolder):
 		err = errors.New("the link leads back to a folder that holds it")
 	default:
 		source.Entries, err = namesIn(root, file)

@@ -52,8 +52,12 @@ func (s *Service) certified(ctx context.Context, node string) (extensions *value
 // node sent.
 func withTrusted(node string, facts, extensions *value.Hash) *value.Hash {
 	hostname, domain, qualified := strings.Cut(node, ".")
-	trusted := value.NewHash(5).Put("authenticated", value.String("remote")).Put("certname", value.String(node)).
-		Put("extensions", extensions).Put("hostname", value.String(hostname)).Put("domain", value.Undef{})
+	trusted := value.NewHash(5).
+		Put("authenticated", value.String("remote")).
+		Put("certname", value.String(node)).
+		Put("extensions", extensions).
+		Put("hostname", value.String(hostname)).
+		Put("domain", value.Undef{})
 	if qualified {
 		trusted.Put("domain", value.String(domain))
 	}
@@ -76,7 +80,9 @@ func (s *Service) external(ctx context.Context, node string) (value.Value, error
 	}
 	for _, entry := range entries {
 		program := filepath.Join(path, entry.Name())
-		if info, err := os.Stat(program); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		info, err := os.Stat(program)
+		isExecutable := err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+		if !isExecutable {
 			continue
 		}
 		name := strings.TrimSuffix(entry.Name(), filepath.Ext(program))

@@ -74,7 +74,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 }
 
 func (s *Service) open(ctx context.Context, cfg Config, address listenConfig) error {
-	logins, err := login.Open(ctx, s.bus, !cfg.NoCertificates)
+	hasCA := !cfg.NoCertificates
+	logins, err := login.Open(ctx, s.bus, hasCA)
 	if err != nil {
 		return err
 	}
@@ -93,11 +94,13 @@ func (s *Service) open(ctx context.Context, cfg Config, address listenConfig) er
 		return err
 	}
 	s.url = address.url(listener.Addr().(*net.TCPAddr))
+	// Each role has its own call, so the bus's permissions prove which role a caller has.
 	for _, role := range []api.Role{api.RoleWatch, api.RoleRun, api.RoleAdmin} {
-		api.ConsoleLogin(role).Handle(s.bus.Server, rpc.DefaultWorkers, func(ctx context.Context, name string, r api.LoginRequest) (api.LoginReply, error) {
+		expectLogin := func(ctx context.Context, name string, r api.LoginRequest) (api.LoginReply, error) {
 			expires, err := logins.Expect(ctx, r.Digest, name, role)
 			return api.LoginReply{URL: s.url, Expires: expires}, err
-		})
+		}
+		api.ConsoleLogin(role).Handle(s.bus.Server, rpc.DefaultWorkers, expectLogin)
 	}
 	s.server = &http.Server{
 		Handler:           handler,
@@ -133,7 +136,8 @@ func (s *Service) URL() string { return s.url }
 
 // Stop closes every browser's connection. Their sessions go on at any other instance.
 func (s *Service) Stop() {
-	_ = s.server.Close() // fails only if the listener has failed already
+	// Closing fails only if the listener has failed already.
+	_ = s.server.Close()
 	<-s.ended
 	s.bus.Stop()
 }

@@ -19,7 +19,7 @@ type listenConfig struct {
 	tls *tls.Config
 }
 
-// Check returns the error that [Start] would for the address and the TLS files, so that it can be had before anything starts.
+// Check validates the address and the TLS files as [Start] does, so that a mistake is found before any service starts.
 func (c Config) Check() error {
 	_, err := c.listenConfig()
 	return err
@@ -67,7 +67,10 @@ func (l listenConfig) listen() (net.Listener, error) {
 // serves reports whether a host name is the console's. Any other name may belong to a site that has pointed its DNS at
 // this address.
 func (l listenConfig) serves(host string) bool {
-	return isLoopback(host) || l.tls != nil && l.tls.Certificates[0].Leaf.VerifyHostname(host) == nil
+	if isLoopback(host) {
+		return true
+	}
+	return l.tls != nil && l.tls.Certificates[0].Leaf.VerifyHostname(host) == nil
 }
 
 // url returns the console's address. With TLS it uses a name that the certificate has, since a browser accepts no

@@ -22,36 +22,41 @@ type fileDigest struct {
 	sum   string
 }
 
-// Take is as [Take], and also returns the digest of the names, links, text and executable bits
-// below the roots, less the files for which skip holds.
+// Take returns a snapshot, as the function [Take] does. It also returns the digest of the names, links, contents and
+// executable bits below the roots. Files for which skip returns true are left out of that.
 func (c *Content) Take(roots []string, skip func(path string) bool) (*Snapshot, string, error) {
 	total := sha256.New()
 	known := map[string]fileDigest{}
 	s, err := take(roots, func(root int, path string, info fs.FileInfo) {
 		name, isBelow := strings.CutPrefix(path, roots[root])
-		// A root that is a link leads to another release each time.
-		if !isBelow || name == "" && !info.Mode().IsRegular() || skip(path) {
+		// A root itself counts only if it is a file. It may be a link, whose target differs at each deploy of the same code.
+		isRootFolderOrLink := name == "" && !info.Mode().IsRegular()
+		if !isBelow || isRootFolderOrLink || skip(path) {
 			return
 		}
-		var what string
+		var content string
 		if info.Mode().IsRegular() {
 			known[path] = c.sum(path, StampOf(info))
-			what = known[path].sum
+			content = known[path].sum
 		} else if info.Mode()&fs.ModeSymlink != 0 {
-			what, _ = os.Readlink(path)
+			content, _ = os.Readlink(path)
 		}
-		fmt.Fprintf(total, "%d %q %d %q\n", root, filepath.ToSlash(name), info.Mode()&(fs.ModeType|0o100), what)
+		const ownerMayExecute = 0o100
+		mode := info.Mode() & (fs.ModeType | ownerMayExecute)
+		fmt.Fprintf(total, "%d %q %d %q\n", root, filepath.ToSlash(name), mode, content)
 	})
 	c.known = known
 	return s, hex.EncodeToString(total.Sum(nil)), err
 }
 
+// sum returns a file's digest, from the last Take if its stamp is the same. A file that cannot be read has an empty digest.
 func (c *Content) sum(path string, stamp Stamp) fileDigest {
 	if known := c.known[path]; known.stamp == stamp {
 		return known
 	}
 	if stamp.Unsettled(0) > 0 {
-		stamp = Stamp{} // so recent that another write might not change the stamp, so it is not trusted
+		// The file changed so recently that another write might leave the same stamp. With no stamp, it is read again next time.
+		stamp = Stamp{}
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -33,7 +33,8 @@ type Snapshot struct {
 	// recent are the regular files that changed last.
 	recent []Change
 
-	mu          sync.Mutex
+	mu sync.Mutex
+	// extraOwners counts the calls of Share that no call of Close has matched yet.
 	extraOwners int
 	// notifier is nil if every check must walk the files, and watchErr then says why.
 	notifier *notifier
@@ -45,7 +46,8 @@ type Snapshot struct {
 	globs   map[string][]string
 	changed bool
 	// reported is set if the kernel has reported something since the last walk.
-	reported        bool
+	reported bool
+	// checked and walked are when the last check and the last walk began.
 	checked, walked time.Time
 }
 
@@ -170,12 +172,15 @@ func (s *Snapshot) IncludeGlob(pattern string) {
 
 // covers reports whether the walk is sure to visit a path.
 func (s *Snapshot) covers(path string) bool {
-	return slices.ContainsFunc(s.roots, func(root string) bool {
-		rest, below := strings.CutPrefix(path, root+string(filepath.Separator))
-		return below && !slices.ContainsFunc(strings.Split(rest, string(filepath.Separator)), func(name string) bool {
-			return name == gitFolder || holdsNoCode(name)
-		})
-	})
+	const separator = string(filepath.Separator)
+	mayBeSkipped := func(name string) bool { return name == gitFolder || holdsNoCode(name) }
+	for _, root := range s.roots {
+		rest, isBelow := strings.CutPrefix(path, root+separator)
+		if isBelow && !slices.ContainsFunc(strings.Split(rest, separator), mayBeSkipped) {
+			return true
+		}
+	}
+	return false
 }
 
 // watchFile watches a single file through the nearest folder above it that exists, and returns the file's stamp.
@@ -185,7 +190,10 @@ func (s *Snapshot) watchFile(path string) Stamp {
 			s.anchor(below)
 		}
 		folder := filepath.Dir(below)
-		if info, err := os.Stat(folder); err == nil && info.IsDir() || folder == below {
+		info, err := os.Stat(folder)
+		isFolder := err == nil && info.IsDir()
+		isTop := folder == below
+		if isFolder || isTop {
 			s.anchor(folder)
 			s.watch(folder)
 			break
@@ -215,7 +223,8 @@ func (s *Snapshot) stopWatching(why error) {
 	}
 }
 
-// anchor is a link, if the path is one, and what the path leads to.
+// anchor is the state of a path that is checked directly at each call of Changed. It has the stamp of what the path leads
+// to, and that of the path itself if it is a link.
 type anchor struct{ link, target Stamp }
 
 func (s *Snapshot) anchor(path string) {

@@ -35,7 +35,9 @@ func (c Change) Unsettled(period time.Duration) time.Duration {
 		tick = 2 * time.Second
 	}
 	period = max(period, tick)
-	return period - min(max(time.Since(c.Time), 0), period)
+	// A change that seems to be in the future counts as just made.
+	elapsed := max(time.Since(c.Time), 0)
+	return period - min(elapsed, period)
 }
 
 func (s Stamp) appendTo(out []byte) []byte {

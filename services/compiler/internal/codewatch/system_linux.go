@@ -12,8 +12,11 @@ import (
 )
 
 const (
+	// zfsMagic is the type that statfs gives for ZFS, for which package unix has no name.
 	zfsMagic = 0x2fc12fc1
-	changes  = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF
+	// changes are the events that a watch reports.
+	changes = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_CREATE | unix.IN_DELETE |
+		unix.IN_MOVE | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF
 )
 
 func identify(info fs.FileInfo) (device, inode uint64, changed int64) {
@@ -62,6 +65,7 @@ func (n *notifier) drain() (reported bool) {
 	for range maxReads {
 		length, err := unix.Read(n.fd, reports[:])
 		if err != nil {
+			// EAGAIN means that the queue is empty. Any other error may hide a report, and so counts as one.
 			return reported || !errors.Is(err, unix.EAGAIN)
 		}
 		n.noteWrites(reports[:length])
@@ -70,19 +74,23 @@ func (n *notifier) drain() (reported bool) {
 	return true
 }
 
-// noteWrites reads reports, each of which is a watch, a mask, a cookie, and a name with its length.
+// noteWrites keeps unclosed up to date from some reports. Each is a struct inotify_event: a watch, a mask, a cookie and the
+// length of a name, of four bytes each, and then the name.
 func (n *notifier) noteWrites(reports []byte) {
 	for len(reports) >= unix.SizeofInotifyEvent {
 		watch := int32(binary.NativeEndian.Uint32(reports))
 		mask := binary.NativeEndian.Uint32(reports[4:])
-		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(reports[12:]))
-		path := filepath.Join(n.folders[watch], unix.ByteSliceToString(reports[unix.SizeofInotifyEvent:end]))
+		nameLength := binary.NativeEndian.Uint32(reports[12:])
+		end := unix.SizeofInotifyEvent + int(nameLength)
+		name := unix.ByteSliceToString(reports[unix.SizeofInotifyEvent:end])
+		path := filepath.Join(n.folders[watch], name)
 		reports = reports[end:]
 		switch {
 		case mask&unix.IN_Q_OVERFLOW != 0:
 			// The report that a file was closed may be among those that are lost.
 			clear(n.unclosed)
 		case mask&unix.IN_ISDIR != 0:
+			// A folder is never open for writing.
 		case mask&unix.IN_MODIFY != 0:
 			n.unclosed[path] = true
 		case mask&(unix.IN_CLOSE_WRITE|unix.IN_DELETE|unix.IN_MOVE) != 0:
@@ -110,9 +118,11 @@ func isOpenForWriting(path string) (isOpen, isKnown bool) {
 	return isOpen, isOpen || err == nil
 }
 
+// isLocal reports whether a file system is of a type that is known to be local, so that inotify sees every change.
 func isLocal(system unix.Statfs_t) bool {
 	switch uint32(system.Type) {
-	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic:
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
+		unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic:
 		return true
 	}
 	return false

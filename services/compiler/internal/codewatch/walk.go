@@ -23,7 +23,7 @@ func holdsNoCode(name string) bool { return name == "files" || name == "spec" }
 // visitor is called for each file, with the index of the root that led to it.
 type visitor func(root int, path string, info fs.FileInfo)
 
-// walker sums up the stamps of all the files of a snapshot.
+// walker hashes the stamps of all the files of a snapshot.
 type walker struct {
 	*Snapshot
 	hash  hash.Hash
@@ -33,8 +33,9 @@ type walker struct {
 	newest   Change
 	recent   []Change
 	modified time.Time
-	root     int
-	visit    visitor
+	// root is the index of the root that is being walked.
+	root  int
+	visit visitor
 }
 
 func (s *Snapshot) walk(visit visitor) (*walker, error) {
@@ -49,7 +50,8 @@ func (s *Snapshot) walk(visit visitor) (*walker, error) {
 		for above := root; above != filepath.Dir(above); above = filepath.Dir(above) {
 			if info, err := os.Lstat(above); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 				s.anchor(above)
-				w.note(above, info, false)
+				const countsAsModified = false
+				w.note(above, info, countsAsModified)
 			}
 		}
 		w.follow(root)
@@ -69,24 +71,29 @@ func (w *walker) follow(path string) {
 	if err != nil {
 		return
 	}
-	w.note(path, info, false)
+	const countsAsModified = false
+	w.note(path, info, countsAsModified)
 	if !info.IsDir() {
 		return
 	}
 	if resolved, _ := filepath.EvalSymlinks(path); !w.entered[resolved] {
 		w.entered[resolved] = true
-		w.folder(path, true)
+		const isCode = true
+		w.folder(path, isCode)
 	}
 }
 
 // folder walks a folder. If isCode is set, it follows links and skips Git's own folder.
 func (w *walker) folder(path string, isCode bool) {
-	w.watch(path) // first, so that nothing can change unseen after it is listed
+	// The watch comes first, so that nothing can change unseen after the folder is listed.
+	w.watch(path)
 	entries, err := os.ReadDir(path)
 	if err != nil {
+		// The error is part of the folder's state, so it counts as a change when it goes away.
 		fmt.Fprintln(w.hash, err)
 	}
-	isModule := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "manifests" || e.Name() == "metadata.json" })
+	marksModule := func(e fs.DirEntry) bool { return e.Name() == "manifests" || e.Name() == "metadata.json" }
+	isModule := slices.ContainsFunc(entries, marksModule)
 	for _, entry := range entries {
 		if w.count > maxFiles {
 			return
@@ -96,16 +103,19 @@ func (w *walker) folder(path string, isCode bool) {
 			continue
 		}
 		below := filepath.Join(path, entry.Name())
-		w.note(below, info, w.root == 0)
+		countsAsModified := w.root == 0
+		w.note(below, info, countsAsModified)
 		switch {
 		case info.IsDir():
-			w.folder(below, isCode && (!isModule || !holdsNoCode(entry.Name())))
+			isModuleData := isModule && holdsNoCode(entry.Name())
+			w.folder(below, isCode && !isModuleData)
 		case info.Mode()&fs.ModeSymlink != 0 && isCode:
 			w.follow(below)
 		}
 	}
 }
 
+// note adds one file to the hash. countsAsModified says whether its time may become [Snapshot.Modified].
 func (w *walker) note(path string, info fs.FileInfo, countsAsModified bool) {
 	w.count++
 	if w.visit != nil {
@@ -119,7 +129,8 @@ func (w *walker) note(path string, info fs.FileInfo, countsAsModified bool) {
 		w.newest = Change{Path: path, Time: changed}
 	}
 	// Unpacking an archive can set any time of modification, even one in the future, so the inode's time bounds it.
-	if modified := time.Unix(0, min(stamp.modified, stamp.changed)); countsAsModified && modified.After(w.modified) {
+	modified := time.Unix(0, min(stamp.modified, stamp.changed))
+	if countsAsModified && modified.After(w.modified) {
 		w.modified = modified
 	}
 }

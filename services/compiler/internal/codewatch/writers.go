@@ -20,6 +20,7 @@ func (w *walker) noteRecent(path string, info fs.FileInfo, changed time.Time) {
 		return
 	}
 	w.recent = append(w.recent, Change{Path: path, Time: changed})
+	// The list is cut back only now and then, so that it is not sorted for each file.
 	if len(w.recent) >= 4*maxRecent {
 		w.recent = newest(w.recent)
 	}
@@ -54,7 +55,7 @@ func (s *Snapshot) Inherit(earlier *Snapshot) {
 	}
 }
 
-// unclosed lists the snapshot's files that were reported as written, and not as closed. It needs s.mu.
+// unclosed lists the snapshot's files that were reported as written, and not as closed. The caller holds s.mu.
 func (s *Snapshot) unclosed() []string {
 	if s.notifier == nil {
 		return nil
@@ -62,10 +63,11 @@ func (s *Snapshot) unclosed() []string {
 	s.drain()
 	// An included file is watched through its folder, which also reports on others, such as a log.
 	isOther := func(path string) bool { return !s.includes(path) }
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.notifier.unclosed)), isOther)
+	paths := slices.Sorted(maps.Keys(s.notifier.unclosed))
+	return slices.DeleteFunc(paths, isOther)
 }
 
-// includes reports whether a file is in the snapshot's trees, or was included. It needs s.mu.
+// includes reports whether a file is in the snapshot's trees, or was included. The caller holds s.mu.
 func (s *Snapshot) includes(path string) bool {
 	_, isIncluded := s.files[path]
 	return isIncluded || s.isBelowRoot(path)
@@ -100,14 +102,16 @@ func (s *Snapshot) BeingWritten() string {
 			continue
 		}
 		isOpen, isKnown := isOpenForWriting(path)
-		if isOpen || !isKnown && slices.Contains(unclosed, path) && wasLastWritten(path) {
+		// If the kernel cannot say whether the file is open, its reports decide.
+		seemsOpen := !isKnown && slices.Contains(unclosed, path) && wasLastWritten(path)
+		if isOpen || seemsOpen {
 			return path
 		}
 	}
 	return ""
 }
 
-// drain remembers that there were reports, for the next call of Changed. It needs s.mu.
+// drain remembers that there were reports, for the next call of Changed. The caller holds s.mu.
 func (s *Snapshot) drain() {
 	if s.notifier.drain() {
 		s.reported = true

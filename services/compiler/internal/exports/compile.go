@@ -32,6 +32,7 @@ type Compile struct {
 	damage   error
 	isForRun bool
 
+	// Prepare sets these four: the summary of the node's exports, their JSON, the resources themselves, and the JSON of its queries.
 	packet  packet
 	text    []byte
 	exports []*catalog.Resource
@@ -82,7 +83,7 @@ func (c *Compile) Source(ctx context.Context, typeName string) ([]lang.Export, e
 	return c.view.exportsOf(typeName, c.node)
 }
 
-// encodeQueries gives queries as a record holds them, each once.
+// encodeQueries returns queries as the JSON that a record holds, without duplicates.
 func encodeQueries(queries []lang.ExportQuery) ([]byte, error) {
 	var texts []json.RawMessage
 	seen := map[string]bool{}
@@ -103,7 +104,7 @@ func encodeQueries(queries []lang.ExportQuery) ([]byte, error) {
 	if err != nil || len(all) > maxQueries {
 		return nil, fmt.Errorf("the queries of the node's collectors are over the limit of %d KiB of JSON", maxQueries>>10)
 	}
-	// The record wraps them further, and every compiler must be able to read that.
+	// Go's JSON decoder limits nesting. The stored record puts the queries two levels deeper, and must still be readable.
 	if !json.Valid(fmt.Appendf(nil, "[[%s]]", all)) {
 		return nil, errors.New("the queries of the node's collectors are nested too deeply to be stored")
 	}
@@ -117,7 +118,8 @@ func (c *Compile) Failed(ctx context.Context, run api.Run, asked []lang.ExportQu
 	v := c.view
 	c.mu.Unlock()
 	if v.index == nil {
-		return nil // it failed before it collected anything
+		// The compile failed before it collected anything.
+		return nil
 	}
 	// Nothing is added in a run that this package requested. A query that differs at every compile would make each
 	// such run request the next.
@@ -170,7 +172,12 @@ func (c *Compile) Prepare(exchange lang.Exchange, isSecret func(typeName, parame
 			}
 		}
 	}
-	if c.packet.SHA256 != c.store.mirror.record(c.node).Exports.SHA256 && new(catalog.Catalog).UnmarshalJSON(c.text) != nil {
+	if c.packet.SHA256 == c.store.mirror.record(c.node).Exports.SHA256 {
+		return nil
+	}
+	// New exports are read back once, since every node that collects them would fail if they could not be read.
+	var readBack catalog.Catalog
+	if readBack.UnmarshalJSON(c.text) != nil {
 		return errors.New("the node's exports cannot be stored: a value in them cannot be read back from JSON")
 	}
 	return nil
@@ -204,14 +211,16 @@ func (c *Compile) Publish(ctx context.Context, run api.Run, partial bool) error 
 		return nil
 	}
 	loss, isLoss := errors.AsType[*store.LossError](c.store.records.Whole(ctx))
-	if err := c.publish(ctx, run, partial || c.Damage() != nil); err != nil || !isLoss {
+	// A compile that may have collected too little counts as partial too.
+	partial = partial || c.Damage() != nil
+	if err := c.publish(ctx, run, partial); err != nil || !isLoss {
 		return err
 	}
 	return c.store.refill.notePublished(ctx, c.node, loss)
 }
 
 // publish replaces the node's record by compare-and-swap, and starts again if another compiler comes between. New
-// chunks are written before the swap. After it, the chunks that lost are removed: the old ones if it succeeded, and
+// chunks are written before the swap. After it, the unused chunks are removed: the old ones if it succeeded, and
 // the new ones if not.
 func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error {
 	s := c.store
@@ -234,7 +243,8 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 	for {
 		row, err := s.records.GetRow(ctx, c.node)
 		if err != nil && fresh.isEmpty() && s.mirror.record(c.node).isEmpty() {
-			return nil // a node that has nothing to do with exports does not depend on their store
+			// A node that neither exports nor collects does not depend on this store.
+			return nil
 		}
 		if err != nil {
 			return unavailable(err)
@@ -255,7 +265,9 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 		if err != nil {
 			return unavailable(err)
 		}
-		if areExportsStored && row.Unreadable == nil && (next.isEmpty() && old.isEmpty() || s.isUnchanged(old, next)) {
+		staysEmpty := next.isEmpty() && old.isEmpty()
+		isSame := staysEmpty || s.isUnchanged(old, next)
+		if areExportsStored && row.Unreadable == nil && isSame {
 			return nil
 		}
 		if areExportsStored {
@@ -270,7 +282,7 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 		}
 		swapped, err := s.records.Swap(ctx, c.node, next, revision)
 		if err != nil {
-			// It may have been stored all the same, so its parts stay.
+			// The record may have been stored in spite of the error, so the new chunks are not removed.
 			return unavailable(err)
 		}
 		obsolete := next.Exports
@@ -292,8 +304,12 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 
 // isUnchanged reports whether a record need not be written, given that its exports are as they were.
 func (s *Store) isUnchanged(old, next record) bool {
-	return string(old.Queries) == string(next.Queries) && old.Collected == next.Collected && old.Ran == next.Ran &&
-		old.Tried == next.Tried && old.Doubted == next.Doubted && old.IsPartial == next.IsPartial && !old.Looping && old.NotBefore.IsZero() && !s.isStale(old)
+	sameQueries := string(old.Queries) == string(next.Queries)
+	sameCollection := old.Collected == next.Collected && old.Doubted == next.Doubted && old.IsPartial == next.IsPartial
+	sameRuns := old.Ran == next.Ran && old.Tried == next.Tried
+	// A write clears the marks that put off the node's runs, and renews the time when it was last seen.
+	needsReset := old.Looping || !old.NotBefore.IsZero() || s.isStale(old)
+	return sameQueries && sameCollection && sameRuns && !needsReset
 }
 
 // isStored reports whether a packet holds the prepared exports, undamaged.
@@ -311,6 +327,8 @@ func (c *Compile) isStored(ctx context.Context, p packet) (bool, error) {
 	return err == nil, err
 }
 
+// pack completes a packet for the prepared exports, and writes its chunks if it needs any. A resource that has only moved
+// within the code does not count as changed.
 func (c *Compile) pack(ctx context.Context, p *packet, old packet) error {
 	if p.Count == 0 {
 		return nil
@@ -341,7 +359,9 @@ func (s *Store) dropParts(ctx context.Context, node string, p packet) {
 // announce puts a change of exports on the record of events. revision is that of the row which was replaced. A failure
 // is only logged.
 func (s *Store) announce(ctx context.Context, node string, run api.Run, reason events.ExportsReason, old, next packet, revision uint64) {
-	types := slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Types, next.Types))))
+	types := slices.Concat(old.Types, next.Types)
+	slices.Sort(types)
+	types = slices.Compact(types)
 	change := events.ExportsChanged{Reason: reason, Count: next.Count, PreviousCount: old.Count, Types: types}
 	if err := s.bus.Announce(ctx, events.TypeExportsChanged, node, run, strconv.FormatUint(revision, 10), change); err != nil {
 		s.bus.Log.Warn().Err(err).Str("node", node).Msg("could not record a change of exports")

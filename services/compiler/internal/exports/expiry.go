@@ -12,9 +12,9 @@ import (
 
 const (
 	clockKey = "clock"
-	// maxTick is how often, at least, the clock is moved on and silent nodes are looked for.
+	// maxTick is the longest time between two ticks. At each tick the clock is moved on, and silent nodes are looked for.
 	maxTick = 10 * time.Minute
-	// maxNames is how many nodes the dispatcher is asked about by name.
+	// maxNames is how many nodes the dispatcher is asked about by name. For more, it is asked about the whole fleet.
 	maxNames = 2000
 )
 
@@ -25,8 +25,10 @@ type clock struct {
 	Ticked time.Time     `json:"ticked"`
 }
 
+// now returns the time by the fleet's [clock].
 func (s *Store) now() time.Duration { return time.Duration(s.uptime.Load()) }
 
+// tickInterval is a small fraction of the expiry, so that exports expire nearly on time.
 func (s *Store) tickInterval() time.Duration {
 	if s.cfg.Expiry < 0 {
 		return maxTick
@@ -34,7 +36,7 @@ func (s *Store) tickInterval() time.Duration {
 	return max(min(s.cfg.Expiry/20, maxTick), time.Millisecond)
 }
 
-// seenWithin is how far a record's Seen may lag before it is written for that alone.
+// seenWithin is how old a record's Seen may get before the record is written only to renew it.
 func (s *Store) seenWithin() time.Duration {
 	if s.cfg.Expiry < 0 {
 		return DefaultExpiry / 10
@@ -44,12 +46,14 @@ func (s *Store) seenWithin() time.Duration {
 
 func (s *Store) isStale(r record) bool { return s.now()-r.Seen > s.seenWithin() }
 
+// tick moves the fleet's clock on by the time since any compiler last did, but by no more than one interval.
 func (s *Store) tick(ctx context.Context) error {
 	c, err := s.clocks.Update(ctx, clockKey, func(c *clock, exists bool) (bool, error) {
 		now := time.Now().UTC()
 		passed := now.Sub(c.Ticked)
 		if exists && passed < 0 && -passed < s.tickInterval() {
-			return false, nil // another server's clock is a little ahead
+			// Another server's clock is a little ahead of this one's.
+			return false, nil
 		}
 		if exists && passed > 0 {
 			c.Uptime += min(passed, s.tickInterval())
@@ -76,7 +80,12 @@ func (s *Store) Heard(ctx context.Context, node string) error {
 
 // updateRecord changes a node's record, if it has one and edit says so.
 func (s *Store) updateRecord(ctx context.Context, node string, edit func(*record) bool) error {
-	_, err := s.records.Update(ctx, node, func(r *record, _ bool) (bool, error) { return !r.isEmpty() && edit(r), nil })
+	_, err := s.records.Update(ctx, node, func(r *record, _ bool) (bool, error) {
+		if r.isEmpty() {
+			return false, nil
+		}
+		return edit(r), nil
+	})
 	return err
 }
 
@@ -100,7 +109,8 @@ func (s *Store) keepExpiring(ctx context.Context) {
 // isSilent reports whether a node has been silent for long enough to expire. It allows for the lag of a record's Seen,
 // so that nothing expires early.
 func (s *Store) isSilent(r record) bool {
-	return !r.isEmpty() && s.now()-r.Seen > s.cfg.Expiry+s.seenWithin()+s.tickInterval()
+	limit := s.cfg.Expiry + s.seenWithin() + s.tickInterval()
+	return !r.isEmpty() && s.now()-r.Seen > limit
 }
 
 // expire drops the records of the nodes that neither a compiler nor the dispatcher has heard.
@@ -116,9 +126,12 @@ func (s *Store) expire(ctx context.Context) error {
 	}
 	for _, node := range silent {
 		// An agent that is disabled asks for no catalog, but is not gone.
-		if age := time.Since(agents[node].LastSeen); agents[node].Online || age < s.cfg.Expiry {
+		age := time.Since(agents[node].LastSeen)
+		if agents[node].Online || age < s.cfg.Expiry {
+			// Seen moves up to when the dispatcher last heard the node, but to no earlier than half of the expiry ago.
+			silence := min(max(age, 0), s.cfg.Expiry/2)
 			err = s.updateRecord(ctx, node, func(r *record) bool {
-				r.Seen = max(r.Seen, s.now()-min(max(age, 0), s.cfg.Expiry/2))
+				r.Seen = max(r.Seen, s.now()-silence)
 				return true
 			})
 		} else {
@@ -137,7 +150,8 @@ func (s *Store) agents(ctx context.Context, nodes []string) (map[string]api.Node
 		return nil, nil
 	}
 	if len(nodes) > maxNames {
-		nodes = nil // all
+		// A request with no names is for all nodes.
+		nodes = nil
 	}
 	summaries, err := api.ListNodes.Call(ctx, s.bus.Caller(), events.RunRequest{Nodes: nodes})
 	agents := make(map[string]api.NodeSummary, len(summaries))
@@ -152,11 +166,17 @@ func (s *Store) agents(ctx context.Context, nodes []string) (map[string]api.Node
 func (s *Store) clear(ctx context.Context, node string, reason events.ExportsReason, condition func(record) bool) error {
 	for {
 		row, err := s.records.GetRow(ctx, node)
+		if err != nil {
+			return err
+		}
 		// A record that cannot be read is emptied only when an operator purges or revokes the node, and never by
 		// expiry.
-		isDropped := row.Unreadable != nil && (reason == events.ExportsPurged || reason == events.ExportsRevoked)
-		if err != nil || !isDropped && (row.Unreadable != nil || !condition(row.Value)) {
-			return err
+		shouldClear := reason == events.ExportsPurged || reason == events.ExportsRevoked
+		if row.Unreadable == nil {
+			shouldClear = condition(row.Value)
+		}
+		if !shouldClear {
+			return nil
 		}
 		old := row.Value
 		revision := row.Revision
@@ -174,7 +194,8 @@ func (s *Store) clear(ctx context.Context, node string, reason events.ExportsRea
 
 // Forget drops a node's exports and collectors, with any parts that a crash left behind.
 func (s *Store) Forget(ctx context.Context, node string) error {
-	if err := s.clear(ctx, node, events.ExportsPurged, func(r record) bool { return !r.isEmpty() }); err != nil {
+	hasContent := func(r record) bool { return !r.isEmpty() }
+	if err := s.clear(ctx, node, events.ExportsPurged, hasContent); err != nil {
 		return err
 	}
 	return s.packets.discardAll(ctx, node)

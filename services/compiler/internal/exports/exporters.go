@@ -19,9 +19,12 @@ func (s *Store) Exporters(ctx context.Context, ref catalog.Ref) ([]string, error
 	if err != nil {
 		return nil, err
 	}
-	return slices.AppendSeq(x.exportersOf(ref), maps.Keys(s.mirror.follower.Unreadable())), nil
+	exporters := x.exportersOf(ref)
+	unreadable := s.mirror.follower.Unreadable()
+	return slices.AppendSeq(exporters, maps.Keys(unreadable)), nil
 }
 
+// exportersOf names the nodes that export a resource, and those whose exports are damaged. The first call builds the map.
 func (x *index) exportersOf(ref catalog.Ref) []string {
 	x.byShownRefOnce.Do(func() {
 		x.byShownRef = map[catalog.Ref][]string{}

@@ -87,8 +87,8 @@ func Open(ctx context.Context, service *bus.Service, nodes *inventory.Inventory,
 	if err != nil {
 		return nil, err
 	}
-	// A lost ledger costs a needless run at most, and a lost clock only puts off expiry.
 	s.records = s.records.Checkpointing(store.AllWrites)
+	// A lost ledger costs a needless run at most, and a lost clock only puts off expiry.
 	s.ledgers = s.ledgers.Disposable()
 	s.clocks = s.clocks.Disposable()
 	kv, err := parts.Open(ctx, js)
@@ -112,6 +112,7 @@ func Open(ctx context.Context, service *bus.Service, nodes *inventory.Inventory,
 	return s, nil
 }
 
+// unavailable wraps an outage in [ErrUnavailable]. It leaves an error about damage as it is, since asking again does not help.
 func unavailable(err error) error {
 	if err == nil || store.IsDamage(err) {
 		return err

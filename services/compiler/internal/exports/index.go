@@ -41,10 +41,11 @@ type exporter struct {
 	resources []*catalog.Resource
 	// digests has, for each resource, the digest of what a collector gets of it.
 	digests []digest
-	// decrypted are the plaintexts from eyaml that the resources hold, and held says which each one does.
+	// decrypted are the plaintexts from eyaml that the resources hold. held lists, for each resource, those that it holds.
 	decrypted []string
 	held      [][]string
-	damage    error
+	// damage says why the exports cannot be read, or is nil.
+	damage error
 	// shownRefs is filled at its first use: see [exporter.shown].
 	shownRefs []catalog.Ref
 	showOnce  sync.Once
@@ -61,7 +62,8 @@ func (e *exporter) parse(text []byte) error {
 	e.held = secrets.HeldByEach(c.Decrypted, c.Resources)
 	var buffer []byte
 	for i, r := range c.Resources {
-		buffer = value.AppendJSON(buffer[:0], value.Array{value.String(r.Title), richdata.Encode(r.Parameters)})
+		collected := value.Array{value.String(r.Title), richdata.Encode(r.Parameters)}
+		buffer = value.AppendJSON(buffer[:0], collected)
 		e.digests[i] = sha256.Sum256(buffer)
 	}
 	return nil
@@ -114,7 +116,8 @@ func newIndex(version uint64, exporters map[string]*exporter) *index {
 		}
 		if e.damage != nil {
 			for _, typeName := range e.packet.Types {
-				group(typeName).damage = append(group(typeName).damage, damagedError{node: node, cause: e.damage})
+				g := group(typeName)
+				g.damage = append(g.damage, damagedError{node: node, cause: e.damage})
 			}
 		}
 	}
@@ -192,14 +195,19 @@ func (x *index) match(q query) *matches {
 			return
 		}
 		m.byNode = map[string]share{}
+		// The exports are grouped by node. text gathers the digests of one node's matches, until its last export is reached.
 		var text []byte
 		for i, export := range g.exports {
 			if q.Matches(export.Resource) {
 				text = append(text, g.digests[i][:]...)
 			}
-			if isLast := i+1 == len(g.exports) || g.exports[i+1].Node != export.Node; isLast && len(text) > 0 {
+			isLastOfNode := i+1 == len(g.exports) || g.exports[i+1].Node != export.Node
+			if isLastOfNode && len(text) > 0 {
 				count := len(text) / sha256.Size
-				own := share{digest: sha256.Sum256(append(append(text, export.Node...), q.key...)), count: count}
+				// The node and the query are hashed too, so that two equal shares do not cancel out when they are added.
+				text = append(text, export.Node...)
+				text = append(text, q.key...)
+				own := share{digest: sha256.Sum256(text), count: count}
 				m.total.digest.add(own.digest)
 				m.byNode[export.Node] = own
 				m.total.count += count
@@ -210,7 +218,7 @@ func (x *index) match(q query) *matches {
 	return m
 }
 
-// collected returns the digest of what a node's queries, no two alike, collect from others.
+// collected returns the digest of what a node's queries collect from other nodes. No query may be given twice.
 func (x *index) collected(node string, queries []query) string {
 	var sum digest
 	for _, q := range queries {

@@ -47,7 +47,7 @@ type queryUsers struct {
 	nodes []string
 }
 
-// List answers [api.ListExports].
+// List answers [api.ListExports] with the exports and the collectors that a filter selects.
 func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (api.ExportsListing, error) {
 	listing := api.ExportsListing{Exports: []api.ListedExport{}, Collectors: []api.ListedCollector{}}
 	for _, pattern := range slices.Concat(filter.Exporters, filter.Collectors) {
@@ -64,12 +64,15 @@ func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (a
 	}
 	listing.Unreadable = slices.Sorted(maps.Keys(s.mirror.follower.Unreadable()))
 	isOfType := func(typeName string) bool { return filter.Type == "" || strings.EqualFold(filter.Type, typeName) }
-	audiences := map[string]*queryUsers{}
+	usersByQuery := map[string]*queryUsers{}
 	var collectors []api.ListedCollector
+	// keys has the key of each collector's query, at the same index.
 	var keys []string
 	for _, node := range slices.Sorted(maps.Keys(v.records)) {
 		queries, err := parseQueries(v.records[node].Queries)
-		if e := v.exporters[node]; err != nil || e != nil && e.damage != nil {
+		e := v.exporters[node]
+		hasDamagedExports := e != nil && e.damage != nil
+		if err != nil || hasDamagedExports {
 			listing.Unreadable = append(listing.Unreadable, node)
 		}
 		state := v.state(node, queries)
@@ -77,10 +80,10 @@ func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (a
 			if !isOfType(q.Type()) || !matchesAny(node, filter.Collectors) {
 				continue
 			}
-			if audiences[q.key] == nil {
-				audiences[q.key] = &queryUsers{query: q}
+			if usersByQuery[q.key] == nil {
+				usersByQuery[q.key] = &queryUsers{query: q}
 			}
-			audiences[q.key].nodes = append(audiences[q.key].nodes, node)
+			usersByQuery[q.key].nodes = append(usersByQuery[q.key].nodes, node)
 			m := v.match(q)
 			collectors = append(collectors, api.ListedCollector{
 				Node:    node,
@@ -97,14 +100,16 @@ func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (a
 		if !matchesAny(e.node, filter.Exporters) {
 			continue
 		}
-		interested := v.queriesMatching(e.node, audiences)
+		interested := v.queriesMatching(e.node, usersByQuery)
 		titles := secrets.NewTitles(e.catalog())
 		for _, r := range e.resources {
-			if !isOfType(r.Type) || filter.Tag != "" && !slices.Contains(r.Tags, strings.ToLower(filter.Tag)) {
+			hasTag := filter.Tag == "" || slices.Contains(r.Tags, strings.ToLower(filter.Tag))
+			if !isOfType(r.Type) || !hasTag {
 				continue
 			}
 			nodes := collectorsOf(r, e.node, interested, hasMatched)
 			if len(nodes) > 0 || len(filter.Collectors) == 0 {
+				firstNodes := nodes[:min(len(nodes), maxCollectedBy)]
 				listing.Exports = append(listing.Exports, api.ListedExport{
 					Node:           e.node,
 					Type:           r.Type,
@@ -114,19 +119,22 @@ func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (a
 					Line:           r.Line,
 					Changed:        e.packet.Changed,
 					CollectorCount: len(nodes),
-					CollectedBy:    append([]string{}, nodes[:min(len(nodes), maxCollectedBy)]...),
+					CollectedBy:    append([]string{}, firstNodes...),
 				})
 			}
 		}
 	}
+	// If the filter selects some exports, only the collectors of those are listed.
+	selectsExports := len(filter.Exporters) > 0 || filter.Tag != ""
 	for i, collector := range collectors {
-		if hasMatched[keys[i]] || len(filter.Exporters) == 0 && filter.Tag == "" {
+		if hasMatched[keys[i]] || !selectsExports {
 			listing.Collectors = append(listing.Collectors, collector)
 		}
 	}
 	return listing, nil
 }
 
+// state says whether a node's last catalog has what its queries would collect now.
 func (v view) state(node string, queries []query) string {
 	switch r := v.records[node]; {
 	case v.collected(node, queries) == r.Collected:
@@ -137,30 +145,33 @@ func (v view) state(node string, queries []query) string {
 	return "behind"
 }
 
-func (v view) queriesMatching(exporter string, audiences map[string]*queryUsers) (interested []*queryUsers) {
-	for _, a := range audiences {
-		if v.match(a.query).byNode[exporter].count > 0 {
-			interested = append(interested, a)
+// queriesMatching returns the queries that match at least one of a node's exports.
+func (v view) queriesMatching(exporter string, usersByQuery map[string]*queryUsers) (interested []*queryUsers) {
+	for _, users := range usersByQuery {
+		if v.match(users.query).byNode[exporter].count > 0 {
+			interested = append(interested, users)
 		}
 	}
 	return interested
 }
 
 // collectorsOf returns the other nodes that collect a resource, sorted, and notes the queries that match it.
-func collectorsOf(r *catalog.Resource, exporter string, audiences []*queryUsers, hasMatched map[string]bool) (nodes []string) {
-	for _, a := range audiences {
-		if a.Matches(r) {
-			hasMatched[a.key] = true
-			nodes = append(nodes, a.nodes...)
+func collectorsOf(r *catalog.Resource, exporter string, queries []*queryUsers, hasMatched map[string]bool) (nodes []string) {
+	for _, users := range queries {
+		if users.Matches(r) {
+			hasMatched[users.key] = true
+			nodes = append(nodes, users.nodes...)
 		}
 	}
 	slices.Sort(nodes)
-	return slices.DeleteFunc(slices.Compact(nodes), func(node string) bool { return node == exporter })
+	nodes = slices.Compact(nodes)
+	return slices.DeleteFunc(nodes, func(node string) bool { return node == exporter })
 }
 
 func matchesAny(node string, patterns []string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := path.Match(pattern, node) // the patterns have been checked
+		// List has already refused any malformed pattern.
+		matches, _ := path.Match(pattern, node)
 		return matches
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
-// refill ends the loss of a store that has lost records. It is not known whose records those were, so it waits until
-// every node has published again.
+// refill decides when a store that has lost records can be trusted again. It is not known whose records those were, so it
+// waits until every node has published again.
 type refill struct {
 	records   store.Table[record]
 	inventory *inventory.Inventory
@@ -22,7 +22,7 @@ type refill struct {
 	published store.Table[string]
 
 	mutex sync.Mutex
-	// awaited are the nodes that may not have published since the loss with this ID, sorted.
+	// loss is the ID of a loss, and awaited are the nodes that may not have published since then, sorted.
 	loss    string
 	awaited []string
 }

@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	// The limits on one node, as JSON.
+	// These limit the size in bytes of one node's exports and queries, as JSON.
 	maxExports = 16 << 20
 	maxQueries = 512 << 10
-	// maxInline keeps a record small, since it is also written when only its other fields change.
+	// maxInline is the size of the largest exports that are kept inside their record. It is small because the whole record is
+	// also written when only its other fields change.
 	maxInline = 16 << 10
 
 	partsBucket = "BUNRAKU_EXPORT_PARTS"
@@ -39,7 +40,7 @@ type record struct {
 	// Tried is a digest that the node has already been run for without collecting it. It is not run for that digest
 	// again.
 	Tried string `json:"tried,omitempty"`
-	// NotBefore puts off another request to a node that did not take up the last.
+	// NotBefore puts off the next request to a node that did not run for the last one.
 	NotBefore time.Time `json:"not_before,omitzero"`
 	// Ran is the last round in which it had a real catalog, and ChangedIn the round in which its exports last changed.
 	Ran       uint64 `json:"ran,omitempty"`
@@ -55,7 +56,7 @@ func (r record) isEmpty() bool { return r.Exports.Count == 0 && len(r.Queries) =
 // packet is a node's exports, stored as the JSON of a catalog, with a summary of them.
 type packet struct {
 	blob.Packed
-	// Content is a digest that leaves out where each was declared.
+	// Content is a digest of the exports that leaves out their files and lines. Changed is when that digest last changed.
 	Content string    `json:"content"`
 	Changed time.Time `json:"changed"`
 	Count   int       `json:"count"`

@@ -20,6 +20,7 @@ const (
 // ledger lists the runs that have been requested and have not ended. There is one for the fleet.
 // A round is written to it before its job is requested, so that any compiler can request the same job.
 type ledger struct {
+	// Last is the number of the latest round.
 	Last   uint64  `json:"last"`
 	Rounds []round `json:"rounds,omitempty"`
 }
@@ -42,6 +43,7 @@ type request struct {
 	Wanted string `json:"wanted"`
 	Depth  int    `json:"depth"`
 
+	// round is the number of the round. It is not stored, and is set by [Store.requestFor].
 	round uint64
 }
 
@@ -61,7 +63,8 @@ func (s *Store) requestFor(ctx context.Context, node string, run api.Run) (reque
 	l, _, err := s.ledgers.Get(ctx, ledgerKey)
 	for _, r := range l.Rounds {
 		// A run can begin before its job's ID is in the ledger.
-		if at := slices.Index(r.nodes(), node); at >= 0 && (r.JobID == run.JobID || r.JobID == "") {
+		mayBeItsJob := r.JobID == run.JobID || r.JobID == ""
+		if at := slices.Index(r.nodes(), node); at >= 0 && mayBeItsJob {
 			r.Requests[at].round = r.Number
 			return r.Requests[at], nil
 		}
@@ -78,6 +81,7 @@ func (s *Store) advance(ctx context.Context, l *ledger) (changed bool, err error
 		err := s.advanceRound(ctx, r)
 		if errors.Is(err, events.ErrRefused) {
 			s.bus.Log.Warn().Err(err).Msg("could not have the collectors of changed exports run; will try again")
+			// In an empty job no node is running, so this ends the round, and its nodes are asked again after a pause.
 			err = s.settle(ctx, r, events.Job{})
 		}
 		if err != nil {
@@ -92,13 +96,15 @@ func (s *Store) advance(ctx context.Context, l *ledger) (changed bool, err error
 func (s *Store) advanceRound(ctx context.Context, r *round) error {
 	if r.JobID == "" {
 		runs := events.RunRequest{Nodes: r.nodes(), Concurrency: r.Concurrency}
-		accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, s.bus, events.RequestRunSubject(api.RequesterExports), events.TypeRunRequested, r.EventID, runs)
+		subject := events.RequestRunSubject(api.RequesterExports)
+		accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, s.bus, subject, events.TypeRunRequested, r.EventID, runs)
 		if err != nil {
 			return err
 		}
 		r.JobID = accepted.JobID
 	}
-	job, err := bus.AskDispatcher[events.Job](ctx, s.bus, events.ShowJobSubject(api.RequesterExports), events.TypeJobShow, r.EventID, events.JobRef{JobID: r.JobID})
+	subject := events.ShowJobSubject(api.RequesterExports)
+	job, err := bus.AskDispatcher[events.Job](ctx, s.bus, subject, events.TypeJobShow, r.EventID, events.JobRef{JobID: r.JobID})
 	if err != nil {
 		return err
 	}
@@ -121,14 +127,18 @@ func (s *Store) settle(ctx context.Context, r *round, job events.Job) error {
 			open = append(open, asked)
 			continue
 		}
-		didRun := slices.Contains([]events.NodeState{events.NodeUnchanged, events.NodeChanged, events.NodeFailed, events.NodeNoop}, state)
-		err := s.updateRecord(ctx, asked.Node, func(now *record) bool {
-			if isCancelled := job.Reason != ""; didRun || isCancelled {
-				now.Tried = asked.Wanted
+		statesAfterRun := []events.NodeState{events.NodeUnchanged, events.NodeChanged, events.NodeFailed, events.NodeNoop}
+		didRun := slices.Contains(statesAfterRun, state)
+		isCancelled := job.Reason != ""
+		err := s.updateRecord(ctx, asked.Node, func(current *record) bool {
+			if didRun || isCancelled {
+				current.Tried = asked.Wanted
 			} else {
-				now.NotBefore = time.Now().Add(absentPause).UTC()
+				current.NotBefore = time.Now().Add(absentPause).UTC()
 			}
-			return now.Collected == asked.Had && (now.Ran < r.Number || now.IsPartial)
+			// The mark is stored only if the node has collected nothing new.
+			hadWholeCatalog := current.Ran >= r.Number && !current.IsPartial
+			return current.Collected == asked.Had && !hadWholeCatalog
 		})
 		if err != nil {
 			return err

@@ -37,7 +37,8 @@ func (s *Store) keepRequesting(ctx context.Context) {
 	// The first look finds what became due while no compiler ran.
 	recheck := minRecheck
 	hasFailed := false
-	for timer := time.After(s.cfg.Debounce); ; {
+	timer := time.After(s.cfg.Debounce)
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -53,6 +54,7 @@ func (s *Store) keepRequesting(ctx context.Context) {
 		hasFailed = err != nil
 		switch {
 		case len(pending) > 0:
+			// Runs are under way, and their ends may make room for others, so the checks stay frequent.
 			recheck = min(2*recheck, 8*minRecheck)
 		case isDue || hasFailed:
 			recheck = min(2*recheck, maxRecheck)
@@ -64,8 +66,10 @@ func (s *Store) keepRequesting(ctx context.Context) {
 	}
 }
 
+// debounce waits until exports have been unchanged for the debounce time, but no longer than maxDebounces times that.
 func (s *Store) debounce(ctx context.Context) {
-	for limit := time.After(maxDebounces * s.cfg.Debounce); ; {
+	limit := time.After(maxDebounces * s.cfg.Debounce)
+	for {
 		select {
 		case <-s.mirror.changed:
 			continue
@@ -77,7 +81,7 @@ func (s *Store) debounce(ctx context.Context) {
 	}
 }
 
-// RequestRuns requests the runs that are due, with no debounce, and returns the nodes of each job that have not ended theirs.
+// RequestRuns requests the runs that are due, with no debounce. It returns the nodes whose runs have not ended, by job ID.
 func (s *Store) RequestRuns(ctx context.Context) (map[string][]string, error) {
 	if s.cfg.NoRuns {
 		return nil, nil
@@ -118,6 +122,7 @@ func (s *Store) reconcile(ctx context.Context) (pending map[string][]string, isD
 				return nil, false, err
 			}
 		}
+		// Go round again to request the new round's job, or because another compiler changed the ledger first.
 		if isNew || !swapped {
 			continue
 		}
@@ -135,7 +140,7 @@ type candidate struct {
 	record record
 }
 
-// due returns the nodes that would now collect something else, and are in no round, those that have waited longest first.
+// due returns the nodes that would now collect something else, and are in no round. Those that have waited longest come first.
 func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 	v, err := s.wholeView(ctx)
 	// With a damaged store their runs would only fail. Mending it changes the store, which leads to another check.
@@ -164,13 +169,15 @@ func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 		causes := v.causes(node, queries)
 		// The node is taken to be in a loop if the chain of runs is long, its own last run changed its exports, and
 		// nothing that it collects has changed for another reason.
-		if causes.depth >= maxDepth && r.Ran > 0 && r.ChangedIn == r.Ran && causes.outside.String() == r.Outside {
+		lastRunChangedExports := r.Ran > 0 && r.ChangedIn == r.Ran
+		if causes.depth >= maxDepth && lastRunChangedExports && causes.outside.String() == r.Outside {
 			if err := s.holdBack(ctx, node, r, causes); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		due = append(due, candidate{request: request{Node: node, Had: r.Collected, Wanted: wanted, Depth: causes.depth + 1}, record: r})
+		asked := request{Node: node, Had: r.Collected, Wanted: wanted, Depth: causes.depth + 1}
+		due = append(due, candidate{request: asked, record: r})
 	}
 	slices.SortFunc(due, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.record.Ran, b.record.Ran), strings.Compare(a.Node, b.Node))
@@ -195,6 +202,7 @@ func (v view) causes(node string, queries []query) causes {
 		for name, share := range v.match(q).byNode {
 			switch exporter := v.records[name]; {
 			case name == node:
+				// A node's own exports do not make it due.
 			case exporter.Depth == 0:
 				c.outside.add(share.digest)
 			case exporter.ChangedIn >= ran:
@@ -212,7 +220,8 @@ func (s *Store) holdBack(ctx context.Context, node string, r record, c causes) e
 		return nil
 	}
 	const maxNamesLength = 500
-	others := bus.ClipTo(strings.Join(slices.Sorted(maps.Keys(c.nodes)), ", "), maxNamesLength)
+	names := slices.Sorted(maps.Keys(c.nodes))
+	others := bus.ClipTo(strings.Join(names, ", "), maxNamesLength)
 	key := events.RuleExportsLoop + strconv.FormatUint(r.Ran, 10)
 	alert := events.Alert{ID: bus.StableID(node, key), Rule: events.RuleExportsLoop, Message: fmt.Sprintf(
 		"exports are still changing after %d runs that each caused the next, so %s is not run again for those of %s; "+
@@ -220,15 +229,17 @@ func (s *Store) holdBack(ctx context.Context, node string, r record, c causes) e
 	if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, api.Run{}, key, alert); err != nil {
 		return err
 	}
-	return s.updateRecord(ctx, node, func(now *record) bool {
-		now.Looping = true
-		return now.Ran == r.Ran && now.ChangedIn == r.ChangedIn
+	return s.updateRecord(ctx, node, func(current *record) bool {
+		// The mark is stored only if the node has not run meanwhile.
+		current.Looping = true
+		return current.Ran == r.Ran && current.ChangedIn == r.ChangedIn
 	})
 }
 
 // plan makes a round of the due nodes that can run now, within the concurrency that other rounds leave.
 func (s *Store) plan(ctx context.Context, l ledger, due []candidate) (round, error) {
-	due = slices.DeleteFunc(slices.Clone(due), func(c candidate) bool { return time.Now().Before(c.record.NotBefore) })
+	isPutOff := func(c candidate) bool { return time.Now().Before(c.record.NotBefore) }
+	due = slices.DeleteFunc(slices.Clone(due), isPutOff)
 	if len(due) == 0 {
 		return round{}, nil
 	}
@@ -246,12 +257,15 @@ func (s *Store) plan(ctx context.Context, l ledger, due []candidate) (round, err
 	}
 	next := round{Number: l.Last + 1, EventID: uuid.NewString(), Concurrency: s.cfg.Concurrency}
 	for _, r := range l.Rounds {
-		// A node that has gone away since it was asked keeps no other waiting.
+		// A node that has gone offline since it was asked does not count against the concurrency.
 		online := slices.DeleteFunc(r.nodes(), func(node string) bool { return !agents[node].Online })
 		next.Concurrency -= min(r.Concurrency, len(online))
 	}
+	room = min(room, next.Concurrency*nodesPerSlot)
 	for _, c := range due {
-		if agent := agents[c.Node]; agent.Online && agent.Disabled == "" && agent.Held == nil && len(next.Requests) < min(room, next.Concurrency*nodesPerSlot) {
+		agent := agents[c.Node]
+		canRun := agent.Online && agent.Disabled == "" && agent.Held == nil
+		if canRun && len(next.Requests) < room {
 			next.Requests = append(next.Requests, c.request)
 		}
 	}

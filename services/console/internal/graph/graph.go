@@ -22,7 +22,7 @@ type Vertex struct {
 	Type   string `json:"type"`
 	Title  string `json:"title"`
 	Parent int    `json:"parent"`
-	// Containers has all that contain it directly, since a class may be in several. Parent is one of them.
+	// Containers has every vertex that contains this one directly, since a class may be in several. Parent is one of them.
 	Containers []int  `json:"containers,omitempty"`
 	File       string `json:"file,omitempty"`
 	Line       int    `json:"line,omitempty"`
@@ -45,7 +45,8 @@ func Of(c *catalog.Catalog) Graph {
 	}
 	for _, e := range c.Edges {
 		container, known := index[e.Source]
-		if content, alsoKnown := index[e.Target]; known && alsoKnown {
+		content, alsoKnown := index[e.Target]
+		if known && alsoKnown {
 			g.Vertices[content].Containers = append(g.Vertices[content].Containers, container)
 			g.contain(container, content)
 		}
@@ -78,12 +79,14 @@ func (g *Graph) contain(container, content int) {
 	g.Vertices[content].Parent = container
 }
 
+// relate adds the edges for a resource's metaparameters. It skips a reference to something that is not in the catalog.
 func (g *Graph) relate(self int, r *catalog.Resource, index map[catalog.Ref]int) {
 	for _, parameter := range []string{"before", "notify", "require", "subscribe"} {
 		for _, text := range texts(r, parameter) {
 			ref, _ := catalog.ParseRef(text)
 			other, known := index[ref]
 			if !known && ref.Type == "File" {
+				// A reference to a file may end in a slash.
 				other, known = index[catalog.Ref{Type: "File", Title: strings.TrimRight(ref.Title, "/")}]
 			}
 			if !known {
@@ -110,6 +113,7 @@ func otherNames(r *catalog.Resource) []string {
 	return names
 }
 
+// texts returns the strings in a parameter, which may be one string or nested arrays.
 func texts(r *catalog.Resource, parameter string) []string {
 	v, _ := r.Parameters.Lookup(parameter)
 	return flatten(nil, v)

@@ -14,10 +14,13 @@ import (
 )
 
 const (
-	// The most that one [Snapshot] holds of each kind.
-	maxRunning, maxFinished, maxChanges = 50, 20, 50
+	// These are the most that one [Snapshot] holds of each kind.
+	maxRunning  = 50
+	maxFinished = 20
+	maxChanges  = 50
 	// maxKept is how many changes the board remembers, for the snapshots of one job.
 	maxKept = 2000
+	// maxText is how many bytes of a text from a node are kept.
 	maxText = 300
 	// maxIdle is how long after its last event a run is taken to be over.
 	maxIdle = time.Hour
@@ -70,6 +73,7 @@ func ChangeOf(node, runID string, at time.Time, r events.Resource) Change {
 	if r.Message != "" {
 		messages = append(messages, r.Message)
 	}
+	message := longDigest.ReplaceAllString(strings.Join(messages, "; "), "$1…")
 	return Change{
 		Node:    node,
 		RunID:   runID,
@@ -77,7 +81,7 @@ func ChangeOf(node, runID string, at time.Time, r events.Resource) Change {
 		Ref:     clip(r.Ref()),
 		Outcome: clip(r.Outcome),
 		Label:   clip(outcomes.OfResource(r.Outcome, r.Noop)),
-		Message: clip(longDigest.ReplaceAllString(strings.Join(messages, "; "), "$1…")),
+		Message: clip(message),
 	}
 }
 
@@ -176,6 +180,7 @@ func (b *Board) noteChange(e events.Event, r events.Resource, now time.Time) {
 	if r.Outcome == events.OutcomeUnchanged || r.Outcome == events.OutcomeSkipped {
 		return
 	}
+	// Old changes are dropped in bulk, so that the rest are not moved for each new one.
 	if len(b.changes) == 2*maxKept {
 		b.changes = slices.Delete(b.changes, 0, maxKept)
 	}
@@ -196,11 +201,14 @@ func clip[T ~string](text T) T {
 	if len(text) <= maxText {
 		return text
 	}
-	return T(strings.ToValidUTF8(string(text[:maxText/2]+"…"+text[len(text)-maxText/2:]), ""))
+	head := string(text[:maxText/2])
+	tail := string(text[len(text)-maxText/2:])
+	// A cut may have split a character, whose remains are dropped.
+	return T(strings.ToValidUTF8(head+"…"+tail, ""))
 }
 
-// Snapshot describes the runs that isShown accepts: all of them, or those of one job. That of a job has only the
-// changes of those runs.
+// Snapshot describes the runs that isShown accepts. With a jobID it has only that job's runs, and only their changes.
+// It also drops the runs that have been idle for too long.
 func (b *Board) Snapshot(jobID string, now time.Time, isShown func(Run) bool) Snapshot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -209,30 +217,37 @@ func (b *Board) Snapshot(jobID string, now time.Time, isShown func(Run) bool) Sn
 		switch {
 		case now.Sub(r.lastEvent) > maxIdle:
 			delete(b.runs, node)
-		case jobID != "" && r.jobID != jobID, !isShown(*r):
+		case jobID != "" && r.jobID != jobID:
+		// The run is not of this job.
+		case !isShown(*r):
+			// The caller does not want the run.
 		case r.Result == nil:
 			running = append(running, r)
 		default:
 			finished = append(finished, r)
 		}
 	}
-	p := Snapshot{
+	oldestFirst := func(a, b *Run) int { return a.Started.Compare(b.Started) }
+	latestFirst := func(a, b *Run) int { return b.Heard.Compare(a.Heard) }
+	snapshot := Snapshot{
 		Count:   len(running),
-		Running: first(maxRunning, running, func(a, b *Run) int { return a.Started.Compare(b.Started) }),
+		Running: first(maxRunning, running, oldestFirst),
 	}
-	for _, r := range first(maxFinished, finished, func(a, b *Run) int { return b.Heard.Compare(a.Heard) }) {
-		p.Finished = append(p.Finished, api.PastRun{Node: r.Node, RunID: r.RunID, JobID: r.jobID, Finished: r.Heard, RunFinished: *r.Result})
+	for _, r := range first(maxFinished, finished, latestFirst) {
+		past := api.PastRun{Node: r.Node, RunID: r.RunID, JobID: r.jobID, Finished: r.Heard, RunFinished: *r.Result}
+		snapshot.Finished = append(snapshot.Finished, past)
 	}
 	for _, c := range slices.Backward(b.changes) {
-		if len(p.Changes) == maxChanges {
+		if len(snapshot.Changes) == maxChanges {
 			break
 		}
 		r := b.runs[c.Node]
-		if jobID == "" || c.jobID == jobID && r != nil && r.RunID == c.RunID && isShown(*r) {
-			p.Changes = append(p.Changes, c)
+		isOfLatestRun := r != nil && r.RunID == c.RunID
+		if jobID == "" || c.jobID == jobID && isOfLatestRun && isShown(*r) {
+			snapshot.Changes = append(snapshot.Changes, c)
 		}
 	}
-	return p
+	return snapshot
 }
 
 // first copies the runs that sort first.

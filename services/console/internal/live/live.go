@@ -23,19 +23,21 @@ type Feed struct {
 // NewFeed returns a feed that has yet to subscribe.
 func NewFeed(client *events.Client) *Feed { return &Feed{client: client} }
 
-// Watch returns the board, which takes in the runs that are already under way. Call leave once.
+// Watch returns the board, which includes the runs that are already under way. Call leave once, when done with it.
 func (f *Feed) Watch(ctx context.Context) (board *Board, leave func(), err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.viewers == 0 {
 		sub, err := f.client.Join(ctx, events.Filter{Types: []events.Type{
 			events.TypeRunStarted, events.TypeRunFinished, events.TypeResourceStarted, events.TypeResourceOutput,
-			events.TypeResourceUnchanged, events.TypeResourceChanged, events.TypeResourceRefreshed, events.TypeResourceFailed, events.TypeResourceSkipped,
+			events.TypeResourceUnchanged, events.TypeResourceChanged, events.TypeResourceRefreshed,
+			events.TypeResourceFailed, events.TypeResourceSkipped,
 		}})
 		if err != nil {
 			return nil, nil, err
 		}
 		f.board = &Board{runs: map[string]*Run{}}
+		// The subscription must outlast the request of its first viewer.
 		ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
 		go follow(ctx, sub, f.board)
 	}
@@ -54,7 +56,8 @@ func (f *Feed) leave() {
 }
 
 func follow(ctx context.Context, sub *events.Subscription, board *Board) {
-	defer func() { _ = sub.Close() }() // nobody is left to miss what was lost
+	// An error from Close is ignored, since nobody is watching any more.
+	defer func() { _ = sub.Close() }()
 	for ctx.Err() == nil {
 		e, err := sub.Next(ctx)
 		if err != nil {

@@ -84,6 +84,7 @@ func (s *Store) Expect(ctx context.Context, digest, name string, role api.Role) 
 	}
 	p := Person{Name: name, Role: role, Expires: s.now().Add(tokenLifetime)}
 	if s.hasCA {
+		// The bus does not say which certificate the caller used, so the login is tied to the last valid one.
 		serials, err := s.validSerials(ctx, p)
 		if err != nil {
 			return time.Time{}, err

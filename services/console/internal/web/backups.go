@@ -19,6 +19,7 @@ type backupList struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// listBackups lists the backups on the server, and the replaced files whose backups can only be on their nodes.
 func (s *site) listBackups(ctx context.Context, r request) (backupList, error) {
 	query := backupindex.Query{Node: strings.TrimSpace(r.FormValue("node")), RunID: r.FormValue("run")}
 	onServer, err := api.ListBackups.Call(ctx, s.caller, query)
@@ -48,7 +49,8 @@ func (s *site) sendBackup(w http.ResponseWriter, r request) error {
 	if i < 0 {
 		return failf(http.StatusNotFound, "the server has no backup of %s with the digest %.80s", node, digest)
 	}
-	if slices.ContainsFunc(entries, func(e backupindex.Entry) bool { return e.SHA256 == digest && e.Secret }) {
+	holdsSecret := func(e backupindex.Entry) bool { return e.SHA256 == digest && e.Secret }
+	if slices.ContainsFunc(entries, holdsSecret) {
 		return failf(http.StatusForbidden, "this backup holds a secret, so only `bunraku bucket get` reads it")
 	}
 	entry := entries[i]

@@ -27,10 +27,12 @@ func failf(status int, format string, args ...any) error {
 	return &failure{status: status, Message: fmt.Sprintf(format, args...)}
 }
 
+// fail answers a request with an error. It logs only one that is no fault of the request, and only if the browser still waits.
 func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	f := &failure{status: http.StatusServiceUnavailable, Message: explain(err)}
 	switch {
 	case errors.As(err, &f):
+		// The error has its own status, and has replaced f.
 	case errors.Is(err, login.ErrDenied):
 		f.status = http.StatusUnauthorized
 	case rpc.IsRefusal(err):
@@ -38,7 +40,8 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case r.Context().Err() == nil:
 		s.Service.Log.Warn().Err(err).Str("route", r.Pattern).Msg("could not answer a browser")
 	}
-	_ = send(w, f.status, f) // a string always encodes
+	// This fails only if the result cannot be encoded, and a string always can.
+	_ = send(w, f.status, f)
 }
 
 // explain words an error for a person, who knows the services but not the names of their calls. It returns "" for nil.
@@ -64,7 +67,7 @@ func explain(err error) string {
 	}
 }
 
-// serviceOf names the service that answers the calls with a noun, or returns "".
+// serviceOf names the service that answers a call, or returns "". A call's name is a noun and a verb, and the noun decides.
 func serviceOf(noun string) string {
 	switch noun {
 	case "node", "fleet", "hold", "job", "jobs":

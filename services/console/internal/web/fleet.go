@@ -92,7 +92,9 @@ func (s *site) listNodes(ctx context.Context, r request) (nodeList, error) {
 			totals[state]++
 		}
 		environments[n.Environment] = true
-		if (state == "" || slices.Contains(n.States, state)) && (environment == "" || environment == n.Environment) && nameFits(search, n.Name) && hasFact(n.Name) {
+		hasState := state == "" || slices.Contains(n.States, state)
+		isInEnvironment := environment == "" || environment == n.Environment
+		if hasState && isInEnvironment && nameFits(search, n.Name) && hasFact(n.Name) {
 			found = append(found, n)
 		}
 	}
@@ -117,7 +119,8 @@ func (s *site) factFilter(ctx context.Context, fact string) (func(node string) b
 	if !ok {
 		return nil, rpc.Refuse("write a fact as NAME=VALUE, such as os.family=Debian")
 	}
-	found, err := api.ListNodes.Call(ctx, s.caller, events.RunRequest{Facts: map[string]string{strings.TrimSpace(name): wanted}})
+	facts := map[string]string{strings.TrimSpace(name): wanted}
+	found, err := api.ListNodes.Call(ctx, s.caller, events.RunRequest{Facts: facts})
 	fits := make(map[string]bool, len(found))
 	for _, n := range found {
 		fits[n.Name] = true
@@ -130,7 +133,8 @@ func nameFits(search, name string) bool {
 	if !strings.ContainsAny(search, "*?[") {
 		return strings.Contains(name, search)
 	}
-	matched, _ := path.Match(search, name) // a pattern that is half typed fits nothing
+	// A malformed pattern, such as one that is half typed, matches nothing.
+	matched, _ := path.Match(search, name)
 	return matched
 }
 
@@ -144,17 +148,20 @@ type chart struct {
 	Steps       []api.RunCount `json:"steps"`
 }
 
+// showChart counts the runs by their status, in each step of a span of time.
 func (s *site) showChart(ctx context.Context, r request) (chart, error) {
-	q, known := map[string]chartQuery{
+	spans := map[string]chartQuery{
 		"6h":  {span: 6 * time.Hour, step: api.CountStep},
 		"24h": {span: 24 * time.Hour, step: 30 * time.Minute},
 		"7d":  {span: 7 * 24 * time.Hour, step: 2 * time.Hour},
-	}[r.FormValue("span")]
+	}
+	q, known := spans[r.FormValue("span")]
 	if !known {
 		return chart{}, rpc.Refuse("the span is 6h, 24h or 7d")
 	}
 	q.noop = r.FormValue("noop") != ""
 	return s.charts.get(ctx, q, func(ctx context.Context) (chart, error) {
+		// The last step is the one that has the present time.
 		start := time.Now().Truncate(q.step).Add(q.step - q.span)
 		counts, err := api.CountRuns.Call(ctx, s.caller, api.HistoryQuery{Since: start, Noop: q.noop})
 		steps := make([]api.RunCount, q.span/q.step)
@@ -204,6 +211,10 @@ func (s *site) listAlerts(ctx context.Context, r request) (alertList, error) {
 		query.ClearedSince = time.Now().Add(-24 * time.Hour)
 	}
 	listing, err := api.ListAlerts.Call(ctx, s.caller, query)
-	alerts := slices.DeleteFunc(listing.Alerts, func(a api.ListedAlert) bool { return a.Cleared.IsZero() == cleared })
+	// The page shows either the open alerts or the cleared ones.
+	alerts := slices.DeleteFunc(listing.Alerts, func(a api.ListedAlert) bool {
+		isCleared := !a.Cleared.IsZero()
+		return isCleared != cleared
+	})
 	return alertList{page: pageOf(r, "offset", alerts), RulesErrors: listing.RulesErrors}, err
 }

@@ -92,14 +92,15 @@ func (stored record) runningNodes() (names []string) {
 	return names
 }
 
-// hasGoneOffline is false for a new node, which may begin a run before its first heartbeat is stored.
+// hasGoneOffline reports whether a node that was once seen is now offline.
+// It is false for a new node, which may begin a run before its first heartbeat is stored.
 func (stored record) hasGoneOffline(name string) bool {
 	n := stored.nodes[name]
 	return n != nil && !n.Online && !n.LastSeen.IsZero()
 }
 
-// lacks reports whether a run on the board adds to the record. One that will never finish does not, since its agent
-// died without a word, and the record tells what became of it.
+// lacks reports whether a run on the board should be shown because the record does not have it. It returns false for a run
+// whose agent died without finishing it, since the record tells what became of that.
 func (stored record) lacks(run live.Run, now time.Time) bool {
 	if stored.isStored[runKey{node: run.Node, runID: run.RunID}] {
 		return false
@@ -126,7 +127,9 @@ func joinRuns(stored record, snapshot live.Snapshot) []pastRun {
 	for _, run := range slices.Concat(stored.runs, snapshot.Finished) {
 		runs = append(runs, pastRunOf(run))
 	}
-	slices.SortStableFunc(runs, func(a, b pastRun) int { return cmp.Or(b.Finished.Compare(a.Finished), strings.Compare(a.Node, b.Node)) })
+	slices.SortStableFunc(runs, func(a, b pastRun) int {
+		return cmp.Or(b.Finished.Compare(a.Finished), strings.Compare(a.Node, b.Node))
+	})
 	return runs
 }
 

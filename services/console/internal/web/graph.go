@@ -57,6 +57,7 @@ func (s *site) showGraph(ctx context.Context, r request) (nodeGraph, error) {
 	return g, nil
 }
 
+// addRuns sets a graph's Run, Outcomes and RunWithoutCatalog from the node's history.
 func (s *site) addRuns(ctx context.Context, g *nodeGraph, node, catalogUUID string) error {
 	// The run that used the catalog may lie behind many whose compiles failed.
 	latest, err := s.latestRuns(ctx, node, maxRunsSearched)
@@ -64,6 +65,7 @@ func (s *site) addRuns(ctx context.Context, g *nodeGraph, node, catalogUUID stri
 		return err
 	}
 	// Reports are large, so of the real runs and of the noop runs, only the latest that applied a catalog is read.
+	// The key is whether the run was a noop run.
 	hasRead := map[bool]bool{}
 	for i, run := range latest {
 		appliedNothing := run.Error != nil && run.Counts.Total == 0
@@ -75,7 +77,8 @@ func (s *site) addRuns(ctx context.Context, g *nodeGraph, node, catalogUUID stri
 		if err != nil {
 			return err
 		}
-		if i == 0 && (run.Cached || appliedNothing && whole.CatalogUUID == "") {
+		gotNoCatalog := appliedNothing && whole.CatalogUUID == ""
+		if i == 0 && (run.Cached || gotNoCatalog) {
 			g.RunWithoutCatalog = new(pastRunOf(run))
 		}
 		if appliedNothing || whole.CatalogUUID != catalogUUID {

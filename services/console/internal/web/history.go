@@ -29,7 +29,8 @@ type pastRun struct {
 
 func pastRunOf(run api.PastRun) pastRun {
 	summary := bus.ClipTo(outcomes.OfRun(run.RunFinished), maxSummary)
-	run.Error = nil // The run's own page has the whole of it.
+	// The error is left out of a list, since the run's own page shows it.
+	run.Error = nil
 	return pastRun{PastRun: run, Summary: summary}
 }
 
@@ -40,6 +41,7 @@ type runList struct {
 }
 
 func (s *site) listRuns(ctx context.Context, r request) (list runList, err error) {
+	// Asking for one more than a page tells whether there is another page.
 	query := api.HistoryQuery{Noop: r.FormValue("noop") != "", Limit: pageSize + 1}
 	if node := r.FormValue("node"); node != "" {
 		query.Nodes = []string{node}
@@ -95,7 +97,8 @@ func (s *site) listChanges(ctx context.Context, r request) (changeList, error) {
 	default:
 		query.Outcomes = slices.Concat(failedOutcomes(), changedOutcomes())
 	}
-	if !query.SelectResource(strings.TrimSpace(r.FormValue("resource"))) {
+	resource := strings.TrimSpace(r.FormValue("resource"))
+	if isValid := query.SelectResource(resource); !isValid {
 		return changeList{}, rpc.Refuse("a resource is a type such as File, or a reference such as File[/etc/motd]")
 	}
 	found, err := api.ListChanges.Call(ctx, s.caller, query)
@@ -107,8 +110,9 @@ func (s *site) listChanges(ctx context.Context, r request) (changeList, error) {
 	return changeList{page: pageOf(r, "offset", changes), HasOlder: len(found) == maxChangesFound}, err
 }
 
-// mentions reports whether any of some texts holds a search, in any case.
+// mentions reports whether any of the texts contains the search text, ignoring case. An empty search matches everything.
 func mentions(search string, texts ...string) bool {
 	search = strings.ToLower(strings.TrimSpace(search))
-	return search == "" || slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), search) })
+	containsSearch := func(text string) bool { return strings.Contains(strings.ToLower(text), search) }
+	return search == "" || slices.ContainsFunc(texts, containsSearch)
 }

@@ -29,12 +29,13 @@ type job struct {
 	Nodes []nodeGroup `json:"nodes"`
 }
 
-// groupNodes names all the nodes that are in the state unabridged, and the first few of the others.
-func groupNodes(whole events.Job, unabridged events.NodeState) job {
+// groupNodes groups a job's nodes by state. Each group names its first few nodes, but the group of the state
+// shownInFull names them all.
+func groupNodes(whole events.Job, shownInFull events.NodeState) job {
 	grouped := job{Job: whole, Nodes: []nodeGroup{}}
 	for _, group := range outcomes.OfJob(whole) {
 		first := group.Nodes
-		if group.State != unabridged {
+		if group.State != shownInFull {
 			first = first[:min(len(first), maxNames)]
 		}
 		grouped.Nodes = append(grouped.Nodes, nodeGroup{
@@ -49,7 +50,8 @@ func groupNodes(whole events.Job, unabridged events.NodeState) job {
 }
 
 func (s *site) listJobs(ctx context.Context, r request) (page[job], error) {
-	offset, _ := strconv.Atoi(r.FormValue("offset")) // anything else is the first page
+	// An offset that is not a number means the first page. Any other is rounded down to the start of a page.
+	offset, _ := strconv.Atoi(r.FormValue("offset"))
 	offset = max(0, offset) / pageSize * pageSize
 	list, err := api.ListJobs.Call(ctx, s.caller, api.JobsQuery{Offset: offset, Limit: pageSize})
 	jobs := page[job]{Total: list.Total, Offset: offset, Size: pageSize, Rows: []job{}}
@@ -63,7 +65,7 @@ func (s *site) listJobs(ctx context.Context, r request) (page[job], error) {
 	return jobs, err
 }
 
-// findJob completes the ID in an address, and fails if there is no such job.
+// findJob returns the whole ID of the job in a URL, which may give only its start. It fails if there is no such job.
 func (s *site) findJob(ctx context.Context, r request) (events.JobRef, error) {
 	details, err := api.DescribeJob.Call(ctx, s.caller, events.JobRef{JobID: r.PathValue("job")})
 	return events.JobRef{JobID: details.JobID}, err
@@ -79,17 +81,18 @@ type jobView struct {
 	Hold    *events.Hold `json:"hold,omitempty"`
 }
 
-func viewJob(stored record, unabridged events.NodeState) *jobView {
+func viewJob(stored record, shownInFull events.NodeState) *jobView {
 	if stored.job == nil {
 		return nil
 	}
-	view := &jobView{job: groupNodes(stored.job.Job, unabridged), Request: stored.job.Request, Canaries: stored.job.Canaries}
+	view := &jobView{job: groupNodes(stored.job.Job, shownInFull), Request: stored.job.Request, Canaries: stored.job.Canaries}
 	for _, name := range stored.job.Nodes[events.NodeRunning] {
 		if stored.hasGoneOffline(name) {
 			view.Offline = append(view.Offline, name)
 		}
 	}
-	if i := slices.IndexFunc(stored.holds, func(h events.Hold) bool { return h.JobID == view.JobID }); i >= 0 {
+	isOfJob := func(h events.Hold) bool { return h.JobID == view.JobID }
+	if i := slices.IndexFunc(stored.holds, isOfJob); i >= 0 {
 		view.Hold = &stored.holds[i]
 	}
 	return view

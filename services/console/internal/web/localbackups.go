@@ -35,7 +35,8 @@ type runFile struct{ node, runID, path string }
 // replacedFiles returns the files that the latest runs replaced or removed, less those of which the server has a backup.
 // The server's bucket is told nothing of a backup that stays on its node.
 func (s *site) replacedFiles(ctx context.Context, wanted backupindex.Query, onServer []backupindex.Entry) ([]backup, error) {
-	query := api.HistoryQuery{RunID: wanted.RunID, Type: "File", Outcomes: slices.Concat(changedOutcomes(), failedOutcomes()), Limit: maxChangesFound}
+	outcomes := slices.Concat(changedOutcomes(), failedOutcomes())
+	query := api.HistoryQuery{RunID: wanted.RunID, Type: "File", Outcomes: outcomes, Limit: maxChangesFound}
 	if wanted.Node != "" {
 		query.Nodes = []string{wanted.Node}
 	}
@@ -72,7 +73,8 @@ func (s *site) replacedFiles(ctx context.Context, wanted backupindex.Query, onSe
 }
 
 func replacesContent(c events.Change) bool {
-	return c.Status == events.ChangeSuccess && (c.Property == "content" || c.Property == "ensure" && c.From == "file")
+	removesFile := c.Property == "ensure" && c.From == "file"
+	return c.Status == events.ChangeSuccess && (c.Property == "content" || removesFile)
 }
 
 // confirmLocalBackups marks the replaced files of which the run's report says that a backup was made.
@@ -112,9 +114,13 @@ func (s *site) confirmLocalBackups(ctx context.Context, rows []backup) error {
 func backedUpPath(logs []events.ResourceOutput, title string) (path string, found bool) {
 	for _, line := range logs {
 		match := backupMessage.FindStringSubmatch(line.Text)
+		if line.Type != "File" || match == nil {
+			continue
+		}
 		// A file below a recursive directory has its path as its title, but its line may be the directory's.
-		if line.Type == "File" && match != nil && (line.Title == title || match[1] == title) {
-			return match[1], true
+		loggedPath := match[1]
+		if line.Title == title || loggedPath == title {
+			return loggedPath, true
 		}
 	}
 	return "", false

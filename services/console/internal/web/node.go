@@ -71,7 +71,8 @@ func settingOf(name string, v value.Value) setting {
 	case value.Sensitive:
 		return setting{Name: name, Value: "[redacted]"}
 	default:
-		return setting{Name: name, Value: bus.ClipTo(string(value.AppendJSON(nil, v)), maxValue)}
+		text := string(value.AppendJSON(nil, v))
+		return setting{Name: name, Value: bus.ClipTo(text, maxValue)}
 	}
 }
 
@@ -94,6 +95,7 @@ func (s *site) showFacts(ctx context.Context, r request) (page[setting], error) 
 
 // appendLeaves names the parts of a structured fact as a run's target does, such as os.release.major.
 func appendLeaves(leaves []setting, name string, v value.Value) []setting {
+	// Below a name of this length, a value is shown whole and not split further.
 	const maxName = 256
 	isHash := func(v value.Value) bool {
 		_, is := v.(*value.Hash)

@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// maxListed is how many bytes of names a request can take with room to spare.
+// maxListed is how many bytes of nodes' names are put in one request. It leaves room to spare in a message on the bus.
 const maxListed = 512 << 10
 
 // confirmation ties a job to the plan that a person was shown.
@@ -48,6 +48,7 @@ func (s *site) planJob(ctx context.Context, r request) (plan, error) {
 	return p, err
 }
 
+// plan asks the dispatcher which nodes a request would run, and makes the confirmation that [site.startJob] will check.
 func (s *site) plan(ctx context.Context, wanted json.RawMessage) (p plan, err error) {
 	if p.JobPlan, err = api.PlanJob.Call(ctx, s.caller, api.PlanRequest{Request: wanted}); err != nil {
 		return p, err
@@ -56,7 +57,7 @@ func (s *site) plan(ctx context.Context, wanted json.RawMessage) (p plan, err er
 		return p, rpc.Refuse("the nodes of a run of what has changed cannot be confirmed beforehand: use `bunraku run --changed`")
 	}
 	p.Canaries = p.Request.Nodes[:p.Request.Canary]
-	// The order of the others is left out. It changes whenever an agent connects, and binds nobody.
+	// The digest ignores the order of the other nodes, which changes whenever an agent connects and is not promised.
 	everyNode := slices.Sorted(slices.Values(p.Request.Nodes))
 	digest := bus.StableID(strings.Join(p.Canaries, " "), strings.Join(everyNode, " "))
 	p.Confirmation = confirmation{ID: uuid.NewString(), Nodes: digest}
@@ -92,25 +93,26 @@ func (p plan) pinnedRequest(planned json.RawMessage) (json.RawMessage, error) {
 	return json.Marshal(p.Request)
 }
 
-// order is a request that a person has confirmed.
-type order struct {
+// confirmedRequest is a request that a person has confirmed.
+type confirmedRequest struct {
 	Request      json.RawMessage `json:"request"`
 	Confirmation confirmation    `json:"confirmation"`
 }
 
+// startJob plans the request again, and starts the job only if it still has the nodes that the person confirmed.
 func (s *site) startJob(ctx context.Context, r request) (none events.JobRef, err error) {
-	o, err := decode[order](r.Request)
+	confirmed, err := decode[confirmedRequest](r.Request)
 	if err != nil {
 		return none, err
 	}
-	p, err := s.plan(ctx, o.Request)
+	p, err := s.plan(ctx, confirmed.Request)
 	if err != nil {
 		return none, err
 	}
-	if p.Confirmation.Nodes != o.Confirmation.Nodes || uuid.Validate(o.Confirmation.ID) != nil {
+	if p.Confirmation.Nodes != confirmed.Confirmation.Nodes || uuid.Validate(confirmed.Confirmation.ID) != nil {
 		return none, failf(http.StatusConflict, "the nodes or the canaries are no longer those that you confirmed: go back, and review the run again")
 	}
-	pinned, err := p.pinnedRequest(o.Request)
+	pinned, err := p.pinnedRequest(confirmed.Request)
 	if err != nil {
 		return none, err
 	}
@@ -118,6 +120,6 @@ func (s *site) startJob(ctx context.Context, r request) (none events.JobRef, err
 	if err != nil {
 		return none, err
 	}
-	e.ID = o.Confirmation.ID
+	e.ID = confirmed.Confirmation.ID
 	return s.tellDispatcher(ctx, events.RequestRunSubject(r.person.Name), e)
 }

@@ -22,6 +22,7 @@ type sharedCache[K comparable, V any] struct {
 	slots map[K]*slot[V]
 }
 
+// slot holds the last fetch of a key that succeeded, and the one that is under way. Either may be nil.
 type slot[V any] struct{ last, pending *attempt[V] }
 
 // attempt is one fetch of a value. Its other fields are set when done is closed.
@@ -31,6 +32,12 @@ type attempt[V any] struct {
 	err   error
 	at    time.Time
 	took  time.Duration
+}
+
+// isFresh reports whether a finished attempt's value is recent enough to use without fetching another.
+func (a *attempt[V]) isFresh() bool {
+	freshTime := max(minFreshTime, freshFactor*a.took)
+	return time.Since(a.at) < min(freshTime, maxStaleTime/2)
 }
 
 // get returns a value that is shared, and so must not be changed.
@@ -64,11 +71,12 @@ func (c *sharedCache[K, V]) lookUp(ctx context.Context, key K, fetch func(contex
 		c.slots[key] = &slot[V]{}
 	}
 	s := c.slots[key]
-	if s.last != nil && time.Since(s.last.at) < min(max(minFreshTime, freshFactor*s.last.took), maxStaleTime/2) {
+	if s.last != nil && s.last.isFresh() {
 		return s.last, nil
 	}
 	if s.pending == nil {
 		s.pending = &attempt[V]{done: make(chan struct{})}
+		// Other browsers wait for the same fetch, so it must not end with this request.
 		go c.fill(context.WithoutCancel(ctx), s, s.pending, fetch)
 	}
 	return s.last, s.pending

@@ -56,11 +56,13 @@ func (s *site) readJob(ctx context.Context, id string, before record) (record, e
 		stored.nodes, nodesErr = s.nodesByName(ctx)
 	}
 	// Failures are asked for by themselves, so that no number of changes can crowd them out.
-	// One more than is shown tells that there are more.
-	historyErr := s.readHistory(ctx, &stored, []api.HistoryQuery{{JobID: details.JobID}}, []api.HistoryQuery{
+	// Asking for one more than is shown tells whether the list was cut short.
+	changeQueries := []api.HistoryQuery{
 		{JobID: details.JobID, Outcomes: failedOutcomes(), Limit: maxChangesShown + 1},
 		{JobID: details.JobID, Outcomes: changedOutcomes(), Limit: maxChangesShown + 1},
-	})
+	}
+	runQueries := []api.HistoryQuery{{JobID: details.JobID}}
+	historyErr := s.readHistory(ctx, &stored, runQueries, changeQueries)
 	unreported, unreportedErr := s.readUnreported(ctx, stored)
 	if unreportedErr == nil {
 		stored.unreported = unreported
@@ -75,7 +77,8 @@ func (s *site) readRecent(ctx context.Context, before record) (record, error) {
 		for _, noop := range []bool{false, true} {
 			runs = append(runs, api.HistoryQuery{Noop: noop, Limit: maxRecentRuns})
 			for _, outcomes := range [][]string{failedOutcomes(), changedOutcomes()} {
-				changes = append(changes, api.HistoryQuery{Noop: noop, Since: time.Now().Add(-recentSpan), Outcomes: outcomes, Limit: maxChangesShown + 1})
+				since := time.Now().Add(-recentSpan)
+				changes = append(changes, api.HistoryQuery{Noop: noop, Since: since, Outcomes: outcomes, Limit: maxChangesShown + 1})
 			}
 		}
 		err = s.readHistory(ctx, &stored, runs, changes)

@@ -39,11 +39,13 @@ type reportedResource struct {
 }
 
 func (s *site) showReport(ctx context.Context, r request) (report, error) {
-	whole, err := api.GetReport.Call(ctx, s.caller, api.HistoryQuery{Nodes: []string{r.PathValue("node")}, RunID: r.PathValue("run")})
+	query := api.HistoryQuery{Nodes: []string{r.PathValue("node")}, RunID: r.PathValue("run")}
+	whole, err := api.GetReport.Call(ctx, s.caller, query)
 	if err != nil {
 		return report{}, err
 	}
-	whole.TagSets = nil // The console shows no tags.
+	// The console shows no tags, so they are not sent.
+	whole.TagSets = nil
 	return report{
 		Report:    whole,
 		Summary:   outcomes.Tally(whole.Counts, whole.Noop),
@@ -70,7 +72,8 @@ func resourcePage(r request, whole events.Report) page[reportedResource] {
 	show := r.FormValue("show")
 	var found []reportedResource
 	for _, resource := range whole.Resources {
-		isShown := show == "all" || show == string(resource.Outcome) || show == "" && resource.Outcome != events.OutcomeUnchanged
+		isShownByDefault := show == "" && resource.Outcome != events.OutcomeUnchanged
+		isShown := show == "all" || show == string(resource.Outcome) || isShownByDefault
 		if isShown && mentions(r.FormValue("q"), resource.Ref()) {
 			found = append(found, reportedResource{Resource: resource, Label: outcomes.OfResource(resource.Outcome, resource.Noop)})
 		}
@@ -103,7 +106,8 @@ func outputOf(resource events.Resource, logs []events.ResourceOutput) string {
 		if line.Type != resource.Type || line.Title != resource.Title || line.Text == resource.Message {
 			continue
 		}
-		if !slices.ContainsFunc(resource.Changes, func(c events.Change) bool { return c.Message == line.Text }) {
+		hasSameText := func(c events.Change) bool { return c.Message == line.Text }
+		if !slices.ContainsFunc(resource.Changes, hasSameText) {
 			lines = append(lines, line.Text)
 		}
 	}

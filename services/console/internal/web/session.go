@@ -23,12 +23,14 @@ func cookie(r *http.Request, secret string) *http.Cookie {
 		SameSite: http.SameSiteStrictMode,
 	}
 	if r.TLS != nil {
+		// A browser accepts a cookie with this prefix only over HTTPS, and only for this exact host.
 		c.Name = "__Host-" + c.Name
 		c.Secure = true
 	}
 	return c
 }
 
+// secretOf returns the secret in a request's session cookie, or "" if it has none.
 func secretOf(r *http.Request) string {
 	c, err := r.Cookie(cookie(r, "").Name)
 	if err != nil {
@@ -57,6 +59,7 @@ func (s *site) require(role api.Role, serve handler) http.HandlerFunc {
 		node := r.PathValue("node")
 		switch {
 		case err != nil:
+			// The error is answered below.
 		case isForAnother(r, person):
 			err = failf(http.StatusPreconditionFailed, "this browser has since logged in as %s, so nothing was done", person.Name)
 		case !person.Has(role):
@@ -132,6 +135,7 @@ func (s *site) logOut(w http.ResponseWriter, r request) error {
 		return err
 	}
 	c := cookie(r.Request, "")
+	// A negative age has the browser delete the cookie.
 	c.MaxAge = -1
 	http.SetCookie(w, c)
 	return send(w, http.StatusOK, session{})

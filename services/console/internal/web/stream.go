@@ -26,6 +26,9 @@ const (
 	recheckInterval = 2 * time.Second
 	// maxStreams is how many streams one person may have open. Each costs frames, and calls to the ca.
 	maxStreams = 32
+
+	// keepAlive is an empty comment in a stream of server-sent events, which a browser ignores.
+	keepAlive = ":"
 )
 
 // streamCounts has how many streams each person holds. Its zero value is ready.
@@ -82,15 +85,16 @@ func keepReading(ctx context.Context, read recordReader, readings chan<- reading
 	var latest reading
 	for {
 		began := time.Now()
-		inTime, cancel := context.WithTimeout(ctx, requestTimeout)
-		latest.record, latest.err = read(inTime, latest.record)
+		readCtx, cancel := context.WithTimeout(ctx, requestTimeout)
+		latest.record, latest.err = read(readCtx, latest.record)
 		cancel()
 		wait := rereadInterval
 		if job := latest.record.job; job != nil && job.State != events.JobRunning {
 			wait = rereadIntervalAfterEnd
 		}
 		if latest.err == nil {
-			wait = max(wait, min(freshFactor*time.Since(began), maxRereadInterval))
+			slowdown := min(freshFactor*time.Since(began), maxRereadInterval)
+			wait = max(wait, slowdown)
 		}
 		select {
 		case readings <- latest:
@@ -108,7 +112,8 @@ func keepReading(ctx context.Context, read recordReader, readings chan<- reading
 // stream sends server-sent events. Each is a whole [frame], so a browser that misses some has lost nothing.
 func (s *site) stream(w http.ResponseWriter, r request, read recordReader) error {
 	defer s.streams.add(r.person.Name, -1)
-	if s.streams.add(r.person.Name, 1) > maxStreams {
+	openStreams := s.streams.add(r.person.Name, 1)
+	if openStreams > maxStreams {
 		return failf(http.StatusTooManyRequests, "%s has %d live pages open already", r.person.Name, maxStreams)
 	}
 	board, leave, err := s.feed.Watch(r.Context())
@@ -119,7 +124,7 @@ func (s *site) stream(w http.ResponseWriter, r request, read recordReader) error
 	s.viewers.Inc()
 	defer s.viewers.Dec()
 	w.Header().Set("Content-Type", "text/event-stream")
-	push(w, ":")
+	push(w, keepAlive)
 	frames := time.NewTicker(frameInterval)
 	rechecks := time.NewTicker(recheckInterval)
 	defer frames.Stop()
@@ -146,7 +151,7 @@ func (s *site) stream(w http.ResponseWriter, r request, read recordReader) error
 			if !s.isLoggedIn(r) {
 				return nil
 			}
-			push(w, ":")
+			push(w, keepAlive)
 		case <-r.Context().Done():
 			return nil
 		}

@@ -85,7 +85,8 @@ func New(ctx context.Context, cfg Config) (http.Handler, error) {
 	s.client = events.NewClient(cfg.Conn)
 	s.feed = live.NewFeed(s.client)
 	s.viewers = metric.NewGauge(prometheus.GaugeOpts{Name: "console_viewers", Help: "Browsers that are following runs live."})
-	requests := metric.NewCounterVec(prometheus.CounterOpts{Name: "console_requests_total", Help: "HTTP requests answered, by status."}, []string{"code"})
+	requests := metric.NewCounterVec(
+		prometheus.CounterOpts{Name: "console_requests_total", Help: "HTTP requests answered, by status."}, []string{"code"})
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", serveAsset)
@@ -125,7 +126,9 @@ func New(ctx context.Context, cfg Config) (http.Handler, error) {
 	} {
 		mux.Handle(route.pattern, s.require(route.role, route.serve))
 	}
-	return s.guard(promhttp.InstrumentHandlerCounter(requests, http.NewCrossOriginProtection().Handler(mux))), nil
+	sameOriginOnly := http.NewCrossOriginProtection().Handler(mux)
+	counted := promhttp.InstrumentHandlerCounter(requests, sameOriginOnly)
+	return s.guard(counted), nil
 }
 
 // guard sets the headers that every answer has, and rejects requests that another site may have made a browser send.
@@ -140,13 +143,15 @@ func (s *site) guard(next http.Handler) http.Handler {
 		h.Set("Cache-Control", "no-store")
 		allowWrite(w)
 		if r.ContentLength != 0 {
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(requestTimeout)) // as in allowWrite
+			// This fails only on a connection that has closed.
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(requestTimeout))
 		}
 		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+		onlyReads := r.Method == http.MethodGet || r.Method == http.MethodHead
 		switch {
 		case !s.Serves(hostOf(r).Hostname()):
 			s.fail(w, r, failf(http.StatusMisdirectedRequest, "the console does not answer to this host name"))
-		case r.Method != http.MethodGet && r.Method != http.MethodHead && r.Header.Get("Content-Type") != "application/json":
+		case !onlyReads && r.Header.Get("Content-Type") != "application/json":
 			// No form can send this type, and no other site's script may.
 			s.fail(w, r, failf(http.StatusUnsupportedMediaType, "the request must be application/json"))
 		default:
@@ -159,7 +164,10 @@ func hostOf(r *http.Request) *url.URL { return &url.URL{Host: r.Host} }
 
 // allowWrite sets the deadline for the next write, so that a browser which stops reading is disconnected.
 func allowWrite(w http.ResponseWriter) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(2 * requestTimeout)) // fails only on a connection that has closed
+	// The deadline covers the work on a request and then the write.
+	deadline := time.Now().Add(2 * requestTimeout)
+	// This fails only on a connection that has closed.
+	_ = http.NewResponseController(w).SetWriteDeadline(deadline)
 }
 
 // serveAsset serves a static file. It has its own table of content types, since the system's may be wrong.
@@ -175,7 +183,8 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 	}
 	types := map[string]string{".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 	w.Header().Set("Content-Type", types[path.Ext(name)]+"; charset=utf-8")
-	_, _ = w.Write(content) // the browser has gone
+	// This fails only if the browser has gone.
+	_, _ = w.Write(content)
 }
 
 // answer makes a handler of a function whose result is sent as JSON.
@@ -198,7 +207,8 @@ func send[T any](w http.ResponseWriter, status int, result T) error {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // the browser has gone
+	// This fails only if the browser has gone.
+	_, _ = w.Write(body)
 	return nil
 }
 
@@ -221,12 +231,16 @@ type page[T any] struct {
 
 // pageOf returns the page that a parameter asks for, or the last one if the list has shrunk.
 func pageOf[T any](r request, parameter string, all []T) page[T] {
-	offset, _ := strconv.Atoi(r.FormValue(parameter)) // anything else is the first page
-	offset = max(0, min(offset, len(all)-1)) / pageSize * pageSize
+	// An offset that is not a number means the first page.
+	offset, _ := strconv.Atoi(r.FormValue(parameter))
+	offset = max(0, min(offset, len(all)-1))
+	offset -= offset % pageSize
+	end := min(offset+pageSize, len(all))
 	return page[T]{
 		Total:  len(all),
 		Offset: offset,
 		Size:   pageSize,
-		Rows:   append([]T{}, all[offset:min(offset+pageSize, len(all))]...),
+		// An empty page must encode as [], and not as null.
+		Rows: append([]T{}, all[offset:end]...),
 	}
 }
