@@ -138,7 +138,7 @@ type node struct {
 	spoolSender *spoolSender
 	// progress keeps the node within what the server lets it send.
 	progress bus.ProgressAllowance
-	// daemonID is empty for a single run.
+	// daemonID and bootID let the dispatcher notice two machines with one certificate. daemonID is empty for a single run.
 	daemonID, bootID string
 	// changed is raised when the state changes, so that a heartbeat is sent at once.
 	changed signal
@@ -169,8 +169,15 @@ func newNode(cfg Config) (*node, error) {
 	if _, err := home.readState(); err != nil {
 		return nil, err
 	}
-	n := &node{cfg: cfg, caller: rpc.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal(), wake: newSignal(), bootID: bootID()}
-	n.progress = bus.NewProgressAllowance()
+	n := &node{
+		cfg:      cfg,
+		caller:   rpc.NodeCaller(cfg.Conn, cfg.Node),
+		home:     home,
+		changed:  newSignal(),
+		wake:     newSignal(),
+		bootID:   bootID(),
+		progress: bus.NewProgressAllowance(),
+	}
 	n.spoolSender = newSpoolSender(n)
 	return n, nil
 }
@@ -191,7 +198,8 @@ func (n *node) leave(daemon bool) {
 	defer cancel()
 	last := n.presence(daemon)
 	last.Daemon = false
-	_, _ = n.sendHeartbeat(ctx, last) // If this is lost, the dispatcher notices the missing heartbeats.
+	// If this is lost, the dispatcher notices the missing heartbeats.
+	_, _ = n.sendHeartbeat(ctx, last)
 }
 
 // Result is what became of a single run.
@@ -216,8 +224,9 @@ func RunOnce(ctx context.Context, cfg Config) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	n.startHelpers(ctx, false)
-	defer n.leave(false)
+	const isDaemon = false
+	n.startHelpers(ctx, isDaemon)
+	defer n.leave(isDaemon)
 	if reason := n.home.disabled(); reason != "" {
 		err = fmt.Errorf("the agent is disabled (%s); `bunraku agent --enable` lets it run again", reason)
 	} else if reason := puppetLock(cfg.PuppetLocks); reason != "" {
@@ -232,11 +241,13 @@ func RunOnce(ctx context.Context, cfg Config) (Result, error) {
 	}
 	retryTimeout := onceRetryTimeout
 	if !cfg.Conn.IsConnected() {
-		retryTimeout = time.Second // Connecting has only just failed on every server.
+		// Connecting has only just failed on every server, so long retries are unlikely to help.
+		retryTimeout = time.Second
 	}
 	result := n.run(ctx, runSpec{retryTimeout: retryTimeout, isSingle: true})
 	unlock()
-	result.Spooled = !n.spoolSender.flush(ctx)
+	isDelivered := n.spoolSender.flush(ctx)
+	result.Spooled = !isDelivered
 	return result, nil
 }
 

@@ -60,7 +60,7 @@ func (n *node) journalBackup(kept pendingBackup) error {
 	if err != nil {
 		return err
 	}
-	// The line before may have been cut short by a full disk.
+	// The line break comes first, since a full disk may have cut the line before short.
 	_, err = file.Write(append([]byte{'\n'}, line...))
 	return errors.Join(err, file.Close())
 }
@@ -69,9 +69,11 @@ func (n *node) journalBackup(kept pendingBackup) error {
 func readBackupJournal(path string) (journalled []pendingBackup, damage error) {
 	lines, damage := os.ReadFile(path)
 	if errors.Is(damage, fs.ErrNotExist) {
-		return nil, nil // Most runs make no backups.
+		// Most runs make no backups, and so leave no journal.
+		return nil, nil
 	}
-	for line := range bytes.FieldsFuncSeq(lines, func(r rune) bool { return r == '\n' }) {
+	isLineBreak := func(r rune) bool { return r == '\n' }
+	for line := range bytes.FieldsFuncSeq(lines, isLineBreak) {
 		var kept pendingBackup
 		if err := stored.Decode(line, &kept); err != nil {
 			damage = errors.Join(damage, err)
@@ -101,7 +103,8 @@ func (n *node) forwardJournalledBackups() error {
 // removeBackupJournal removes the journal, unless some backups could not be spooled and would be lost in a crash without it.
 func (n *node) removeBackupJournal() {
 	if !n.spoolSender.unspooled.holds(spool.Backups) {
-		_ = os.Remove(n.home.path(backupJournalFile)) // If this fails, the backups are only forwarded twice.
+		// If this fails, the backups are only forwarded twice.
+		_ = os.Remove(n.home.path(backupJournalFile))
 	}
 }
 
@@ -109,7 +112,8 @@ func (n *node) removeBackupJournal() {
 // [apply.ErrLocked].
 func HoldOffRuns(varDir string) (unlock func(), err error) {
 	path := filepath.Join(varDir, "agent", "run.lock")
-	switch unlock, err = filelock.Try(path); {
+	unlock, err = filelock.Try(path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return func() {}, nil
 	case err == nil && unlock == nil:
@@ -128,7 +132,8 @@ func WaitingBackups(varDir string) (func(backupindex.Entry) bool, error) {
 	}
 	waiting := map[string]bool{}
 	journalled, damage := readBackupJournal(filepath.Join(varDir, "agent", backupJournalFile))
-	if stored.IsShortage(damage) { // The agent itself logs any other error.
+	// Any other error is ignored here, since the agent itself logs it.
+	if stored.IsShortage(damage) {
 		return nil, damage
 	}
 	for _, kept := range journalled {
@@ -139,7 +144,7 @@ func WaitingBackups(varDir string) (func(backupindex.Entry) bool, error) {
 			continue
 		}
 		var batch []pendingBackup
-		// It may have been delivered meanwhile.
+		// An item that is missing has been delivered since it was listed.
 		if err := s.Read(item, &batch); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -176,6 +181,7 @@ func (n *node) forwardAll(ctx context.Context, kept []pendingBackup) (refusals e
 	return refusals
 }
 
+// forward uploads one backup from the local bucket to the bucket service.
 func (n *node) forward(ctx context.Context, kept pendingBackup) error {
 	file, err := filebucket.InVarDir(n.cfg.VarDir).Open(kept.SHA256)
 	if err != nil {

@@ -44,23 +44,25 @@ type catalogInfo struct {
 	Stamp *api.CatalogStamp `json:"stamp,omitempty"`
 }
 
-func (p catalogInfo) checksum(catalog []byte) string {
+// checksum returns a digest of a catalog's JSON together with its sources.
+func (info catalogInfo) checksum(catalog []byte) string {
 	sources := []byte("{}")
-	if len(p.Sources) > 0 {
-		sources, _ = json.Marshal(p.Sources) // This cannot fail, since they were read from JSON.
+	if len(info.Sources) > 0 {
+		// This cannot fail, since they were read from JSON.
+		sources, _ = json.Marshal(info.Sources)
 	}
-	return blob.Digest([]byte(blob.Digest(catalog) + blob.Digest(sources)))
+	digests := blob.Digest(catalog) + blob.Digest(sources)
+	return blob.Digest([]byte(digests))
 }
 
-// stage writes a new catalog beside the cached one, without replacing that yet. It copies the catalog's plugins from the folder
-// synced.
-func (c cache) stage(from catalogInfo, catalog []byte, synced string) error {
+// stage writes a new catalog beside the cached one, without replacing that yet. It copies the catalog's plugins from syncedDir.
+func (c cache) stage(from catalogInfo, catalog []byte, syncedDir string) error {
 	if err := os.MkdirAll(c.pluginDir(), 0o700); err != nil {
 		return err
 	}
 	for name, source := range from.Plugins.Files {
 		if isPluginFile(name, source) {
-			if err := c.keepPlugin(source, filepath.Join(synced, name)); err != nil {
+			if err := c.keepPlugin(source, filepath.Join(syncedDir, name)); err != nil {
 				return err
 			}
 		}
@@ -80,6 +82,7 @@ func (c cache) stage(from catalogInfo, catalog []byte, synced string) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
+// keepPlugin copies a plugin into the cache, unless that has a good copy.
 func (c cache) keepPlugin(source api.Source, path string) error {
 	if _, err := c.plugin(source); err == nil {
 		return nil
@@ -93,7 +96,9 @@ func (c cache) keepPlugin(source api.Source, path string) error {
 
 // commit makes the staged catalog the cached one, and removes the plugins that it does not need.
 func (c cache) commit(from catalogInfo) error {
-	if err := errors.Join(os.Rename(c.stagedPath(), c.catalogPath()), atomicfile.SyncDir(string(c))); err != nil {
+	renameErr := os.Rename(c.stagedPath(), c.catalogPath())
+	syncErr := atomicfile.SyncDir(string(c))
+	if err := errors.Join(renameErr, syncErr); err != nil {
 		return err
 	}
 	needed := map[string]bool{}

@@ -37,16 +37,19 @@ type Connection struct {
 // Connect tries each server once. If none lets the node in, it returns a connection that keeps trying.
 func Connect(servers []string, node string, log zerolog.Logger, options ...nats.Option) (*Connection, error) {
 	c := &Connection{node: node, log: log, refusals: newSignal()}
-	conn, err := bus.Connect(strings.Join(servers, ","), node, log, append([]nats.Option{
+	ownOptions := []nats.Option{
 		nats.RetryOnFailedConnect(true),
 		failover.PingRarely(),
 		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { c.noteFailure(err) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			if !refusesNode(err) { // The handler above gets refusals too.
+			// Refusals are left to the handler above, which gets them too.
+			if !refusesNode(err) {
 				log.Warn().Err(err).Msg("bus error")
 			}
 		}),
-	}, options...)...)
+	}
+	options = append(ownOptions, options...)
+	conn, err := bus.Connect(strings.Join(servers, ","), node, log, options...)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +77,7 @@ func (c *Connection) noteFailure(err error) {
 		c.failure = fmt.Errorf("the server refuses %s: its certificate is revoked or has expired, or the server's CA is not running (%w)", c.node, err)
 		c.refusedAt = time.Now()
 		if !wasRefused {
+			// The first refusal is logged at once.
 			c.loggedAt = time.Time{}
 		}
 		if time.Since(c.signalledAt) > refusalPriorityTime {

@@ -75,9 +75,11 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 		unlock()
 		return nil, err
 	}
+	// The daemon's lock is released from more than one place, so only the first call counts.
 	a := &Agent{node: n, done: make(chan struct{}), unlock: sync.OnceFunc(unlock), finished: saved.Finished, scheduled: saved.Scheduled}
 	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
-	n.startHelpers(ctx, true)
+	const isDaemon = true
+	n.startHelpers(ctx, isDaemon)
 	var watching sync.WaitGroup
 	if cfg.Watch {
 		startRun := func() {
@@ -90,7 +92,8 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 		defer close(a.done)
 		a.serve(ctx)
 		watching.Wait()
-		_ = sub.Unsubscribe() // This fails only if the subscription has ended already.
+		// This fails only if the subscription has ended already.
+		_ = sub.Unsubscribe()
 		a.sendLastResult(ctx)
 		a.leave()
 	}()
@@ -111,9 +114,10 @@ func (a *Agent) serve(ctx context.Context) {
 	log := a.node.cfg.Log
 	connected := conn.StatusChanged(nats.CONNECTED)
 	defer conn.RemoveStatusListener(connected)
-	// isPoll says that nothing but the passing of time calls for a look.
+	// isPoll says that the loop woke only because its timer ran out, and not for a wake, a reconnect or a retry.
 	isPoll := false
 	for failures := 0; ctx.Err() == nil; {
+		// The wait is random, so that the fleet's agents do not all ask at the same time.
 		wait := pollInterval/2 + rand.N(pollInterval)
 		ran, err := a.work(ctx, isPoll)
 		isPoll = false
@@ -137,6 +141,7 @@ func (a *Agent) serve(ctx context.Context) {
 		if a.node.cfg.RunInterval > 0 && time.Until(a.nextScheduled()) > 0 {
 			wait = min(wait, time.Until(a.due))
 		} else if a.node.cfg.RunInterval > 0 {
+			// A scheduled run is due already, so the next look comes soon.
 			wait = min(wait, time.Second)
 		}
 		select {
@@ -170,7 +175,7 @@ func (a *Agent) work(ctx context.Context, isPoll bool) (ran bool, err error) {
 	case pending != nil:
 		a.runRequested(ctx, *pending)
 		return true, nil
-	case a.node.paused() == "" && a.drifted.Swap(false) && a.node.disabled() == "":
+	case a.takeDriftRun():
 		a.run(ctx, runSpec{retryTimeout: watchRetryTimeout})
 		return true, nil
 	case a.isScheduledRunDue():
@@ -180,13 +185,26 @@ func (a *Agent) work(ctx context.Context, isPoll bool) (ran bool, err error) {
 	return false, err
 }
 
+// takeDriftRun reports whether to run now for a hand edit, and clears the request. During a pause the request is kept for
+// later. A disabled agent drops it.
+func (a *Agent) takeDriftRun() bool {
+	if a.node.paused() != "" {
+		return false
+	}
+	hasDrifted := a.drifted.Swap(false)
+	return hasDrifted && a.node.disabled() == ""
+}
+
 func (a *Agent) isScheduledRunDue() bool {
 	return a.node.cfg.RunInterval > 0 && (a.repeat || !time.Now().Before(a.nextScheduled()))
 }
 
 // hasNothingToAsk reports whether the daemon can leave it to the next heartbeat to find out about work.
 func (a *Agent) hasNothingToAsk() bool {
-	return a.node.isHeard.Load() && a.finished == nil && a.node.paused() == "" && !a.drifted.Load() && !a.isScheduledRunDue()
+	if !a.node.isHeard.Load() || a.finished != nil || a.node.paused() != "" {
+		return false
+	}
+	return !a.drifted.Load() && !a.isScheduledRunDue()
 }
 
 // askForRun tells the dispatcher how the last requested run ended, and returns the next requested run, if there is one.
@@ -219,6 +237,7 @@ func (a *Agent) sendLastResult(ctx context.Context) {
 	}
 }
 
+// runRequested does a job's run, or declines it if the agent is disabled. Either way it sets the result for the dispatcher.
 func (a *Agent) runRequested(ctx context.Context, pending api.PendingRun) {
 	a.finished = &api.FinishedRun{JobID: pending.JobID, State: events.NodeDisabled}
 	if reason := a.node.disabled(); reason != "" {
@@ -226,16 +245,18 @@ func (a *Agent) runRequested(ctx context.Context, pending api.PendingRun) {
 		a.node.update(func(s *state) { s.Finished = a.finished })
 		return
 	}
-	o := runSpec{PendingRun: pending, retryTimeout: requestedRetryTimeout}
-	result := a.run(ctx, o)
-	a.finished.State = o.outcome(result.RunFinished)
+	spec := runSpec{PendingRun: pending, retryTimeout: requestedRetryTimeout}
+	result := a.run(ctx, spec)
+	a.finished.State = spec.outcome(result.RunFinished)
 }
 
 func (a *Agent) runScheduled(ctx context.Context) {
+	// Round(0) drops the monotonic reading, so that the schedule goes by the wall clock.
 	a.scheduled = time.Now().Round(0)
 	a.due = time.Time{}
 	isRepeat := a.repeat
-	a.repeat, a.repeated = false, true
+	a.repeat = false
+	a.repeated = true
 	if reason := a.node.disabled(); reason != "" {
 		a.node.cfg.Log.Info().Str("reason", reason).Msg("skipped a scheduled run: the agent is disabled")
 		return
@@ -260,10 +281,11 @@ func (a *Agent) runScheduled(ctx context.Context) {
 func (a *Agent) nextScheduled() time.Time {
 	cfg := &a.node.cfg
 	now := time.Now().Round(0)
-	// A run is never scheduled more than two intervals ahead.
+	// A run is never scheduled more than two intervals ahead, so a longer wait means that the clock has been set back.
 	clockSetBack := a.due.Sub(now)/2 > cfg.RunInterval
 	if a.due.IsZero() || clockSetBack {
-		a.due = schedule.Schedule{Node: cfg.Node, Interval: cfg.RunInterval, Splay: cfg.SplayLimit}.Next(a.scheduled, now)
+		own := schedule.Schedule{Node: cfg.Node, Interval: cfg.RunInterval, Splay: cfg.SplayLimit}
+		a.due = own.Next(a.scheduled, now)
 		if a.due.After(now) {
 			cfg.Log.Info().Time("at", a.due).Msg("scheduled the next run")
 		}

@@ -40,10 +40,12 @@ type preparedCatalog struct {
 	toConfirm bool
 }
 
+// read decodes the catalog. If a later compile gave the same catalog, it takes the version and UUID of that one.
 func (prepared *preparedCatalog) read(data []byte) error {
 	err := prepared.catalog.UnmarshalJSON(data)
 	if prepared.Stamp != nil {
-		prepared.catalog.Version, prepared.catalog.UUID = prepared.Stamp.Version, prepared.Stamp.UUID
+		prepared.catalog.Version = prepared.Stamp.Version
+		prepared.catalog.UUID = prepared.Stamp.UUID
 	}
 	return err
 }
@@ -69,6 +71,7 @@ func (r *run) fetch(ctx context.Context) (*preparedCatalog, error) {
 	if from, data, err := r.loadCache(); err == nil && from.Checksum != "" {
 		last = cachedCatalog{catalogInfo: from, catalog: data}
 	}
+	// failed is the error of the last compile. The wrong plugins may have caused it, so it does not always end the loop.
 	var failed error
 	for range maxCompiles {
 		prepared, err := r.prepare(ctx, environment, last.Plugins)
@@ -82,8 +85,9 @@ func (r *run) fetch(ctx context.Context) (*preparedCatalog, error) {
 		if reply.Error != nil {
 			failed = compileError{reply.Error}
 		}
-		agreed := reply.Environment == prepared.Plugins.Environment && (reply.Plugins == "" || reply.Plugins == prepared.Plugins.Digest)
-		if err == nil && agreed && failed == nil {
+		hasSamePlugins := reply.Plugins == "" || reply.Plugins == prepared.Plugins.Digest
+		matchesSync := reply.Environment == prepared.Plugins.Environment && hasSamePlugins
+		if err == nil && matchesSync && failed == nil {
 			if err = r.receive(prepared, reply); err == nil {
 				return prepared, nil
 			}
@@ -92,7 +96,7 @@ func (r *run) fetch(ctx context.Context) (*preparedCatalog, error) {
 		if err != nil {
 			return nil, err
 		}
-		if failed != nil && (agreed || reply.Environment == "") {
+		if failed != nil && (matchesSync || reply.Environment == "") {
 			break
 		}
 		environment = reply.Environment
@@ -130,7 +134,8 @@ func (r *run) prepare(ctx context.Context, environment string, cached api.Plugin
 		return r.prepare(ctx, environment, api.PluginsReply{})
 	}
 	files := &moduleFiles{node: r.node, retryTimeout: r.retryTimeout}
-	return prepared, r.loadPluginsAndFacts(ctx, prepared, func(source api.Source) ([]byte, error) { return io.ReadAll(files.read(ctx, source)) })
+	download := func(source api.Source) ([]byte, error) { return io.ReadAll(files.read(ctx, source)) }
+	return prepared, r.loadPluginsAndFacts(ctx, prepared, download)
 }
 
 // loadPluginsAndFacts syncs a catalog's plugins, calling read for those that the node lacks, and gathers the facts with them.
@@ -167,6 +172,7 @@ func (r *run) reportUnknowns(facts *value.Hash) {
 	}
 }
 
+// compile asks the compiler for a catalog. If that is the one that the node has, it fills the reply in from last.
 func (r *run) compile(ctx context.Context, prepared *preparedCatalog, last cachedCatalog) (reply api.CatalogReply, err error) {
 	request := api.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, prepared.facts)}
 	request.Plugins = prepared.Plugins.Digest
@@ -255,5 +261,6 @@ func problemOf(err error) *events.Problem {
 	} else if err == nil {
 		return nil
 	}
-	return bus.Problem(err, false)
+	const quoteCode = false
+	return bus.Problem(err, quoteCode)
 }

@@ -34,7 +34,8 @@ func puppetLock(paths []string) string {
 		// The file disables the agent whatever it holds.
 		data, _ := os.ReadFile(path)
 		_ = json.Unmarshal(data, &lock)
-		return bus.ClipTo(fmt.Sprintf("by Puppet's lock %s: %s", path, cmp.Or(lock.Message, "no reason given")), maxReason)
+		reason := fmt.Sprintf("by Puppet's lock %s: %s", path, cmp.Or(lock.Message, "no reason given"))
+		return bus.ClipTo(reason, maxReason)
 	}
 	return ""
 }
@@ -61,11 +62,11 @@ func (r *run) convergeFromCache(ctx context.Context, contentRetryTimeout time.Du
 		return true, err
 	}
 	if _, _, missing := r.loadCache(); missing != nil {
-		err := r.checkPuppetsCache()
-		if err == nil {
-			r.warn("use_cached_catalog is set, but the cached catalog cannot be used, so a new one is asked for: %v", missing)
+		if err := r.checkPuppetsCache(); err != nil {
+			return true, err
 		}
-		return err != nil, err
+		r.warn("use_cached_catalog is set, but the cached catalog cannot be used, so a new one is asked for: %v", missing)
+		return false, nil
 	}
 	// A requested run must not succeed on old code, or a job's canary would prove nothing.
 	if r.JobID != "" {

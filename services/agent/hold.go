@@ -18,7 +18,8 @@ func (e heldError) Error() string { return e.Explain() }
 // noop is not enough, since the run would still apply the resources that say noop => false.
 func (r *run) isPreview() bool { return r.Noop || r.cfg.ForceNoop }
 
-// fetchOrPreview is [run.fetch], but lets a single noop run on a held node see the code, and then change nothing at all.
+// fetchOrPreview gets a new catalog. If the node is held and this is a single noop run, it asks again as a preview, which may
+// see the new code but then changes nothing at all.
 func (r *run) fetchOrPreview(ctx context.Context) (*preparedCatalog, error) {
 	fresh, err := r.fetch(ctx)
 	hold, isHeld := errors.AsType[heldError](err)

@@ -32,6 +32,7 @@ const (
 	// maxReason is the longest reason for disabling or pausing, in bytes.
 	maxReason = 500
 
+	// lockPoll is how often a lock that is taken is tried again.
 	lockPoll = 50 * time.Millisecond
 	// lockNotice is how long the agent waits for a lock before it logs that it is waiting.
 	lockNotice = time.Second
@@ -140,10 +141,12 @@ func (n *node) recoverEarlierRuns() error {
 		return err
 	}
 	if s.Running == nil || slices.Contains(n.reported, s.Running.RunID) {
+		// If backups wait in memory, the journal is still their only copy on disk, and must stay.
 		if n.spoolSender.unspooled.holds(spool.Backups) {
 			return nil
 		}
-		return n.forwardJournalledBackups() // A full disk may have kept backups out of the spool, or their run out of the state.
+		// A full disk may have kept backups out of the spool, or their run out of the state, so the journal is read even so.
+		return n.forwardJournalledBackups()
 	}
 	n.cfg.Log.Warn().Str("run", s.Running.RunID).Msg("the agent ended during its last run, which is reported as failed")
 	if err := n.spoolSender.spool.Tidy(); err != nil {
@@ -190,7 +193,8 @@ func Disable(varDir, reason string) error {
 	if err != nil {
 		return err
 	}
-	return stored.Write(h.path(disabledFile), disabledState{bus.ClipTo(strings.TrimSpace(reason), maxReason)})
+	reason = bus.ClipTo(strings.TrimSpace(reason), maxReason)
+	return stored.Write(h.path(disabledFile), disabledState{Reason: reason})
 }
 
 // Enable undoes [Disable]. It leaves Puppet's locks, since Puppet would run again without them, and fails if there is one.

@@ -19,6 +19,7 @@ const (
 // outbox queues what one run sends, so that the run waits for neither the bus nor the disk. What does not fit in its queues is
 // dropped: the report still lists every resource, and the local bucket still holds every backup.
 type outbox struct {
+	// progress holds the events for the watchers, and record those of them that the server stores.
 	progress, record *queue[events.Event]
 	backups          *queue[pendingBackup]
 	senders          sync.WaitGroup
@@ -84,23 +85,26 @@ func (o *outbox) publish(n *node) {
 }
 
 // spool moves queued events and backups to the spool, until both queues are closed and empty.
-func (o *outbox) spool(c *spoolSender) {
-	for record, backups := o.record.ready, o.backups.ready; record != nil || backups != nil; {
+func (o *outbox) spool(sender *spoolSender) {
+	// Each of these becomes nil when its queue is done, and select never chooses a nil channel.
+	record := o.record.ready
+	backups := o.backups.ready
+	for record != nil || backups != nil {
 		select {
 		case <-record:
-			record = spoolBatch(c, spool.Events, o.record)
+			record = spoolBatch(sender, spool.Events, o.record)
 		case <-backups:
-			backups = spoolBatch(c, spool.Backups, o.backups)
+			backups = spoolBatch(sender, spool.Backups, o.backups)
 		}
 	}
 }
 
 // spoolBatch spools one batch from a queue. It returns the signal to wait on for more, or nil once the queue is closed and
 // empty.
-func spoolBatch[T any](c *spoolSender, kind spool.Kind, from *queue[T]) signal {
+func spoolBatch[T any](sender *spoolSender, kind spool.Kind, from *queue[T]) signal {
 	batch, open := from.take(maxBatch)
 	if len(batch) > 0 {
-		c.post(kind, batch)
+		sender.post(kind, batch)
 	}
 	if !open {
 		return nil

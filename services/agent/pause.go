@@ -37,6 +37,7 @@ func (n *node) notePause(reason string) {
 func (n *node) checkPause(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
+	// Leaving keeps the dispatcher from handing out a run. If it cannot be reached, the pause that was last heard stands.
 	if reply, err := api.NextRun.Call(ctx, n.caller, api.NextRunRequest{Leaving: true}); err == nil {
 		n.notePause(reply.Paused)
 	}

@@ -110,7 +110,8 @@ func (s pluginSurvey) visit(dir *os.Root, dirName string) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", dirName, err)
 			}
-			if err := errors.Join(s.visit(inner, name), inner.Close()); err != nil {
+			err = s.visit(inner, name)
+			if err := errors.Join(err, inner.Close()); err != nil {
 				return err
 			}
 		case entry.Type().IsRegular() && wanted && isPluginFile(name, source):
@@ -131,7 +132,10 @@ func keepIfCorrect(dir *os.Root, entry fs.DirEntry, source api.Source) bool {
 		return false
 	}
 	info, err := entry.Info()
-	return err == nil && info.Mode() == pluginMode(source) || dir.Chmod(entry.Name(), pluginMode(source)) == nil
+	if err == nil && info.Mode() == pluginMode(source) {
+		return true
+	}
+	return dir.Chmod(entry.Name(), pluginMode(source)) == nil
 }
 
 // pluginMode keeps a plugin private, and executable if its source is, as an external fact must be.
@@ -145,9 +149,12 @@ func copyPlugin(root *os.Root, name string, source api.Source, read func(api.Sou
 	if err = errors.Join(err, root.MkdirAll(path.Dir(name), 0o700)); err != nil {
 		return err
 	}
-	// The old copy may be read-only, or share its content with another name.
-	if err := errors.Join(root.RemoveAll(name), root.WriteFile(name, data, pluginMode(source))); err != nil {
+	// The old copy is removed first, since it may be read-only or a hard link.
+	removeErr := root.RemoveAll(name)
+	writeErr := root.WriteFile(name, data, pluginMode(source))
+	if err := errors.Join(removeErr, writeErr); err != nil {
 		return err
 	}
+	// The umask may have taken bits from the mode.
 	return root.Chmod(name, pluginMode(source))
 }

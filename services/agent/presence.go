@@ -15,6 +15,7 @@ import (
 // stateCheckInterval is how often the agent checks for state that another process has changed, as --disable does.
 const stateCheckInterval = 3 * time.Second
 
+// presence returns what a heartbeat says of the node. If the state cannot be read, it says nothing of runs.
 func (n *node) presence(daemon bool) api.Presence {
 	s, _ := n.home.readState()
 	return api.Presence{
@@ -31,7 +32,7 @@ func (n *node) presence(daemon bool) api.Presence {
 	}
 }
 
-// bootID is empty on systems that have none.
+// bootID returns the ID that Linux gives each boot, or "" on another system.
 func bootID() string {
 	text, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return strings.TrimSpace(string(text))
@@ -47,14 +48,17 @@ func (n *node) sendHeartbeats(ctx context.Context, daemon bool) {
 	var sent api.Presence
 	var due time.Time
 	for {
-		if now, p := time.Now(), n.presence(daemon); p != sent || now.After(due) {
-			reply, err := n.sendHeartbeat(ctx, p)
+		now := time.Now()
+		current := n.presence(daemon)
+		if current != sent || now.After(due) {
+			reply, err := n.sendHeartbeat(ctx, current)
 			n.isHeard.Store(err == nil)
-			// A wake may have been lost. Only a routine heartbeat counts, since the daemon asks for work after a run anyway.
-			if err == nil && !reply.Idle && p == sent {
+			// If the dispatcher has work for the node, its wake may have been lost. Only a heartbeat with no news wakes the
+			// daemon, since that asks for work after a run anyway.
+			if err == nil && !reply.Idle && current == sent {
 				n.wake.raise()
 			}
-			sent = p
+			sent = current
 			due = time.Time{}
 			if err == nil {
 				// The next one is due a little early, since this loop wakes only at its own ticks.
@@ -73,8 +77,8 @@ func (n *node) sendHeartbeats(ctx context.Context, daemon bool) {
 	}
 }
 
-func (n *node) sendHeartbeat(ctx context.Context, p api.Presence) (api.HeartbeatReply, error) {
-	reply, err := api.Heartbeat.Call(ctx, n.caller, p)
+func (n *node) sendHeartbeat(ctx context.Context, current api.Presence) (api.HeartbeatReply, error) {
+	reply, err := api.Heartbeat.Call(ctx, n.caller, current)
 	if err != nil {
 		n.cfg.Log.Debug().Err(err).Msg("cannot send a heartbeat")
 	}

@@ -37,13 +37,15 @@ func isUnavailable(err error) bool {
 // retry repeats a call until it succeeds, is refused, or has been failing for longer than retryTimeout.
 func (n *node) retry(ctx context.Context, retryTimeout time.Duration, call func() error) error {
 	delays := &limitedBackOff{BackOff: retry.Backoff(200*time.Millisecond, 3200*time.Millisecond), limit: retryTimeout}
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	attempt := func() (struct{}, error) {
 		err := call()
 		if rpc.IsRefusal(err) || ctx.Err() != nil {
 			return struct{}{}, backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(0))
+	}
+	// Zero turns off the library's own limit on the time, since delays has one.
+	_, err := backoff.Retry(ctx, attempt, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(0))
 	if err == nil || rpc.IsRefusal(err) || ctx.Err() != nil {
 		return err
 	}

@@ -34,11 +34,12 @@ type runSpec struct {
 
 // outcome returns the node's state in the job that requested the run. If the node's own noop setting kept it from making
 // changes, the run does not count as a success, since it has not tried them.
-func (o runSpec) outcome(result events.RunFinished) events.NodeState {
+func (spec runSpec) outcome(result events.RunFinished) events.NodeState {
 	if result.Held != nil {
 		return events.NodeHeld
 	}
-	if result.Noop && !o.Noop && result.Status != events.StatusFailed && result.Counts.Noop > 0 {
+	isNoopByNode := result.Noop && !spec.Noop
+	if isNoopByNode && result.Status != events.StatusFailed && result.Counts.Noop > 0 {
 		return events.NodeNoop
 	}
 	return events.NodeState(result.Status)
@@ -63,16 +64,17 @@ type run struct {
 }
 
 // run does one run, and spools its report. The caller must hold the run lock.
-func (n *node) run(ctx context.Context, o runSpec) Result {
-	// postrun_command sees what the run has changed in the environment.
+func (n *node) run(ctx context.Context, spec runSpec) Result {
+	// The run gets its own environment variables, so that postrun_command sees the changes that the run makes to them.
 	ctx = command.WithEnvironment(ctx)
-	o.retryTimeout = cmp.Or(n.cfg.RetryTimeout, o.retryTimeout)
-	r := &run{node: n, runSpec: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox()}
+	spec.retryTimeout = cmp.Or(n.cfg.RetryTimeout, spec.retryTimeout)
+	noop := n.cfg.Noop || n.cfg.ForceNoop || spec.Noop
+	r := &run{node: n, runSpec: spec, onDrift: n.cfg.OnDrift, noop: noop, out: n.openOutbox()}
 	r.setup = runsetup.Setup{Certname: n.cfg.Node, VarDir: n.cfg.VarDir, Noop: r.noop, Types: n.cfg.Types}
-	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
+	r.events = runevents.Begin(n.cfg.Node, spec.JobID, r.noop, r.out.send)
 	r.events.ChangesOnly = n.cfg.ChangesOnly
 	r.events.ExcludeUnchanged = n.cfg.ExcludeUnchanged
-	r.ids = api.Run{RunID: r.events.ID(), JobID: o.JobID}
+	r.ids = api.Run{RunID: r.events.ID(), JobID: spec.JobID}
 	r.observer = r.events.Observer(n.cfg.Observer)
 	r.backups = filebucket.InVarDir(n.cfg.VarDir).Begin(n.cfg.Node, r.ids.RunID)
 	// This has no job ID: if the agent dies, the run's failure should not count for the job, which gives the node the run again.
@@ -83,7 +85,8 @@ func (n *node) run(ctx context.Context, o runSpec) Result {
 	if err != nil && ctx.Err() != nil && r.applied == nil {
 		err = errors.New("the agent was stopped before it had a catalog")
 	}
-	err = errors.Join(err, n.cfg.Hooks.After(ctx, r.logOutput))
+	postrunErr := n.cfg.Hooks.After(ctx, r.logOutput)
+	err = errors.Join(err, postrunErr)
 	// The count is reset first, so that no two reports tell of the same loss.
 	if dropped := n.spoolSender.spool.Dropped(); len(dropped) > 0 {
 		if err := n.spoolSender.spool.ForgetDropped(); err == nil {
@@ -98,7 +101,7 @@ func (n *node) run(ctx context.Context, o runSpec) Result {
 		report.Logs = append(report.Logs, events.ResourceOutput{Level: string(resource.Warning), Text: note})
 	}
 	n.removeBackupJournal()
-	n.finishRun(report, o.outcome(report.RunFinished))
+	n.finishRun(report, spec.outcome(report.RunFinished))
 	// This comes after the report is spooled, since a module may have left a reboot for the end.
 	if err := r.setup.Close(); err != nil {
 		n.cfg.Log.Warn().Err(err).Msg("modules' types did not end cleanly")
@@ -123,6 +126,7 @@ func (r *run) warn(format string, args ...any) {
 // converge gets a catalog and applies it. It returns what makes the run as a whole a failure.
 func (r *run) converge(ctx context.Context) error {
 	defer r.home.cache().discard()
+	// This is for reads of module files. The node's own setting may shorten it, but not lengthen it.
 	retryTimeout := min(contentRetryTimeout, cmp.Or(r.cfg.RetryTimeout, contentRetryTimeout))
 	if r.cfg.OnlyCache {
 		if done, err := r.convergeFromCache(ctx, retryTimeout); done {
@@ -131,7 +135,8 @@ func (r *run) converge(ctx context.Context) error {
 	}
 	fresh, err := r.fetchOrPreview(ctx)
 	if err == nil {
-		if err = r.apply(ctx, fresh, retryTimeout); err == nil && fresh.toConfirm && ctx.Err() == nil {
+		err = r.apply(ctx, fresh, retryTimeout)
+		if err == nil && fresh.toConfirm && ctx.Err() == nil {
 			r.confirm(ctx)
 		}
 		return err
@@ -172,6 +177,7 @@ func (r *run) converge(ctx context.Context) error {
 	return err
 }
 
+// apply applies a catalog, and closes its plugins. contentRetryTimeout is how long a read of a module file is retried.
 func (r *run) apply(ctx context.Context, prepared *preparedCatalog, contentRetryTimeout time.Duration) (err error) {
 	defer prepared.plugins.Close()
 	if err := r.checkEnvironment(prepared); err != nil {
@@ -218,13 +224,16 @@ func (r *run) apply(ctx context.Context, prepared *preparedCatalog, contentRetry
 			interrupt(err)
 		}
 	}
-	// `bunraku apply` on the same vardir holds the engine's lock, and not the agent's.
+	// `bunraku apply` on the same vardir holds the lock of package apply, and not the agent's. So the run waits for that here.
 	logWaiting := sync.OnceFunc(r.logWaiting)
-	return retry.Do(ctx, retry.Backoff(retry.ShortestDelay, 800*time.Millisecond), func() (err error) {
+	applyUnlessLocked := func() (err error) {
 		r.applied, err = apply.Run(ctx, &prepared.catalog, options)
 		if !errors.Is(err, apply.ErrLocked) {
 			return backoff.Permanent(err)
 		}
 		return err
-	}, backoff.WithNotify(func(error, time.Duration) { logWaiting() }))
+	}
+	delays := retry.Backoff(retry.ShortestDelay, 800*time.Millisecond)
+	notify := backoff.WithNotify(func(error, time.Duration) { logWaiting() })
+	return retry.Do(ctx, delays, applyUnlessLocked, notify)
 }

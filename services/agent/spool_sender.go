@@ -57,23 +57,25 @@ func newSpoolSender(n *node) *spoolSender {
 // post adds an item to the spool, or keeps it in memory if the disk cannot be written. The caller must hold the run lock.
 func (c *spoolSender) post(kind spool.Kind, content any) {
 	defer c.posted.raise()
-	err := c.spoolFromMemory() // Those are older, and so must be spooled first.
+	// The items in memory are older, and so must be spooled first.
+	err := c.spoolFromMemory()
 	if err == nil {
 		err = c.add(kind, content)
 	}
 	if err != nil {
 		c.node.cfg.Log.Warn().Err(err).Str("kind", string(kind)).Msg("cannot spool; keeping it in memory")
-		c.logDropped(c.unspooled.add(kind, content))
+		dropped := c.unspooled.add(kind, content)
+		c.logDropped(dropped)
 	}
 }
 
 // spoolFromMemory moves the items that are in memory to the disk, as far as there is room.
 func (c *spoolSender) spoolFromMemory() error {
-	for _, p := range c.unspooled.list() {
-		if err := c.add(p.kind, p.content); err != nil {
+	for _, item := range c.unspooled.list() {
+		if err := c.add(item.kind, item.content); err != nil {
 			return err
 		}
-		c.unspooled.remove(p)
+		c.unspooled.remove(item)
 	}
 	return nil
 }
@@ -100,8 +102,8 @@ func (c *spoolSender) close() {
 		defer unlock()
 		err = c.spoolFromMemory()
 	}
-	for _, p := range c.unspooled.list() {
-		c.node.cfg.Log.Error().Err(err).Str("kind", string(p.kind)).Msg("lost what could neither be spooled nor delivered")
+	for _, item := range c.unspooled.list() {
+		c.node.cfg.Log.Error().Err(err).Str("kind", string(item.kind)).Msg("lost what could neither be spooled nor delivered")
 	}
 }
 
@@ -110,6 +112,7 @@ func (c *spoolSender) flush(ctx context.Context) bool {
 	ctx, cancel := withGrace(ctx, flushTimeout)
 	defer cancel()
 	done := make(chan bool, 1)
+	// The first turn of the loop sends the request. With requests set to nil, the second only waits for the answer.
 	for requests := c.flushes; ; requests = nil {
 		select {
 		case requests <- done:
@@ -132,13 +135,15 @@ func withGrace(parent context.Context, timeout time.Duration) (context.Context, 
 	}
 }
 
+// serve does a round of delivery whenever an item is posted, a flush is asked for or the connection is back, until ctx ends.
 func (c *spoolSender) serve(ctx context.Context) {
 	conn := c.node.cfg.Conn
 	connected := conn.StatusChanged(nats.CONNECTED)
 	defer conn.RemoveStatusListener(connected)
 	var flush chan bool
 	for failures := 0; ctx.Err() == nil; {
-		wait := pollInterval // A single run beside the daemon may spool items without waking this loop.
+		// The spool is polled too, since a single run beside the daemon may add items without waking this loop.
+		wait := pollInterval
 		err := c.round(ctx)
 		if flush != nil {
 			flush <- err == nil
@@ -190,20 +195,20 @@ func (c *spoolSender) round(ctx context.Context) error {
 	for _, item := range items {
 		try(item.Kind, func() error { return c.deliver(ctx, item) })
 	}
-	for _, p := range inMemory {
-		try(p.kind, func() error { return c.deliverFromMemory(ctx, p) })
+	for _, item := range inMemory {
+		try(item.kind, func() error { return c.deliverFromMemory(ctx, item) })
 	}
 	return errors.Join(err, reporterErr, bucketErr)
 }
 
-func (c *spoolSender) deliverFromMemory(ctx context.Context, p *unspooledItem) error {
-	err := c.sendOrCutDown(ctx, p.content, int64(p.size), &p.failures)
+func (c *spoolSender) deliverFromMemory(ctx context.Context, item *unspooledItem) error {
+	err := c.sendOrCutDown(ctx, item.content, int64(item.size), &item.failures)
 	if rpc.IsRefusal(err) {
-		c.node.cfg.Log.Error().Err(err).Str("kind", string(p.kind)).Msg("lost what could neither be spooled nor delivered")
+		c.node.cfg.Log.Error().Err(err).Str("kind", string(item.kind)).Msg("lost what could neither be spooled nor delivered")
 	} else if err != nil {
 		return err
 	}
-	c.unspooled.remove(p)
+	c.unspooled.remove(item)
 	return nil
 }
 
@@ -212,7 +217,8 @@ func (c *spoolSender) deliver(ctx context.Context, item spool.Item) error {
 	content, err := c.read(item)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil // The spool was full, and has dropped it since it was listed.
+		// The spool was full, and has dropped the item since it was listed.
+		return nil
 	case stored.IsShortage(err):
 		return err
 	case err != nil:
@@ -237,7 +243,11 @@ func (c *spoolSender) deliver(ctx context.Context, item spool.Item) error {
 // its place.
 func (c *spoolSender) sendOrCutDown(ctx context.Context, content any, size int64, failures *int) error {
 	err := c.send(ctx, content)
-	if report, ok := content.(events.Report); ok && size > smallReport && shouldGiveUp(err, failures) {
+	report, isReport := content.(events.Report)
+	if !isReport || size <= smallReport {
+		return err
+	}
+	if shouldGiveUp(err, failures) {
 		c.node.cfg.Log.Warn().Err(err).Str("run", report.RunID).Msg("the server will not take a large report; sending it cut down")
 		return c.send(ctx, runevents.Shrink(report, smallReport))
 	}

@@ -9,9 +9,11 @@ import (
 )
 
 // run does a run that a stop interrupts, unless the run itself asked for that stop. It needs the run lock.
-func (a *Agent) run(ctx context.Context, o runSpec) Result {
+func (a *Agent) run(ctx context.Context, spec runSpec) Result {
 	own := a.node.cfg.OwnService
-	runCtx, interrupt := context.WithCancelCause(own.BeginRun(context.WithoutCancel(ctx)))
+	// The run does not end with ctx by itself. The function below decides whether to interrupt it.
+	runCtx := own.BeginRun(context.WithoutCancel(ctx))
+	runCtx, interrupt := context.WithCancelCause(runCtx)
 	defer interrupt(nil)
 	unwatch := context.AfterFunc(ctx, func() {
 		// A supervisor may start the next daemon before this run has ended. That one then waits for the run lock.
@@ -24,7 +26,7 @@ func (a *Agent) run(ctx context.Context, o runSpec) Result {
 		own.BeginStop()
 	})
 	defer unwatch()
-	return a.node.run(runCtx, o)
+	return a.node.run(runCtx, spec)
 }
 
 // reloadState reads what the previous daemon saved after this one had started. The caller must hold the run lock.
@@ -47,5 +49,7 @@ func (a *Agent) leave() {
 	if unlock != nil {
 		unlock()
 	}
-	a.node.leave(!isReplaced)
+	// A daemon that has been replaced signs off as a single run does, which leaves the node online.
+	asDaemon := !isReplaced
+	a.node.leave(asDaemon)
 }

@@ -29,21 +29,22 @@ type memoryQueue struct {
 
 // add keeps something, and drops what is over the limit in the order in which the spool does.
 func (u *memoryQueue) add(kind spool.Kind, content any) spool.Dropped {
-	encoded, _ := rawtext.Marshal(content, json.Marshal) // Events, reports and backups can always be encoded.
+	// The content is encoded only to measure it. Events, reports and backups can always be encoded.
+	encoded, _ := rawtext.Marshal(content, json.Marshal)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.items = append(u.items, &unspooledItem{kind: kind, content: content, size: len(encoded)})
 	size := 0
 	dropped := spool.Dropped{}
-	for _, p := range u.items {
-		size += p.size
+	for _, item := range u.items {
+		size += item.size
 	}
 	for _, kind := range []spool.Kind{spool.Events, spool.Backups, spool.Report} {
-		u.items = slices.DeleteFunc(u.items, func(p *unspooledItem) bool {
-			if p.kind != kind || size <= maxUnspooled {
+		u.items = slices.DeleteFunc(u.items, func(item *unspooledItem) bool {
+			if item.kind != kind || size <= maxUnspooled {
 				return false
 			}
-			size -= p.size
+			size -= item.size
 			dropped[kind]++
 			return true
 		})
@@ -58,11 +59,11 @@ func (u *memoryQueue) list() []*unspooledItem {
 }
 
 func (u *memoryQueue) holds(kind spool.Kind) bool {
-	return slices.ContainsFunc(u.list(), func(p *unspooledItem) bool { return p.kind == kind })
+	return slices.ContainsFunc(u.list(), func(item *unspooledItem) bool { return item.kind == kind })
 }
 
 func (u *memoryQueue) remove(gone *unspooledItem) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.items = slices.DeleteFunc(u.items, func(p *unspooledItem) bool { return p == gone })
+	u.items = slices.DeleteFunc(u.items, func(item *unspooledItem) bool { return item == gone })
 }

@@ -18,8 +18,8 @@ import (
 // watchRetryTimeout is short, so that if the server cannot be reached, the cached catalog soon corrects an edit.
 const watchRetryTimeout = time.Second
 
-// editWatcher responds to hand edits as they happen. A notification from the kernel only makes it check the files. The ledger
-// decides what is an edit, so the writes of a run on the same vardir never count as one.
+// editWatcher responds to hand edits as they happen. A notification from the kernel only makes it check the files. The ledger,
+// which records what runs have written, decides what is an edit, so the writes of a run on the same vardir never count as one.
 type editWatcher struct {
 	*node
 	watcher  filewatch.Watcher
@@ -45,7 +45,8 @@ func (n *node) watchFiles(ctx context.Context, startRun func()) {
 		began := time.Now()
 		next := s.check(ctx)
 		// A slow check is followed by a rest of the same length, so that a large file that is being written does not keep a processor busy.
-		const shortestRest, longestRest = 50 * time.Millisecond, 500 * time.Millisecond
+		const shortestRest = 50 * time.Millisecond
+		const longestRest = 500 * time.Millisecond
 		if rest := min(time.Since(began), longestRest); rest > shortestRest {
 			select {
 			case <-ctx.Done():
@@ -113,7 +114,10 @@ func (s *editWatcher) check(ctx context.Context) (next time.Time) {
 // change falls between the two steps.
 func (s *editWatcher) survey(ctx context.Context) ([]ledger.Edit, error) {
 	for grown := true; grown && ctx.Err() == nil; {
-		paths := []string{ledger.Path(safefs.Resolve(s.cfg.VarDir, true))}
+		// The ledger itself is watched too, since a run may add files to it.
+		const followLinks = true
+		varDir := safefs.Resolve(s.cfg.VarDir, followLinks)
+		paths := []string{ledger.Path(varDir)}
 		managed, err := ledger.Open(s.cfg.VarDir, nil)
 		if err == nil {
 			paths = append(paths, managed.Paths()...)
@@ -129,6 +133,7 @@ func (s *editWatcher) survey(ctx context.Context) ([]ledger.Edit, error) {
 	return ledger.Survey(ctx, s.cfg.VarDir, s.seen)
 }
 
+// isNew reports whether an edit has yet to be responded to.
 func (s *editWatcher) isNew(edit ledger.Edit) bool {
 	file := s.files[edit.Path]
 	return file == nil || file.handled == nil || file.handled.SHA256 != edit.Found.SHA256

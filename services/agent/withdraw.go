@@ -29,7 +29,8 @@ func (n *node) loadCache() (catalogInfo, []byte, error) {
 		return catalogInfo{}, nil, err
 	}
 	// As in Puppet, use_cached_catalog keeps a node in the environment of its cached catalog.
-	if from.Asked != n.cfg.Environment && from.Plugins.Environment != n.cfg.Environment && !n.cfg.OnlyCache {
+	fitsEnvironment := from.Asked == n.cfg.Environment || from.Plugins.Environment == n.cfg.Environment
+	if !fitsEnvironment && !n.cfg.OnlyCache {
 		return catalogInfo{}, nil, fmt.Errorf("it is from the environment %s, which the agent no longer asks for", from.Plugins.Environment)
 	}
 	return from, data, nil
@@ -68,8 +69,10 @@ func (r *run) replaceCache(prepared *preparedCatalog) error {
 	return nil
 }
 
+// clearWithdrawal lets the cache be used again, once it has a new catalog.
 func (n *node) clearWithdrawal() {
-	saved, _ := n.home.readState() // After a failure the cache stays unused, which is safe.
+	// If the state cannot be read, the cache stays unused, which is safe.
+	saved, _ := n.home.readState()
 	if saved.CacheWithdrawn {
 		n.update(func(s *state) { s.CacheWithdrawn = false })
 	}
@@ -78,7 +81,11 @@ func (n *node) clearWithdrawal() {
 // outdatesCache reports whether this run, whose catalog is not being cached, may make changes that the cached catalog would
 // undo.
 func (r *run) outdatesCache(prepared *preparedCatalog) bool {
-	changesNothing := r.cfg.ForceNoop || r.Noop || r.noop && !slices.ContainsFunc(prepared.catalog.Resources, overridesNoop)
+	changesNothing := r.cfg.ForceNoop || r.Noop
+	if !changesNothing && r.noop {
+		// The node's own noop setting still lets resources with noop => false make changes.
+		changesNothing = !slices.ContainsFunc(prepared.catalog.Resources, overridesNoop)
+	}
 	if !prepared.isNew || changesNothing {
 		return false
 	}
@@ -121,11 +128,13 @@ func (n *node) checkRevoked(ctx context.Context) error {
 func (n *node) handleRefusal(ctx context.Context) {
 	unlock, err := n.lockRuns(ctx)
 	if err != nil {
-		return // The next look for work reports this.
+		// The next look for work reports the error.
+		return
 	}
 	defer unlock()
 	if _, _, err := n.loadCache(); err != nil {
-		return // There is nothing to withdraw.
+		// There is no cached catalog to withdraw.
+		return
 	}
 	if err := n.checkRevoked(ctx); err != nil {
 		n.cfg.Log.Error().Msg(err.Error())

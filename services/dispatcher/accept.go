@@ -15,7 +15,8 @@ const (
 	maxOpenJobs = 1000
 	// maxCanaries keeps job.accepted, which lists them again, within one message.
 	maxCanaries = 500
-	// announceBatch is how many nodes' requests are put on the record at a time. Each is a synced write, so those of a
+	// announceBatch is how many nodes' requests are put on the record, the stream of stored events, at a time.
+	// Each is a synced write, so those of a
 	// larger job follow its acceptance, which would otherwise take minutes.
 	announceBatch = 1000
 )
@@ -23,9 +24,9 @@ const (
 // accept makes a job of a request, unless a job with this ID exists. The job, or its refusal, is stored first and the
 // rollout last. So a repeat after a crash completes the same job, and no node runs before the job is on the record.
 func (s *Service) accept(ctx context.Context, id string, request events.RunRequest, by string, sent time.Time) (*job, error) {
-	var first bool
+	var isNew bool
 	j, err := s.jobs.specs.Update(ctx, id, func(j *job, exists bool) (bool, error) {
-		first = !exists
+		isNew = !exists
 		if exists {
 			return false, nil
 		}
@@ -59,7 +60,7 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 		}
 		return &j, s.comparisons.Create(ctx, id, comparison{Holder: s.comparisons.instance, Moved: time.Now().UTC()})
 	}
-	if !first {
+	if !isNew {
 		switch begun, err := s.awaitRollout(ctx, id); {
 		case err != nil:
 			return &j, err
@@ -77,6 +78,7 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 	return &j, s.begin(ctx, &j)
 }
 
+// begin records that a job is accepted, and stores its rollout, which lets its nodes start.
 func (s *Service) begin(ctx context.Context, j *job) error {
 	if err := s.bus.Announce(ctx, events.TypeJobAccepted, "", api.Run{JobID: j.ID}, "", j.accepted()); err != nil {
 		return err
@@ -100,7 +102,8 @@ func (s *Service) begin(ctx context.Context, j *job) error {
 func (s *Service) awaitFollower(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, wakeTimeout)
 	defer cancel()
-	_ = s.jobs.follower.CatchUp(ctx) // The follower goes on by itself, and logs its own failures.
+	// An error is ignored, since the follower goes on by itself and logs its own failures.
+	_ = s.jobs.follower.CatchUp(ctx)
 }
 
 // awaitRollout waits a few seconds for the instance that stored a job to store its rollout too. That usually keeps the
@@ -129,6 +132,7 @@ func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRe
 	}
 	size := 0
 	for _, node := range r.Nodes {
+		// In JSON, each name has two quotes and a comma.
 		size += len(node) + len(`"",`)
 	}
 	// A job's record and its events all list its nodes, and need some room for the rest of their message.

@@ -68,8 +68,10 @@ func (s *Service) narrowByName(ctx context.Context, possible candidates, names m
 	if err != nil || max(len(present), len(compiled)) >= keysPerPage {
 		return possible, err
 	}
-	fitting := slices.DeleteFunc(slices.Concat(present, compiled), func(node string) bool { return !fitsAny(patterns, node) })
-	return possible.among(slices.AppendSeq(fitting, maps.Keys(names))), nil
+	all := slices.Concat(present, compiled)
+	fitting := slices.DeleteFunc(all, func(node string) bool { return !fitsAny(patterns, node) })
+	fitting = slices.AppendSeq(fitting, maps.Keys(names))
+	return possible.among(fitting), nil
 }
 
 func fitsAny(patterns []string, node string) bool {

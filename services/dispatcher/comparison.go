@@ -99,7 +99,9 @@ func (cs *comparisons) next(notBefore map[string]time.Time) (id string) {
 	defer cs.mu.Unlock()
 	for key, c := range cs.open {
 		isFree := c.Holder == cs.instance || time.Since(c.Moved) > leaseTime
-		if _, isBackingOff := notBefore[key]; isFree && !isBackingOff && (id == "" || c.Moved.Before(cs.open[id].Moved)) {
+		_, isBackingOff := notBefore[key]
+		isOldest := id == "" || c.Moved.Before(cs.open[id].Moved)
+		if isFree && !isBackingOff && isOldest {
 			id = key
 		}
 	}
@@ -108,8 +110,10 @@ func (cs *comparisons) next(notBefore map[string]time.Time) (id string) {
 
 // keepComparing does one step at a time, so that many jobs cost the compilers no more than one.
 func (s *Service) keepComparing(ctx context.Context) {
+	// notBefore puts off the next step of each comparison whose last one failed. Only the first failure in a row is logged.
 	notBefore := map[string]time.Time{}
-	for failing := false; ; {
+	failing := false
+	for {
 		maps.DeleteFunc(notBefore, func(_ string, when time.Time) bool { return time.Now().After(when) })
 		if id := s.comparisons.next(notBefore); id != "" {
 			err := s.compareStep(ctx, id)
@@ -142,9 +146,10 @@ func (s *Service) compareStep(ctx context.Context, id string) error {
 	}
 	if j.Comparing && !c.Ended {
 		rest := j.Request.Nodes[len(c.Verdicts):]
-		inTime, cancel := context.WithDeadline(ctx, j.Expires)
+		untilExpiry, cancel := context.WithDeadline(ctx, j.Expires)
 		defer cancel()
-		letters, err := s.askCompilers(inTime, rest[:min(len(rest), callsPerStep*nodesPerCall)])
+		step := rest[:min(len(rest), callsPerStep*nodesPerCall)]
+		letters, err := s.askCompilers(untilExpiry, step)
 		isLate := !time.Now().Before(j.Expires)
 		if err != nil && !isLate {
 			return err
@@ -205,9 +210,13 @@ func (s *Service) conclude(ctx context.Context, id string, c comparison) error {
 	if err != nil {
 		return err
 	}
-	if _, begun, err := s.jobs.rollouts.Get(ctx, id); err != nil {
+	_, revision, err := s.jobs.rollouts.Get(ctx, id)
+	if err != nil {
 		return err
-	} else if begun == 0 && j.ID != "" {
+	}
+	hasBegun := revision > 0
+	jobExists := j.ID != ""
+	if jobExists && !hasBegun {
 		if err := s.begin(ctx, &j); err != nil {
 			return err
 		}
@@ -227,7 +236,9 @@ func (c comparison) sumUp(nodes []string) (found events.Comparison, due []string
 		Unknown: count(verdicts, verdictUnknown),
 	}
 	due = []string{}
-	for i, letter := range verdicts + strings.Repeat("?", len(nodes)-len(verdicts)) {
+	// The nodes that were not compared must run too.
+	uncompared := strings.Repeat("?", len(nodes)-len(verdicts))
+	for i, letter := range verdicts + uncompared {
 		if letter != verdictSame {
 			due = append(due, nodes[i])
 		}
@@ -270,7 +281,7 @@ func (s *Service) showComparing(ctx context.Context, id, cancel string) (*events
 		return nil, err
 	}
 	// Once there is a rollout, runs may have begun, so the caller describes the job from that.
-	if _, begun, err := s.jobs.rollouts.Get(ctx, id); err != nil || begun > 0 {
+	if _, revision, err := s.jobs.rollouts.Get(ctx, id); err != nil || revision > 0 {
 		return nil, err
 	}
 	found, _ := c.sumUp(j.Request.Nodes)

@@ -80,7 +80,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		base.Stop()
 		return nil, err
 	}
-	base.NewMetric().NewGaugeFunc(prometheus.GaugeOpts{Name: "open_jobs", Help: "Jobs that have not ended."}, func() float64 { return float64(s.jobs.countOpen()) })
+	countOpenJobs := func() float64 { return float64(s.jobs.countOpen()) }
+	base.NewMetric().NewGaugeFunc(prometheus.GaugeOpts{Name: "open_jobs", Help: "Jobs that have not ended."}, countOpenJobs)
 	// Run requests have one worker, so that jobs are made in the order in which they were sent.
 	base.Subscribe(events.SubjectRequestRun, 1, s.answerUnattributed)
 	s.serveOperators(events.RequestRunSubject, 1, s.answerRequest)
@@ -117,10 +118,12 @@ func (s *Service) open(ctx context.Context) (err error) {
 		return err
 	}
 	s.index = s.inventory.NewIndex(s.bus)
-	if s.presence, err = store.OpenTable[presence](ctx, js, store.NewBucket("BUNRAKU_PRESENCE", "dispatcher: what each agent last said of itself", 0)); err != nil {
+	presenceBucket := store.NewBucket("BUNRAKU_PRESENCE", "dispatcher: what each agent last said of itself", 0)
+	if s.presence, err = store.OpenTable[presence](ctx, js, presenceBucket); err != nil {
 		return err
 	}
-	if s.pause, err = store.OpenTable[api.PauseState](ctx, js, store.NewBucket("BUNRAKU_PAUSE", "dispatcher: whether the fleet is paused", 0)); err != nil {
+	pauseBucket := store.NewBucket("BUNRAKU_PAUSE", "dispatcher: whether the fleet is paused", 0)
+	if s.pause, err = store.OpenTable[api.PauseState](ctx, js, pauseBucket); err != nil {
 		return err
 	}
 	if s.pauseWatch, err = watchPause(ctx, s.bus, s.pause); err != nil {

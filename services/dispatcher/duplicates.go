@@ -31,10 +31,10 @@ type idHistory struct {
 	Returned time.Time `json:"returned,omitzero"`
 }
 
-// observe notes an ID, and reports whether it differs from the latest. Returns that are older than memory are
-// forgotten.
-func (s *idHistory) observe(id string, now time.Time, memory time.Duration) (isOther bool) {
-	if now.Sub(s.Returned) > memory {
+// observe notes an ID, and reports whether it differs from the latest. The count of returns starts again if the last one is
+// older than maxAge.
+func (s *idHistory) observe(id string, now time.Time, maxAge time.Duration) (isOther bool) {
+	if now.Sub(s.Returned) > maxAge {
 		s.Returns = 0
 		s.Returned = time.Time{}
 	}
@@ -47,7 +47,8 @@ func (s *idHistory) observe(id string, now time.Time, memory time.Duration) (isO
 	}
 	s.Former = slices.DeleteFunc(slices.Clone(s.Former), func(former string) bool { return former == id })
 	if s.Latest != "" {
-		s.Former = append(s.Former[max(0, len(s.Former)+1-maxFormer):], s.Latest)
+		excess := max(0, len(s.Former)+1-maxFormer)
+		s.Former = append(s.Former[excess:], s.Latest)
 	}
 	s.Latest = id
 	return true
@@ -74,7 +75,10 @@ func (s *Service) observeDaemon(ctx context.Context, node, id string) (hasTwo bo
 	now := time.Now().UTC()
 	var isOther bool
 	p, err := s.presence.Update(ctx, node, func(p *presence, exists bool) (bool, error) {
-		isOther = exists && p.Daemons.observe(id, now, offlineAfter)
+		isOther = false
+		if exists {
+			isOther = p.Daemons.observe(id, now, offlineAfter)
+		}
 		if !isOther {
 			return false, nil
 		}
@@ -102,13 +106,15 @@ func (s *Service) announceDuplication(ctx context.Context, node string, p *prese
 	case evidence != "" && p.DuplicateSince.IsZero():
 		p.DuplicateSince = now
 		s.bus.Log.Warn().Str("node", node).Msg(evidence + "; give each machine a certificate of its own")
+		// The record drops a second event with the same key, which a repeat of this update would send.
 		key := now.Truncate(time.Minute).String() + p.DuplicateEnded.String()
 		return s.bus.Announce(ctx, events.TypeDuplicateDetected, node, api.Run{}, key, events.Duplicate{Evidence: evidence})
 	case evidence == "" && !p.DuplicateSince.IsZero():
 		key := p.DuplicateSince.String()
 		p.DuplicateSince = time.Time{}
 		p.DuplicateEnded = now
-		return s.bus.Announce(ctx, events.TypeDuplicateEnded, node, api.Run{}, key, events.Duplicate{Evidence: "only one agent has been heard lately"})
+		ended := events.Duplicate{Evidence: "only one agent has been heard lately"}
+		return s.bus.Announce(ctx, events.TypeDuplicateEnded, node, api.Run{}, key, ended)
 	}
 	return nil
 }

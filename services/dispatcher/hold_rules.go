@@ -8,6 +8,9 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 )
 
+// This file has the rules of holds. A "hold" keeps new code from the nodes that a job has not reached, even in their scheduled
+// runs. It is "settled" once its job has ended, and then lists only the nodes that it still keeps the code from.
+
 const codeChanged = "the code changed while it was open"
 
 // isGuarded reports whether a job keeps its code from the nodes that it has not admitted.
@@ -70,6 +73,7 @@ func noteCode(h *holds.Hold, seen codeObservation, isOpen bool) (changed bool) {
 	after.Current = seen.digest
 	switch {
 	case slices.Contains(after.Digests, seen.digest):
+		// This is code that the hold already knows.
 	case seen.digest == holds.NoCode:
 		// The environment is deleted, or is just being replaced. That never counts as the job's code.
 	case len(after.Digests) == 0, isOpen && !after.Used:
@@ -114,9 +118,17 @@ type holdStatus struct {
 }
 
 func (s holdStatus) isOpen() bool {
-	return !s.Settled && (s.job == nil || s.job.Halted == "" && !s.job.ended())
+	if s.Settled {
+		return false
+	}
+	if s.job == nil {
+		// The job has yet to begin.
+		return true
+	}
+	return s.job.Halted == "" && !s.job.ended()
 }
 
+// state returns a node's letter in the job's [rollout.States].
 func (s holdStatus) state(node string) (letter byte, isInJob bool) {
 	if s.job == nil {
 		return 0, false

@@ -26,7 +26,9 @@ const (
 // keepHolds updates the holds when code is deployed, without waiting for a node to ask. Every instance does this, and
 // it is harmless if two do the same work.
 func (s *Service) keepHolds(ctx context.Context) {
-	for failing := false; ; {
+	// Only the first failure in a row is logged.
+	failing := false
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -60,9 +62,9 @@ func (s *Service) keepHold(ctx context.Context, h holds.Hold, digests map[string
 		if digests[environment] == "" || digests[environment] == h.Code[environment].Current {
 			continue
 		}
-		now, err := s.holdStatusOf(ctx, h)
+		status, err := s.holdStatusOf(ctx, h)
 		if err == nil {
-			_, err = s.observeCode(ctx, now, codeObservation{environment: environment, digest: digests[environment]})
+			_, err = s.observeCode(ctx, status, codeObservation{environment: environment, digest: digests[environment]})
 		}
 		if err != nil {
 			return err
@@ -127,8 +129,10 @@ func (s *Service) announceHold(ctx context.Context, id string) error {
 			return false, nil
 		}
 		described := holdStatus{Hold: *h}.describe()
+		// Starts and ends take turns, so after an odd number of events the last was a start.
 		isStarted := h.Announcements%2 == 1
-		if isStarted == (described.Count > 0) {
+		holdsAnyNode := described.Count > 0
+		if isStarted == holdsAnyNode {
 			return noteLapse(h), nil
 		}
 		kind := events.TypeHoldStarted
@@ -146,7 +150,8 @@ func (s *Service) announceHold(ctx context.Context, id string) error {
 	if err != nil || !h.Settled {
 		return err
 	}
-	if len(h.Nodes) == 0 || len(h.Code) == 0 || !h.Lapsed.IsZero() && time.Since(h.Lapsed) > lapsedHoldAge {
+	lapsedLongAgo := !h.Lapsed.IsZero() && time.Since(h.Lapsed) > lapsedHoldAge
+	if len(h.Nodes) == 0 || len(h.Code) == 0 || lapsedLongAgo {
 		return s.holds.Delete(ctx, id)
 	}
 	return nil
@@ -154,11 +159,13 @@ func (s *Service) announceHold(ctx context.Context, id string) error {
 
 // noteLapse sets or clears the time at which new code ended a hold, and reports whether that changed the hold.
 func noteLapse(h *holds.Hold) bool {
-	if isInForce(*h) == h.Lapsed.IsZero() {
+	hasLapsed := !isInForce(*h)
+	isNoted := !h.Lapsed.IsZero()
+	if hasLapsed == isNoted {
 		return false
 	}
 	h.Lapsed = time.Time{}
-	if !isInForce(*h) {
+	if hasLapsed {
 		h.Lapsed = time.Now().UTC()
 	}
 	return true

@@ -1,7 +1,6 @@
 package dispatcher
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
-	"github.com/bunraku-project/bunraku/internal/fleet/selector"
 )
 
 // maxHeldNamed is how many of a hold's nodes its description names.
@@ -33,11 +31,13 @@ func (s *Service) placeHold(ctx context.Context, j *job) error {
 			return err
 		}
 	}
-	if j.Request.Noop || slices.Contains([]string{api.RequesterDeploys, api.RequesterExports, api.RequesterRules}, j.RequestedBy) {
+	automaticRequesters := []string{api.RequesterDeploys, api.RequesterExports, api.RequesterRules}
+	if j.Request.Noop || slices.Contains(automaticRequesters, j.RequestedBy) {
 		return nil
 	}
 	isEarlier := func(h holds.Hold) bool { return h.Accepted.Before(j.Accepted) }
-	return s.release(ctx, isEarlier, holds.Hold{Nodes: nodes}.Lists, "the job "+j.ID+" was requested")
+	isInJob := holds.Hold{Nodes: nodes}.Lists
+	return s.release(ctx, isEarlier, isInJob, "the job "+j.ID+" was requested")
 }
 
 // environmentsOf returns the environments in which a hold's nodes were last compiled, and whether all of them have been.
@@ -86,7 +86,8 @@ func (s *Service) holdStatusOf(ctx context.Context, h holds.Hold) (holdStatus, e
 	if h.Settled {
 		return holdStatus{Hold: h}, nil
 	}
-	j, err := s.jobs.update(ctx, h.JobID, func(snapshot, *rollout) {})
+	noChange := func(snapshot, *rollout) {}
+	j, err := s.jobs.update(ctx, h.JobID, noChange)
 	if rpc.IsRefusal(err) {
 		// It has no rollout yet.
 		return holdStatus{Hold: h}, nil
@@ -105,13 +106,18 @@ func (s *Service) holdStatuses(ctx context.Context) ([]holdStatus, error) {
 
 // observeCode notes which code is deployed, and stops the job if that is no longer what it began with.
 func (s *Service) observeCode(ctx context.Context, before holdStatus, seen codeObservation) (holdStatus, error) {
-	// Nearly every node brings the same code as the one before, and the hold of a large job is slow to read again.
+	// The observation is first tried on a copy, and the store is used only if that changes. Nearly every node brings the same
+	// code as the one before, and the hold of a large job is slow to read again.
 	stored := before.Hold
 	stored.Code = maps.Clone(stored.Code)
 	var err error
-	if noteCode(&stored, seen, before.isOpen() && !stored.Settled) {
+	isOpen := before.isOpen()
+	if isChanged := noteCode(&stored, seen, isOpen && !stored.Settled); isChanged {
 		stored, err = s.holds.Update(ctx, before.JobID, func(h *holds.Hold, exists bool) (bool, error) {
-			return exists && noteCode(h, seen, before.isOpen() && !h.Settled), nil
+			if !exists {
+				return false, nil
+			}
+			return noteCode(h, seen, isOpen && !h.Settled), nil
 		})
 	}
 	after := holdStatus{Hold: stored, job: before.job}
@@ -132,13 +138,13 @@ func (s *Service) checkHold(ctx context.Context, _ string, question api.HoldQues
 		return api.HoldAnswer{}, err
 	}
 	for _, h := range listing {
-		now, err := s.holdStatusOf(ctx, h)
+		status, err := s.holdStatusOf(ctx, h)
 		if err != nil {
 			return api.HoldAnswer{}, err
 		}
-		state, _ := now.state(question.Node)
+		state, _ := status.state(question.Node)
 		isAdmitted := state == running && question.JobID == h.JobID
-		now, err = s.observeCode(ctx, now, codeObservation{
+		status, err = s.observeCode(ctx, status, codeObservation{
 			environment: question.Environment,
 			digest:      question.Code,
 			isAdmitted:  isAdmitted,
@@ -146,12 +152,13 @@ func (s *Service) checkHold(ctx context.Context, _ string, question api.HoldQues
 		if err != nil {
 			return api.HoldAnswer{}, err
 		}
-		digests := now.Code[question.Environment].Digests
+		// A node that the job has admitted may have only the code that the job began with.
+		digests := status.Code[question.Environment].Digests
 		if isAdmitted && len(digests) > 0 && digests[0] != question.Code {
 			return api.HoldAnswer{Held: &events.HeldBy{JobID: h.JobID, Reason: codeChanged}}, nil
 		}
-		if now.keepsFrom(question.Node, question.Environment) {
-			return api.HoldAnswer{Held: now.heldBy()}, nil
+		if status.keepsFrom(question.Node, question.Environment) {
+			return api.HoldAnswer{Held: status.heldBy()}, nil
 		}
 	}
 	return api.HoldAnswer{}, nil
@@ -179,14 +186,15 @@ func (s holdStatus) describe() events.Hold {
 func (s *Service) listHolds(ctx context.Context, _ string, _ rpc.Empty) ([]events.Hold, error) {
 	all, err := s.holdStatuses(ctx)
 	listed := []events.Hold{}
-	for _, now := range all {
-		if described := now.describe(); described.Count > 0 {
+	for _, status := range all {
+		if described := status.describe(); described.Count > 0 {
 			listed = append(listed, described)
 		}
 	}
 	return listed, err
 }
 
+// releaseHolds frees the chosen nodes from one job's hold, or from all holds, and returns those that were held.
 func (s *Service) releaseHolds(ctx context.Context, operator string, request api.ReleaseRequest) ([]string, error) {
 	if request.JobID == "" && len(request.Nodes) == 0 {
 		return nil, rpc.Refuse("name a job, or the nodes to release; '*' is every node")
@@ -201,17 +209,19 @@ func (s *Service) releaseHolds(ctx context.Context, operator string, request api
 	if err != nil {
 		return nil, err
 	}
-	choosesHold := func(h holds.Hold) bool { return h.JobID == cmp.Or(request.JobID, h.JobID) }
+	choosesHold := func(h holds.Hold) bool { return request.JobID == "" || h.JobID == request.JobID }
 	choosesNode := func(node string) bool {
-		return len(request.Nodes) == 0 || slices.ContainsFunc(request.Nodes, func(pattern string) bool { return selector.Fits(pattern, node) })
+		return len(request.Nodes) == 0 || fitsAny(request.Nodes, node)
 	}
-	if request.JobID != "" && !slices.ContainsFunc(all, func(now holdStatus) bool { return choosesHold(now.Hold) }) {
+	isChosen := func(status holdStatus) bool { return choosesHold(status.Hold) }
+	if request.JobID != "" && !slices.ContainsFunc(all, isChosen) {
 		return nil, rpc.Refuse("no job %.80q holds any node", request.JobID)
 	}
 	released := []string{}
-	for _, now := range all {
-		if choosesHold(now.Hold) {
-			released = append(released, slices.DeleteFunc(now.heldNodes(), func(node string) bool { return !choosesNode(node) })...)
+	for _, status := range all {
+		if choosesHold(status.Hold) {
+			chosen := slices.DeleteFunc(status.heldNodes(), func(node string) bool { return !choosesNode(node) })
+			released = append(released, chosen...)
 		}
 	}
 	slices.Sort(released)

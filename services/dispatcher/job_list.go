@@ -75,7 +75,8 @@ func (cs *comparisons) openIDs() []string {
 	return slices.Sorted(maps.Keys(cs.open))
 }
 
-// orderedJobIDs has the open jobs first, so that one which waits for days is not buried under newer ones.
+// orderedJobIDs lists the jobs, the newest first. Open jobs come before all others, so that one which waits for days is not
+// buried under newer ones.
 func (s *Service) orderedJobIDs(ctx context.Context) ([]string, error) {
 	if err := s.jobs.whole(ctx); err != nil {
 		return nil, err

@@ -51,9 +51,9 @@ func (s *Service) findJob(ctx context.Context, _ string, ref events.JobRef) (eve
 	return events.JobRef{JobID: id}, err
 }
 
-// currentJob says how a job stands. If cancel is set, it first cancels the job with that reason.
-func (s *Service) currentJob(ctx context.Context, id, cancel string) (events.Job, error) {
-	comparing, err := s.showComparing(ctx, id, cancel)
+// currentJob says how a job stands. If cancelReason is set, it first cancels the job with that reason.
+func (s *Service) currentJob(ctx context.Context, id, cancelReason string) (events.Job, error) {
+	comparing, err := s.showComparing(ctx, id, cancelReason)
 	if err != nil {
 		return events.Job{}, err
 	}
@@ -61,8 +61,8 @@ func (s *Service) currentJob(ctx context.Context, id, cancel string) (events.Job
 		return *comparing, nil
 	}
 	j, err := s.jobs.update(ctx, id, func(_ snapshot, r *rollout) {
-		if cancel != "" {
-			r.halt(events.JobCancelled, cancel)
+		if cancelReason != "" {
+			r.halt(events.JobCancelled, cancelReason)
 		}
 	})
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
-// restPerNode is how long a job's edits gather after each batch. A rollout has a byte for each node and is written
+// restPerNode, times a job's nodes, is the pause between two writes of its rollout, in which further edits gather.
+// A rollout has a byte for each node and is written
 // whole, so this keeps a job of any size to 4 MB a second.
 const restPerNode = 250 * time.Nanosecond
 
@@ -89,21 +90,21 @@ func (js *jobs) follow(row store.Row[rollout]) {
 		delete(js.open, row.Key)
 		return
 	}
-	o := js.open[row.Key]
-	if o == nil {
-		o = newOpenJob(row.Key)
-		js.open[row.Key] = o
+	entry := js.open[row.Key]
+	if entry == nil {
+		entry = newOpenJob(row.Key)
+		js.open[row.Key] = entry
 	}
-	js.note(o, row.Value, row.Revision)
+	js.note(entry, row.Value, row.Revision)
 }
 
 func newOpenJob(id string) *openJob { return &openJob{id: id, writing: make(chan struct{}, 1)} }
 
 // note keeps a rollout in memory, if it is newer than the one there. The caller holds js.mu.
-func (js *jobs) note(o *openJob, r rollout, revision uint64) {
-	if revision > o.revision {
-		o.latest = r
-		o.revision = revision
+func (js *jobs) note(entry *openJob, r rollout, revision uint64) {
+	if revision > entry.revision {
+		entry.latest = r
+		entry.revision = revision
 		js.signal()
 	}
 }
@@ -138,8 +139,8 @@ func (js *jobs) snapshots(ctx context.Context) ([]snapshot, error) {
 	open := slices.Collect(maps.Values(js.open))
 	js.mu.Unlock()
 	all := make([]snapshot, 0, len(open))
-	for _, o := range open {
-		j, err := js.load(ctx, o)
+	for _, entry := range open {
+		j, err := js.load(ctx, entry)
 		// A job whose request is unreadable or gone cannot go on, and must not stop the others.
 		if rpc.IsRefusal(err) {
 			continue
@@ -149,24 +150,26 @@ func (js *jobs) snapshots(ctx context.Context) ([]snapshot, error) {
 		}
 		all = append(all, j)
 	}
-	slices.SortFunc(all, func(a, b snapshot) int { return cmp.Or(a.Accepted.Compare(b.Accepted), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(all, func(a, b snapshot) int {
+		return cmp.Or(a.Accepted.Compare(b.Accepted), cmp.Compare(a.ID, b.ID))
+	})
 	return all, nil
 }
 
 // load reads a job's own record when it is first needed.
-func (js *jobs) load(ctx context.Context, o *openJob) (snapshot, error) {
+func (js *jobs) load(ctx context.Context, entry *openJob) (snapshot, error) {
 	js.mu.Lock()
-	found := snapshot{job: o.spec, rollout: o.latest, indexOf: o.indexOf, endedHere: o.endedHere}
+	found := snapshot{job: entry.spec, rollout: entry.latest, indexOf: entry.indexOf, endedHere: entry.endedHere}
 	js.mu.Unlock()
 	if found.job != nil {
 		return found, nil
 	}
-	spec, revision, err := js.specs.Get(ctx, o.id)
+	spec, revision, err := js.specs.Get(ctx, entry.id)
 	if err != nil {
 		return found, err
 	}
 	if revision == 0 || spec.Refused != "" {
-		return found, errNoJob(o.id)
+		return found, errNoJob(entry.id)
 	}
 	found.job = &spec
 	found.indexOf = make(map[string]int, len(spec.Request.Nodes))
@@ -175,8 +178,8 @@ func (js *jobs) load(ctx context.Context, o *openJob) (snapshot, error) {
 	}
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	o.spec = found.job
-	o.indexOf = found.indexOf
+	entry.spec = found.job
+	entry.indexOf = found.indexOf
 	return found, nil
 }
 
@@ -194,26 +197,27 @@ func (js *jobs) update(ctx context.Context, id string, change func(snapshot, *ro
 		return snapshot{}, errNoJob(id)
 	}
 	js.mu.Lock()
-	o := cmp.Or(js.open[id], newOpenJob(id))
+	entry := cmp.Or(js.open[id], newOpenJob(id))
 	js.mu.Unlock()
-	found, err := js.load(ctx, o)
+	found, err := js.load(ctx, entry)
 	if err != nil {
 		return found, err
 	}
 	ownEdit := &edit{apply: func(r *rollout) { change(found, r) }, done: make(chan struct{})}
 	js.mu.Lock()
-	o.edits = append(o.edits, ownEdit)
+	entry.edits = append(entry.edits, ownEdit)
 	js.mu.Unlock()
+	// Either another caller stores this edit along with its own, or this caller gets the turn and stores all that wait.
 	select {
 	case <-ownEdit.done:
-	case o.writing <- struct{}{}:
+	case entry.writing <- struct{}{}:
 		js.mu.Lock()
-		batch := o.edits
-		o.edits = nil
+		batch := entry.edits
+		entry.edits = nil
 		js.mu.Unlock()
 		var rest time.Duration
 		if len(batch) > 0 {
-			after, err := js.write(ctx, o, found.job, batch)
+			after, err := js.write(ctx, entry, found.job, batch)
 			for _, e := range batch {
 				e.after = after
 				e.err = err
@@ -221,23 +225,24 @@ func (js *jobs) update(ctx context.Context, id string, change func(snapshot, *ro
 			}
 			rest = time.Duration(len(after.States)) * restPerNode
 		}
-		time.AfterFunc(rest, func() { <-o.writing })
+		// The turn is given up only after the pause, for which this caller does not wait.
+		time.AfterFunc(rest, func() { <-entry.writing })
 	}
 	return snapshot{job: found.job, rollout: ownEdit.after, indexOf: found.indexOf}, ownEdit.err
 }
 
 // write applies a batch of edits to a rollout by compare-and-swap, and starts again if another instance comes between.
-func (js *jobs) write(ctx context.Context, o *openJob, spec *job, batch []*edit) (rollout, error) {
+func (js *jobs) write(ctx context.Context, entry *openJob, spec *job, batch []*edit) (rollout, error) {
 	for {
-		before, revision, err := js.rollouts.Get(ctx, o.id)
+		before, revision, err := js.rollouts.Get(ctx, entry.id)
 		if err != nil {
 			return before, err
 		}
 		if revision == 0 {
-			return before, errNoJob(o.id)
+			return before, errNoJob(entry.id)
 		}
 		if len(before.States) != len(spec.Request.Nodes) {
-			return before, fmt.Errorf("the rollout of job %s does not fit its nodes", o.id)
+			return before, fmt.Errorf("the rollout of job %s does not fit its nodes", entry.id)
 		}
 		after := before
 		for _, e := range batch {
@@ -245,17 +250,19 @@ func (js *jobs) write(ctx context.Context, o *openJob, spec *job, batch []*edit)
 		}
 		if after == before {
 			js.mu.Lock()
-			js.note(o, before, revision)
+			js.note(entry, before, revision)
 			js.mu.Unlock()
 			return before, nil
 		}
-		swapped, err := js.rollouts.Swap(ctx, o.id, after, revision)
+		swapped, err := js.rollouts.Swap(ctx, entry.id, after, revision)
 		if swapped {
 			js.mu.Lock()
-			o.endedHere = o.endedHere || after.ended() && !before.ended()
+			if after.ended() && !before.ended() {
+				entry.endedHere = true
+			}
 			// The next caller must see this write. Its true revision is not known here, but is at least this, and the
 			// follower will bring it.
-			js.note(o, after, revision+1)
+			js.note(entry, after, revision+1)
 			js.mu.Unlock()
 			js.signal()
 		}

@@ -29,7 +29,8 @@ type knownNode struct {
 	unreadable, unclassified error
 }
 
-// knownNodes returns what is left, along with the error, if a store has lost data.
+// knownNodes returns every node that the stores know, by name. If a store has lost data, it returns what is left along with
+// the error.
 func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) {
 	var rows []store.Row[presence]
 	var heard map[string]time.Time

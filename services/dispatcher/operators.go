@@ -17,7 +17,11 @@ import (
 const answerTimeout = 2 * time.Minute
 
 // serveOperators answers a subject that ends in the sender's name.
-func (s *Service) serveOperators(subject func(operator string) string, workers int, answer func(ctx context.Context, operator string, m message) (events.Event, error)) {
+func (s *Service) serveOperators(
+	subject func(operator string) string,
+	workers int,
+	answer func(ctx context.Context, operator string, m message) (events.Event, error),
+) {
 	s.bus.Subscribe(subject("*"), workers, func(ctx context.Context, msg *nats.Msg) *nats.Msg {
 		return s.reply(ctx, msg, func(ctx context.Context) (events.Event, error) {
 			operator := strings.TrimPrefix(msg.Subject, subject(""))
@@ -29,14 +33,15 @@ func (s *Service) serveOperators(subject func(operator string) string, workers i
 	})
 }
 
-// reply gives what answer returns, or its error as a refusal.
+// reply calls answer, and returns its event as a message. An error becomes a job.refused event.
 func (s *Service) reply(ctx context.Context, request *nats.Msg, answer func(context.Context) (events.Event, error)) *nats.Msg {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	e, err := answer(ctx)
 	if err != nil {
 		s.bus.Log.Warn().Err(err).Str("subject", request.Subject).Msg("refused a request")
-		e, err = events.New(events.TypeJobRefused, s.bus.Source(), events.JobRefused{Reason: bus.Clip(err.Error()), Retry: !rpc.IsRefusal(err)})
+		refused := events.JobRefused{Reason: bus.Clip(err.Error()), Retry: !rpc.IsRefusal(err)}
+		e, err = events.New(events.TypeJobRefused, s.bus.Source(), refused)
 	}
 	var msg *nats.Msg
 	if err == nil {
@@ -55,15 +60,18 @@ func (s *Service) answerRequest(ctx context.Context, operator string, m message)
 	}
 	id := uuid.NewString()
 	if identity != "" {
+		// An event that is sent again then finds the same job.
 		id = bus.StableID(operator, identity)
 	}
-	return s.acceptance(s.accept(ctx, id, request, operator, time.Now()))
-}
-
-func (s *Service) acceptance(j *job, err error) (events.Event, error) {
+	j, err := s.accept(ctx, id, request, operator, time.Now())
 	if err != nil {
 		return events.Event{}, err
 	}
+	return s.acceptedEvent(j)
+}
+
+// acceptedEvent returns the reply to a request that has become a job.
+func (s *Service) acceptedEvent(j *job) (events.Event, error) {
 	e, err := events.New(events.TypeJobAccepted, s.bus.Source(), j.accepted())
 	e.JobID = j.ID
 	return e, err
@@ -77,8 +85,8 @@ func (s *Service) answerCancel(ctx context.Context, operator string, m message) 
 	return s.show(ctx, m, events.TypeJobCancel, "cancelled by "+operator)
 }
 
-// show describes the job that a request names. If cancel is set, it first cancels the job with that reason.
-func (s *Service) show(ctx context.Context, m message, t events.Type, cancel string) (events.Event, error) {
+// show describes the job that a request names. If cancelReason is set, it first cancels the job with that reason.
+func (s *Service) show(ctx context.Context, m message, t events.Type, cancelReason string) (events.Event, error) {
 	ref, _, err := unwrap[events.JobRef](m, t, `{"job_id":"…"}`)
 	if err != nil {
 		return events.Event{}, err
@@ -87,7 +95,7 @@ func (s *Service) show(ctx context.Context, m message, t events.Type, cancel str
 	if err != nil {
 		return events.Event{}, err
 	}
-	described, err := s.currentJob(ctx, id, cancel)
+	described, err := s.currentJob(ctx, id, cancelReason)
 	if err != nil {
 		return events.Event{}, err
 	}

@@ -28,8 +28,9 @@ const (
 // facts in the server's memory, and keeps asking whether its call is still there.
 type pacer struct {
 	caller rpc.Caller
-	asked  time.Time
-	left   int
+	// asked is when the compilers last answered, and left is how many nodes may be woken until they are asked again.
+	asked time.Time
+	left  int
 	// isFull says that the queue was last found full. Any goroutine may read it, and only one uses the other fields.
 	isFull atomic.Bool
 }

@@ -40,7 +40,8 @@ type pauseWatch struct {
 
 func watchPause(ctx context.Context, owner store.Owner, pause store.Table[api.PauseState]) (w *pauseWatch, err error) {
 	w = &pauseWatch{}
-	w.follower, err = pause.Follow(ctx, owner, func(row store.Row[api.PauseState]) { w.isPaused.Store(row.Value.Paused) })
+	notePause := func(row store.Row[api.PauseState]) { w.isPaused.Store(row.Value.Paused) }
+	w.follower, err = pause.Follow(ctx, owner, notePause)
 	return w, err
 }
 
@@ -50,7 +51,8 @@ func (w *pauseWatch) mayBePaused(ctx context.Context) bool {
 
 // pauseFleet pauses the fleet. If it is paused already, the earlier pause stays as it is.
 func (s *Service) pauseFleet(ctx context.Context, by string, request api.PauseRequest) (api.PauseState, error) {
-	state, err := s.pause.Disposable().Checkpointing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
+	table := s.pause.Disposable().Checkpointing(store.AllWrites)
+	state, err := table.Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
 		if state.Paused {
 			return false, nil
 		}
@@ -68,7 +70,8 @@ func (s *Service) pauseFleet(ctx context.Context, by string, request api.PauseRe
 
 // resumeFleet returns the pause that it ended, if there was one.
 func (s *Service) resumeFleet(ctx context.Context, by string, _ rpc.Empty) (ended api.PauseState, err error) {
-	_, err = s.pause.Disposable().Checkpointing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
+	table := s.pause.Disposable().Checkpointing(store.AllWrites)
+	_, err = table.Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
 		ended = *state
 		*state = api.PauseState{}
 		if !ended.Paused {
@@ -95,11 +98,13 @@ func (s *Service) wakeAfterPause(j snapshot) {
 	for index, node := range j.Request.Nodes[:limit] {
 		switch {
 		case j.States[index] == running:
+			// A node that has been given its run is always woken.
 		case j.States[index] == waiting && woken < maxWoken:
 			woken++
 		default:
 			continue
 		}
-		_ = s.conn.Publish(api.WakeSubject(node), nil) // It would ask within a minute in any case.
+		// If the wake is lost, the node asks by itself within a minute.
+		_ = s.conn.Publish(api.WakeSubject(node), nil)
 	}
 }

@@ -22,7 +22,8 @@ func (s *Service) previewJob(ctx context.Context, _ string, asked api.PlanReques
 	}
 	plan.Unmatched = unmatchedTerms(request.Nodes, plan.Request.Nodes)
 	// A name that the rest of the target has ruled out is not waited for.
-	waitedFor := slices.DeleteFunc(slices.Clone(request.Nodes), func(name string) bool { return slices.Contains(plan.Unmatched, name) })
+	isUnmatched := func(name string) bool { return slices.Contains(plan.Unmatched, name) }
+	waitedFor := slices.DeleteFunc(slices.Clone(request.Nodes), isUnmatched)
 	if plan.Unknown, err = s.unknownAmong(ctx, waitedFor); err != nil {
 		return plan, err
 	}

@@ -33,8 +33,9 @@ type message struct {
 	body   []byte
 }
 
-// open returns the JSON of a request, which is bare or the data of a CloudEvent of one type,
-// in structured or binary mode. It also returns the event's identity, if there is one.
+// open returns the JSON of a request. That is either the whole body, or the data of a CloudEvent of the wanted type. Such an
+// event has its attributes in the body ("structured mode") or in headers ("binary mode"). identity is a digest of the event's
+// source and ID, or "" if there is no event. example is shown in an error.
 func (m message) open(want events.Type, example string) (data []byte, identity string, err error) {
 	if len(m.body) > maxRequest {
 		return nil, "", rpc.Refuse("the request is over the limit of %d KiB", maxRequest>>10)
@@ -94,7 +95,7 @@ func isRequestField(name string) bool {
 	return false
 }
 
-// unwrap reads a request, and refuses fields that target lacks. It returns the event's identity, if there is one.
+// unwrap decodes a request, and refuses fields that T lacks. It returns the event's identity, if there is one.
 func unwrap[T any](m message, want events.Type, example string) (target T, identity string, err error) {
 	body, identity, err := m.open(want, example)
 	if err != nil {
@@ -105,24 +106,28 @@ func unwrap[T any](m message, want events.Type, example string) (target T, ident
 	if err := decoder.Decode(&target); err != nil {
 		return target, "", reword(err)
 	}
+	// Package json matches the names of fields in any case.
 	return target, identity, checkFields(body, strings.ToUpper)
 }
 
 // checkFields refuses what package json would silently accept in an object: a null, an empty environment, a limit of
-// 0, and two fields of one name. A script that has lost a value must not end up asking for more than it meant. fold
-// makes names that count as the same equal.
+// 0, and two fields of one name. A script that has lost a value must not end up asking for more than it meant. Two names
+// count as the same if fold returns the same for both.
 func checkFields(object []byte, fold func(string) string) error {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
 		return err
 	}
-	for seen := map[string]bool{}; decoder.More(); {
+	limits := []string{"max_failures", "batch", "concurrency", "expires_in"}
+	seen := map[string]bool{}
+	for decoder.More() {
 		key, err := decoder.Token()
 		var field json.RawMessage
 		if err = errors.Join(err, decoder.Decode(&field)); err != nil {
 			return err
 		}
 		name, _ := key.(string)
+		isZero := string(field) == "0" || string(field) == "-0"
 		switch {
 		case seen[fold(name)]:
 			return rpc.Refuse("the request has %.80q twice", name)
@@ -130,11 +135,12 @@ func checkFields(object []byte, fold func(string) string) error {
 			return rpc.Refuse("%.80q is null: give it a value, or leave it out", name)
 		case string(field) == `""` && strings.EqualFold(name, "environment"):
 			return rpc.Refuse("%q is empty, and so selects no node", name)
-		case (string(field) == "0" || string(field) == "-0") && slices.Contains([]string{"max_failures", "batch", "concurrency", "expires_in"}, strings.ToLower(name)):
+		case isZero && slices.Contains(limits, strings.ToLower(name)):
 			return rpc.Refuse("%q is 0: give 1 or more, or leave it out", name)
 		case field[0] == '{':
 			// Unlike those of fields, the names of facts keep their case.
-			if err := checkFields(field, strings.Clone); err != nil {
+			keepCase := func(name string) string { return name }
+			if err := checkFields(field, keepCase); err != nil {
 				return err
 			}
 		}
@@ -161,7 +167,8 @@ func parseRequest(m message) (r events.RunRequest, identity string, err error) {
 	if r, identity, err = unwrap[events.RunRequest](m, events.TypeRunRequested, `{"nodes":["web01.example.com"]}`); err != nil {
 		return r, "", err
 	}
-	if len(r.Nodes)+len(r.Facts)+len(r.Classes)+len(r.Environment) == 0 && !r.Changed {
+	hasTarget := len(r.Nodes) > 0 || len(r.Facts) > 0 || len(r.Classes) > 0 || r.Environment != ""
+	if !hasTarget && !r.Changed {
 		return r, "", rpc.Refuse(`the request has no target: give "nodes", "facts", "classes", "environment" or "changed"`)
 	}
 	if err := checkTarget(r); err != nil {
@@ -181,7 +188,13 @@ func parseRequest(m message) (r events.RunRequest, identity string, err error) {
 	for _, limit := range []struct {
 		field string
 		value int
-	}{{field: "canary", value: r.Canary}, {field: "batch", value: r.Batch}, {field: "concurrency", value: r.Concurrency}, {field: "max_failures", value: r.MaxFailures}, {field: "expires_in", value: r.ExpiresIn}} {
+	}{
+		{field: "canary", value: r.Canary},
+		{field: "batch", value: r.Batch},
+		{field: "concurrency", value: r.Concurrency},
+		{field: "max_failures", value: r.MaxFailures},
+		{field: "expires_in", value: r.ExpiresIn},
+	} {
 		if limit.value < 0 {
 			return r, "", rpc.Refuse("%q cannot be negative", limit.field)
 		}
@@ -194,7 +207,8 @@ func parseRequest(m message) (r events.RunRequest, identity string, err error) {
 
 // isName reports whether text is made of letters, digits and some marks.
 func isName(text, marks string) bool {
-	return text != "" && len(text) <= maxTerm && !strings.ContainsFunc(text, func(c rune) bool {
+	isForbidden := func(c rune) bool {
 		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune(marks, c)
-	})
+	}
+	return text != "" && len(text) <= maxTerm && !strings.ContainsFunc(text, isForbidden)
 }

@@ -58,16 +58,28 @@ const (
 )
 
 var nodeStates = map[byte]events.NodeState{
-	waiting: events.NodeWaiting, running: events.NodeRunning,
-	unchanged: events.NodeUnchanged, changed: events.NodeChanged, failed: events.NodeFailed, disabled: events.NodeDisabled,
-	noopOnly: events.NodeNoop, skipped: events.NodeSkipped, unanswered: events.NodeUnanswered, lost: events.NodeLost,
-	held: events.NodeHeld, duplicate: events.NodeDuplicate,
+	waiting:    events.NodeWaiting,
+	running:    events.NodeRunning,
+	unchanged:  events.NodeUnchanged,
+	changed:    events.NodeChanged,
+	failed:     events.NodeFailed,
+	noopOnly:   events.NodeNoop,
+	disabled:   events.NodeDisabled,
+	held:       events.NodeHeld,
+	duplicate:  events.NodeDuplicate,
+	skipped:    events.NodeSkipped,
+	unanswered: events.NodeUnanswered,
+	lost:       events.NodeLost,
 }
 
 // results are the states that a node may claim for itself.
 var results = map[events.NodeState]byte{
-	events.NodeUnchanged: unchanged, events.NodeChanged: changed, events.NodeFailed: failed, events.NodeDisabled: disabled,
-	events.NodeNoop: noopOnly, events.NodeHeld: held,
+	events.NodeUnchanged: unchanged,
+	events.NodeChanged:   changed,
+	events.NodeFailed:    failed,
+	events.NodeDisabled:  disabled,
+	events.NodeNoop:      noopOnly,
+	events.NodeHeld:      held,
 }
 
 func newRollout(j *job) rollout {
@@ -78,6 +90,7 @@ func newRollout(j *job) rollout {
 	return r
 }
 
+// count returns how many nodes are in any of some states.
 func count(states string, letters ...byte) (n int) {
 	for _, letter := range letters {
 		n += strings.Count(states, string(letter))
@@ -104,7 +117,9 @@ func (r rollout) freeSlots(j *job) (free, limit int) {
 		if request.Batch > 0 {
 			ended := len(rest) - count(rest, waiting, running, skipped)
 			active := count(rest, running)
-			free = min(free, request.Batch-ended%request.Batch-active)
+			// The next batch begins only when every run of this one has ended.
+			endedInBatch := ended % request.Batch
+			free = min(free, request.Batch-endedInBatch-active)
 		}
 	}
 	if request.Concurrency > 0 {
@@ -136,20 +151,23 @@ func (r rollout) overdue(j *job, now time.Time) bool { return r.Halted != "" || 
 
 // finish notes how a node's run ended, and halts the job if that is one failure too many.
 func (r *rollout) finish(j *job, node int, result byte) {
-	if r.Closed || r.States[node] != running && r.States[node] != lost {
+	hasBegun := r.States[node] == running || r.States[node] == lost
+	if r.Closed || !hasBegun {
 		return
 	}
 	r.set(node, result)
-	switch failures := count(r.States, failed); {
-	case node < j.Request.Canary && result == failed:
+	isCanary := node < j.Request.Canary
+	failures := count(r.States, failed)
+	switch {
+	case isCanary && result == failed:
 		r.halt(events.JobStopped, fmt.Sprintf("the canary %s failed", j.Request.Nodes[node]))
-	case node < j.Request.Canary && result == disabled:
+	case isCanary && result == disabled:
 		r.halt(events.JobStopped, fmt.Sprintf("the canary %s is disabled", j.Request.Nodes[node]))
-	case node < j.Request.Canary && result == noopOnly:
+	case isCanary && result == noopOnly:
 		r.halt(events.JobStopped, fmt.Sprintf("the canary %s is set to noop", j.Request.Nodes[node]))
-	case node < j.Request.Canary && result == held:
+	case isCanary && result == held:
 		r.halt(events.JobStopped, fmt.Sprintf("another job holds the canary %s", j.Request.Nodes[node]))
-	case node < j.Request.Canary && result == duplicate:
+	case isCanary && result == duplicate:
 		r.halt(events.JobStopped, fmt.Sprintf("two agents answer for the canary %s", j.Request.Nodes[node]))
 	case j.Request.MaxFailures > 0 && failures >= j.Request.MaxFailures:
 		r.halt(events.JobStopped, fmt.Sprintf("the limit of failed nodes, %d, was reached", j.Request.MaxFailures))
@@ -158,8 +176,13 @@ func (r *rollout) finish(j *job, node int, result byte) {
 
 // withdraw gives a final state to a node that has been purged, and so will neither begin nor finish.
 func (r *rollout) withdraw(j *job, node int) {
-	result, unsettled := map[byte]byte{waiting: skipped, running: lost}[r.States[node]]
-	if !unsettled {
+	var result byte
+	switch r.States[node] {
+	case waiting:
+		result = skipped
+	case running:
+		result = lost
+	default:
 		return
 	}
 	if node < j.Request.Canary {
@@ -171,7 +194,8 @@ func (r *rollout) withdraw(j *job, node int) {
 // halt stops a job, and skips the nodes that have not begun. If none is left, only a cancellation has an effect: a run
 // whose agent died is then not begun again.
 func (r *rollout) halt(state events.JobState, reason string) {
-	if r.Halted != "" || r.ended() || state == events.JobStopped && count(r.States, waiting) == 0 {
+	hasNothingToStop := state == events.JobStopped && count(r.States, waiting) == 0
+	if r.Halted != "" || r.ended() || hasNothingToStop {
 		return
 	}
 	r.Halted = state
@@ -189,8 +213,9 @@ func (r *rollout) expire(j *job, now time.Time) {
 	if free == 0 {
 		limit = 0
 	}
-	r.States = strings.ReplaceAll(r.States[:limit], string(waiting), string(unanswered)) +
-		strings.ReplaceAll(r.States[limit:], string(waiting), string(skipped))
+	couldStart := strings.ReplaceAll(r.States[:limit], string(waiting), string(unanswered))
+	others := strings.ReplaceAll(r.States[limit:], string(waiting), string(skipped))
+	r.States = couldStart + others
 }
 
 func (r rollout) ended() bool { return count(r.States, waiting, running) == 0 }
@@ -232,6 +257,7 @@ func (r rollout) describe(j *job) events.Job {
 	return described
 }
 
+// accepted returns the payload of the job's job.accepted event. It lists no nodes while those are still being compared.
 func (j *job) accepted() events.JobAccepted {
 	nodes := j.Request.Nodes
 	accepted := events.JobAccepted{

@@ -34,16 +34,21 @@ func (s *Service) nextRun(ctx context.Context, node string, request api.NextRunR
 	for _, state := range []byte{running, waiting} {
 		for _, j := range open {
 			index, targeted := j.indexOf[node]
-			if !targeted || pause.Paused && !j.Request.Noop || j.States[index] != state || state == waiting && !j.mayStart(j.job, index) {
+			isPaused := pause.Paused && !j.Request.Noop
+			if !targeted || isPaused || j.States[index] != state {
 				continue
 			}
-			// The node is woken when there is room.
+			if state == waiting && !j.mayStart(j.job, index) {
+				continue
+			}
+			// The compilers' queue is full. The node is woken when there is room.
 			if state == waiting && j.isPaced() && s.pace.isFull.Load() {
 				continue
 			}
 			after, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) {
 				r.claim(j.job, index, time.Now())
 				if hasTwoDaemons {
+					// It is not known which machine would do the run, so neither does.
 					r.finish(j.job, index, duplicate)
 				}
 			})
@@ -89,7 +94,8 @@ func (s *Service) noteFinished(ctx context.Context, node string, run api.Finishe
 		}
 	})
 	if rpc.IsRefusal(err) {
-		return nil // the job is long gone
+		// The job no longer exists.
+		return nil
 	}
 	return err
 }
@@ -106,7 +112,8 @@ func (s *Service) withdraw(ctx context.Context, node string) error {
 	}
 	for _, j := range open {
 		if index, targeted := j.indexOf[node]; targeted {
-			if _, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) { r.withdraw(j.job, index) }); err != nil {
+			withdrawNode := func(j snapshot, r *rollout) { r.withdraw(j.job, index) }
+			if _, err := s.jobs.update(ctx, j.ID, withdrawNode); err != nil {
 				return err
 			}
 		}

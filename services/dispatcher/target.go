@@ -36,7 +36,7 @@ func checkTarget(r events.RunRequest) error {
 			if err := events.CheckNode(node); err != nil {
 				return rpc.Refuse("%v", err)
 			}
-		} else if _, err := selector.Matches(node, ""); err != nil || !isName(node, "_.-*?[]^") || node != strings.ToLower(node) {
+		} else if !isNodePattern(node) {
 			return rpc.Refuse("%.80q is not a pattern of node names, such as web*.example.com", node)
 		} else {
 			patterns++
@@ -68,6 +68,12 @@ func checkTarget(r events.RunRequest) error {
 	return nil
 }
 
+// isNodePattern reports whether a pattern is well formed, and could fit the name of a node.
+func isNodePattern(pattern string) bool {
+	_, err := selector.Matches(pattern, "")
+	return err == nil && isName(pattern, "_.-*?[]^") && pattern == strings.ToLower(pattern)
+}
+
 // selectNodes returns the nodes that a target fits: first those that it names, in its order, and then the rest by name.
 // A node that it names need not be known. It also returns what is known of the nodes, or nil if the target has only
 // plain names, for which nothing is read.
@@ -85,7 +91,8 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) (selecte
 	if len(r.Nodes) == 0 {
 		patterns = []string{"*"}
 	}
-	if len(patterns) == 0 && len(r.Facts) == 0 && len(r.Classes) == 0 && r.Environment == "" {
+	selectsByCatalog := r.Environment != "" || len(r.Classes) > 0
+	if len(patterns) == 0 && len(r.Facts) == 0 && !selectsByCatalog {
 		return selected, nil, nil
 	}
 	var possible candidates
@@ -111,7 +118,7 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) (selecte
 	}
 	selected = slices.DeleteFunc(selected, possible.rulesOut)
 	for _, node := range selected {
-		if damage := known[node].unclassified; damage != nil && (r.Environment != "" || len(r.Classes) > 0) {
+		if damage := known[node].unclassified; damage != nil && selectsByCatalog {
 			return nil, nil, fmt.Errorf("cannot tell whether %s fits the target: %w", node, damage)
 		}
 	}
@@ -127,7 +134,8 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) (selecte
 func (s *Service) keepFitting(ctx context.Context, nodes []string, wanted map[string]string) ([]string, error) {
 	fitting := map[string]bool{}
 	undecided := map[string]error{}
-	err := s.inventory.EachFacts(ctx, nodes, slices.Collect(maps.Keys(wanted)), func(node string, facts *value.Hash) error {
+	factNames := slices.Collect(maps.Keys(wanted))
+	err := s.inventory.EachFacts(ctx, nodes, factNames, func(node string, facts *value.Hash) error {
 		fitting[node], undecided[node] = selector.FactsFit(wanted, facts)
 		return nil
 	})
@@ -142,6 +150,7 @@ func (s *Service) keepFitting(ctx context.Context, nodes []string, wanted map[st
 	return slices.DeleteFunc(nodes, func(node string) bool { return !fitting[node] }), nil
 }
 
+// compiledWith reports whether the node's last catalog has all of some classes, and is from an environment if one is given.
 func (n knownNode) compiledWith(environment string, classes []string) bool {
 	for _, class := range classes {
 		if !slices.Contains(n.classes, className(class)) {
@@ -180,7 +189,8 @@ func (s *Service) unknownAmong(ctx context.Context, target []string) ([]events.U
 	}
 	candidates := slices.Sorted(maps.Keys(known))
 	var unknown []events.UnknownNode
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		if _, isKnown := known[name]; !isKnown && len(unknown) < maxNamed {
 			unknown = append(unknown, events.UnknownNode{Name: name, Nearest: diag.Nearest(name, candidates)})
 		}

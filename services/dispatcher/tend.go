@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	// advanceInterval is how often the open jobs are looked at if none has changed.
 	advanceInterval = 500 * time.Millisecond
 	// wakeTimeout is how long a woken node has to take a free slot before the next node is woken.
 	wakeTimeout = 2 * time.Second
@@ -23,7 +24,9 @@ const (
 // harmless if two do the same work.
 func (s *Service) keepAdvancingJobs(ctx context.Context) {
 	wakers := map[string]*waker{}
-	for failing := false; ; {
+	// Only the first failure in a row is logged.
+	failing := false
+	for {
 		wait := advanceInterval
 		if s.pace.isHoldingBack() {
 			wait = paceInterval
@@ -59,6 +62,7 @@ func (s *Service) advance(ctx context.Context, j snapshot, w *waker) error {
 	w.observe(j.States, now)
 	switch {
 	case j.Closed:
+		// The job's end has been recorded, so nothing is left to do.
 	case j.ended():
 		// The other instances wait, so that the end is as a rule announced once.
 		if j.endedHere || now.Sub(w.moved) >= wakeTimeout {
@@ -143,7 +147,8 @@ func (s *Service) close(ctx context.Context, j snapshot) error {
 	if err := s.settleHold(ctx, j); err != nil {
 		return err
 	}
-	if _, err := s.jobs.update(ctx, j.ID, func(_ snapshot, r *rollout) { r.Closed = true }); err != nil {
+	markClosed := func(_ snapshot, r *rollout) { r.Closed = true }
+	if _, err := s.jobs.update(ctx, j.ID, markClosed); err != nil {
 		return err
 	}
 	s.bus.Log.Info().Str("job", j.ID).Str("state", string(j.state())).Msg("finished a job")

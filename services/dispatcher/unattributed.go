@@ -51,16 +51,22 @@ func (s *Service) openStoredRequests(ctx context.Context) (err error) {
 		Description: "run requests that no dispatcher has read yet",
 		Subjects:    []string{events.SubjectRequestRun},
 		Retention:   jetstream.WorkQueuePolicy,
-		NoAck:       true, // the reply is the dispatcher's to give
-		MaxAge:      maxExpiry,
-		MaxBytes:    64 << 20,
-		Discard:     jetstream.DiscardNew,
+		// The stream must not answer a request, since the sender waits for the dispatcher's reply.
+		NoAck:    true,
+		MaxAge:   maxExpiry,
+		MaxBytes: 64 << 20,
+		Discard:  jetstream.DiscardNew,
 	})
 }
 
 func (s *Service) answerUnattributed(ctx context.Context, msg *nats.Msg) *nats.Msg {
 	return s.reply(ctx, msg, func(ctx context.Context) (events.Event, error) {
-		return s.acceptance(s.acceptUnattributed(ctx, message{header: msg.Header, body: msg.Data}, sighting{Time: time.Now(), Live: true}))
+		seen := sighting{Time: time.Now(), Live: true}
+		j, err := s.acceptUnattributed(ctx, message{header: msg.Header, body: msg.Data}, seen)
+		if err != nil {
+			return events.Event{}, err
+		}
+		return s.acceptedEvent(j)
 	})
 }
 
@@ -79,7 +85,8 @@ func (s *Service) readStoredRequests(ctx context.Context) {
 		return ack.Loop{Consumer: consumer, Handle: s.acceptStored, OnError: warn}.Run(ctx)
 	}
 	notify := backoff.WithNotify(func(err error, _ time.Duration) { warn(err) })
-	_ = retry.Do(ctx, retry.Backoff(retry.ShortestDelay, retry.LongestDelay), consume, notify) // It ends only with ctx.
+	// This returns only when ctx ends, so its error says nothing.
+	_ = retry.Do(ctx, retry.Backoff(retry.ShortestDelay, retry.LongestDelay), consume, notify)
 }
 
 // acceptStored accepts a request from the stream. It puts a refusal on the record, since the sender may not have asked
@@ -91,6 +98,7 @@ func (s *Service) acceptStored(ctx context.Context, msg jetstream.Msg) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
+	// A request from before this instance started will never be seen live.
 	seen := sighting{Time: meta.Timestamp, Sequence: meta.Sequence.Stream, Live: meta.Timestamp.Before(s.started)}
 	if _, err = s.acceptUnattributed(ctx, message{header: msg.Headers(), body: msg.Data()}, seen); !rpc.IsRefusal(err) {
 		return err
@@ -122,8 +130,10 @@ func (s *Service) acceptUnattributed(ctx context.Context, m message, seen sighti
 // tell, it makes a second job, so that no request is lost.
 func pair(earlier []sighting, seen sighting) ([]sighting, string) {
 	stored := seen.Sequence > 0
-	if i := slices.IndexFunc(earlier, func(e sighting) bool { return stored && e.Sequence == seen.Sequence }); i >= 0 {
-		return earlier, earlier[i].JobID // delivered again
+	isSameMessage := func(e sighting) bool { return stored && e.Sequence == seen.Sequence }
+	if i := slices.IndexFunc(earlier, isSameMessage); i >= 0 {
+		// The stream has delivered the same message again.
+		return earlier, earlier[i].JobID
 	}
 	if stored {
 		// The stream is read in order, so once it has got this far, no stored request can still pair with these older
@@ -131,8 +141,12 @@ func pair(earlier []sighting, seen sighting) ([]sighting, string) {
 		earlier = slices.DeleteFunc(earlier, func(e sighting) bool { return seen.Time.Sub(e.Time) > 2*pairingWindow })
 	}
 	for i, e := range earlier {
-		lacksIt := stored && e.Sequence == 0 || !stored && !e.Live
-		if lacksIt && e.Time.Sub(seen.Time).Abs() < pairingWindow {
+		// An earlier sighting can pair with this one if it has not yet been seen this way.
+		canPair := !e.Live
+		if stored {
+			canPair = e.Sequence == 0
+		}
+		if canPair && e.Time.Sub(seen.Time).Abs() < pairingWindow {
 			earlier[i].Live = true
 			earlier[i].Sequence = max(e.Sequence, seen.Sequence)
 			return earlier, e.JobID

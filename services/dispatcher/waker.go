@@ -46,12 +46,15 @@ func (w *waker) due(j snapshot, now time.Time, allowed int) (indexes []int) {
 		}
 	}
 	free, limit := j.freeSlots(j.job)
-	for ; w.next < limit && len(w.wokenAt) < min(free, maxWoken) && len(indexes) < allowed; w.next++ {
+	mayWakeMore := func(maxUnanswered int) bool { return len(w.wokenAt) < maxUnanswered && len(indexes) < allowed }
+	for w.next < limit && mayWakeMore(min(free, maxWoken)) {
 		wake(w.next)
+		w.next++
 	}
 	if w.next < limit || free == 0 {
 		return indexes
 	}
+	// Every node that may start has been woken once. Those that still wait are woken again, in passes.
 	interval := wakeTimeout
 	if now.Sub(w.moved) > stalledInterval {
 		interval = stalledInterval
@@ -60,8 +63,9 @@ func (w *waker) due(j snapshot, now time.Time, allowed int) (indexes []int) {
 		w.again = 0
 		w.until = limit
 	}
-	for ; w.again < w.until && len(w.wokenAt) < maxWoken && len(indexes) < allowed; w.again++ {
+	for w.again < w.until && mayWakeMore(maxWoken) {
 		wake(w.again)
+		w.again++
 	}
 	return indexes
 }

@@ -115,24 +115,28 @@ func (a *alerts) list(ctx context.Context, operator string, query api.AlertsQuer
 	return listing, nil
 }
 
+// keepLoading loads the rules file whenever it has changed, until ctx ends. loaded is what it held at the start.
 func (a *alerts) keepLoading(ctx context.Context, loaded fileSnapshot) {
-	for last, steady := loaded, 0; ; {
+	// last is the latest reading, and steady is how many more in a row have agreed with it.
+	last := loaded
+	steady := 0
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(readInterval):
 		}
-		now := readRules(loaded.path)
+		current := readRules(loaded.path)
 		steady++
-		if !now.equal(last) {
-			last = now
+		if !current.equal(last) {
+			last = current
 			steady = 0
 		}
-		if steady < steadyReadings || now.equal(loaded) {
+		if steady < steadyReadings || current.equal(loaded) {
 			continue
 		}
-		if err := a.load(ctx, now); err == nil {
-			loaded = now
+		if err := a.load(ctx, current); err == nil {
+			loaded = current
 		} else if steady == steadyReadings && ctx.Err() == nil {
 			a.bus.Log.Warn().Err(err).Msg("cannot store the rules; will keep trying")
 		}
@@ -141,8 +145,8 @@ func (a *alerts) keepLoading(ctx context.Context, loaded fileSnapshot) {
 
 // load puts a file in force or refuses it. It fails only if the bus does.
 func (a *alerts) load(ctx context.Context, r fileSnapshot) error {
-	file, wrong := r.parse(a.maxChanges)
-	if wrong == nil {
+	file, parseErr := r.parse(a.maxChanges)
+	if parseErr == nil {
 		a.queue.Use(file.Actions)
 		if err := a.engine.Use(ctx, file); err != nil {
 			return err
@@ -151,7 +155,7 @@ func (a *alerts) load(ctx context.Context, r fileSnapshot) error {
 		return nil
 	}
 	var mistakes []string
-	for _, mistake := range diag.Split(wrong) {
+	for _, mistake := range diag.Split(parseErr) {
 		if len(mistakes) < maxMistakes {
 			mistakes = append(mistakes, bus.Clip(mistake.Error()))
 		}

@@ -24,7 +24,7 @@ const (
 	queryWorkers  = 4
 )
 
-// runHistory keeps this instance's history up with the record, and answers from it.
+// runHistory copies runs from the record, the stream of stored events, into this instance's history, and answers from that.
 type runHistory struct {
 	*history.History
 	bus     *bus.Service
@@ -44,43 +44,44 @@ type runHistory struct {
 	writeErr error
 }
 
-func openRunHistory(ctx context.Context, s *bus.Service, path string, retention time.Duration) (p *runHistory, err error) {
-	p = &runHistory{bus: s, reports: events.NewClient(s.JetStream.Conn()), retention: retention, moved: make(chan struct{})}
-	if p.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
+func openRunHistory(ctx context.Context, s *bus.Service, path string, retention time.Duration) (h *runHistory, err error) {
+	h = &runHistory{bus: s, reports: events.NewClient(s.JetStream.Conn()), retention: retention, moved: make(chan struct{})}
+	if h.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
 	}
-	p.recordID = p.record.CachedInfo().Created.UTC().Format(time.RFC3339Nano)
-	if p.History, err = history.Open(ctx, path); err != nil {
+	h.recordID = h.record.CachedInfo().Created.UTC().Format(time.RFC3339Nano)
+	if h.History, err = history.Open(ctx, path); err != nil {
 		return nil, err
 	}
-	if p.place, err = p.Place(ctx, p.recordID, p.record.CachedInfo().State.LastSeq); err != nil {
-		return nil, errors.Join(p.Explain(err), p.Close())
+	end := h.record.CachedInfo().State.LastSeq
+	if h.place, err = h.Place(ctx, h.recordID, end); err != nil {
+		return nil, errors.Join(h.Explain(err), h.Close())
 	}
-	after := p.place
-	s.Go(func(ctx context.Context) { s.FollowRecord(ctx, after, history.Types(), p.add) })
-	s.Go(p.keepPruned)
-	api.ListRuns.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.runs))
-	api.GetReport.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.report))
-	api.ListChanges.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.Changes))
-	api.ListQuiet.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.Quiet))
-	api.CountRuns.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.Counts))
-	p.serveQueries()
-	return p, nil
+	after := h.place
+	s.Go(func(ctx context.Context) { s.FollowRecord(ctx, after, history.Types(), h.add) })
+	s.Go(h.keepPruned)
+	api.ListRuns.Handle(s.Server, queryWorkers, whenCaughtUp(h, h.runs))
+	api.GetReport.Handle(s.Server, queryWorkers, whenCaughtUp(h, h.report))
+	api.ListChanges.Handle(s.Server, queryWorkers, whenCaughtUp(h, h.Changes))
+	api.ListQuiet.Handle(s.Server, queryWorkers, whenCaughtUp(h, h.Quiet))
+	api.CountRuns.Handle(s.Server, queryWorkers, whenCaughtUp(h, h.Counts))
+	h.serveQueries()
+	return h, nil
 }
 
-func (p *runHistory) add(ctx context.Context, batch []bus.Recorded) error {
+// add writes a batch of events to the history, and then wakes the queries that wait for it.
+func (h *runHistory) add(ctx context.Context, batch []bus.Recorded) error {
 	var entries []history.Entry
 	for i, e := range batch {
 		entry := history.Entry{Recorded: e}
-		if e.Type == events.TypeReportStored && time.Since(e.Stored) < p.retention {
-			report, err := p.reports.ShortReport(ctx, e.Event)
+		if e.Type == events.TypeReportStored && time.Since(e.Stored) < h.retention {
+			report, err := h.reports.ShortReport(ctx, e.Event)
 			if errors.Is(err, events.ErrPermanent) {
-				p.bus.Log.Warn().Err(err).Str("node", e.Node).Msg("left a report out of the history")
+				h.bus.Log.Warn().Err(err).Str("node", e.Node).Msg("left a report out of the history")
+			} else if err != nil {
+				return err
 			} else {
 				entry.Report = &report
-				if err != nil {
-					return err
-				}
 			}
 		}
 		// A report that was too large for its event may be huge, so it is written before the next one is fetched.
@@ -89,66 +90,71 @@ func (p *runHistory) add(ctx context.Context, batch []bus.Recorded) error {
 		if small && i < len(batch)-1 {
 			continue
 		}
-		err := p.Add(ctx, p.recordID, entries)
-		err = p.Explain(err)
-		p.noteWrite(err)
+		err := h.Add(ctx, h.recordID, entries)
+		err = h.Explain(err)
+		h.noteWrite(err)
 		if err != nil {
 			return err
 		}
 		entries = nil
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	close(p.moved)
-	p.place = batch[len(batch)-1].Place
-	p.moved = make(chan struct{})
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	close(h.moved)
+	h.place = batch[len(batch)-1].Place
+	h.moved = make(chan struct{})
 	return nil
 }
 
-func (p *runHistory) noteWrite(err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.writeErr = err
+func (h *runHistory) noteWrite(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.writeErr = err
 }
 
 // healthy returns an error while writes fail. One that has failed is tried again until it succeeds.
-func (p *runHistory) healthy() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.writeErr != nil {
-		return fmt.Errorf("the history cannot be written: %w", p.writeErr)
+func (h *runHistory) healthy() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.writeErr != nil {
+		return fmt.Errorf("the history cannot be written: %w", h.writeErr)
 	}
 	return nil
 }
 
-func (p *runHistory) keepPruned(ctx context.Context) {
+func (h *runHistory) keepPruned(ctx context.Context) {
+	// A history with a short retention is pruned more often.
+	interval := min(pruneInterval, max(h.retention/10, time.Second))
 	for ctx.Err() == nil {
-		if err := p.Prune(ctx, time.Now().Add(-p.retention)); err != nil && ctx.Err() == nil {
-			p.bus.Log.Warn().Err(p.Explain(err)).Msg("could not prune the history")
+		if err := h.Prune(ctx, time.Now().Add(-h.retention)); err != nil && ctx.Err() == nil {
+			h.bus.Log.Warn().Err(h.Explain(err)).Msg("could not prune the history")
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(min(pruneInterval, max(p.retention/10, time.Second))):
+		case <-time.After(interval):
 		}
 	}
 }
 
 // whenCaughtUp wraps a query so that it first waits for the history to reach the end of the record. Every instance then gives the
 // same answer.
-func whenCaughtUp[Request, Reply any](p *runHistory, answer func(context.Context, Request) (Reply, error)) func(context.Context, string, Request) (Reply, error) {
+func whenCaughtUp[Request, Reply any](
+	h *runHistory, answer func(context.Context, Request) (Reply, error),
+) func(context.Context, string, Request) (Reply, error) {
 	return func(ctx context.Context, _ string, q Request) (none Reply, err error) {
-		end, err := bus.LastPlace(ctx, p.record, history.Types())
+		end, err := bus.LastPlace(ctx, h.record, history.Types())
 		if err != nil {
 			return none, err
 		}
-		for timeout := time.After(catchUpTime); ; {
-			p.mu.Lock()
-			place := p.place
-			moved := p.moved
-			p.mu.Unlock()
+		timeout := time.After(catchUpTime)
+		for {
+			h.mu.Lock()
+			place := h.place
+			moved := h.moved
+			h.mu.Unlock()
 			if place >= end {
 				reply, err := answer(ctx, q)
-				return reply, p.Explain(err)
+				return reply, h.Explain(err)
 			}
 			select {
 			case <-moved:
@@ -159,8 +165,8 @@ func whenCaughtUp[Request, Reply any](p *runHistory, answer func(context.Context
 	}
 }
 
-func (p *runHistory) runs(ctx context.Context, q api.HistoryQuery) ([]api.PastRun, error) {
-	found, err := p.Runs(ctx, q)
+func (h *runHistory) runs(ctx context.Context, q api.HistoryQuery) ([]api.PastRun, error) {
+	found, err := h.Runs(ctx, q)
 	runs := make([]api.PastRun, len(found))
 	for i, run := range found {
 		runs[i] = run.PastRun
@@ -169,8 +175,9 @@ func (p *runHistory) runs(ctx context.Context, q api.HistoryQuery) ([]api.PastRu
 }
 
 // report returns a run's report from the record. If the record has dropped it, it rebuilds what it can from the history.
-func (p *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events.Report, error) {
-	found, err := p.Runs(ctx, api.HistoryQuery{RunID: asked.RunID, Nodes: asked.Nodes, Limit: 2})
+func (h *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events.Report, error) {
+	// Two runs are enough to tell that the start of an ID is ambiguous.
+	found, err := h.Runs(ctx, api.HistoryQuery{RunID: asked.RunID, Nodes: asked.Nodes, Limit: 2})
 	switch {
 	case err != nil:
 		return events.Report{}, err
@@ -180,18 +187,20 @@ func (p *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events
 		return events.Report{}, rpc.Refuse("more than one run fits %.80q: give more of its ID, or its node", asked.RunID)
 	}
 	run := found[0]
-	if report, isOnRecord, err := p.recordedReport(ctx, run.Place, api.RunKey{Node: run.Node, RunID: run.RunID}); isOnRecord || err != nil {
+	key := api.RunKey{Node: run.Node, RunID: run.RunID}
+	if report, isOnRecord, err := h.recordedReport(ctx, run.Place, key); isOnRecord || err != nil {
 		return report, err
 	}
+	took := time.Duration(run.Seconds * float64(time.Second))
 	report := events.Report{
 		Node:        run.Node,
 		RunID:       run.RunID,
 		JobID:       run.JobID,
 		Environment: run.Environment,
 		RunFinished: run.RunFinished,
-		Started:     run.Finished.Add(-time.Duration(run.Seconds * float64(time.Second))),
+		Started:     run.Finished.Add(-took),
 	}
-	changes, err := p.Changes(ctx, api.HistoryQuery{RunID: run.RunID, Nodes: []string{run.Node}})
+	changes, err := h.Changes(ctx, api.HistoryQuery{RunID: run.RunID, Nodes: []string{run.Node}})
 	for _, change := range changes {
 		report.Resources = append(report.Resources, change.Resource)
 	}
@@ -199,8 +208,8 @@ func (p *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events
 }
 
 // recordedReport returns a run's report from its place on the record, unless the record has dropped it.
-func (p *runHistory) recordedReport(ctx context.Context, place uint64, run api.RunKey) (report events.Report, isOnRecord bool, err error) {
-	msg, err := p.record.GetMsg(ctx, place)
+func (h *runHistory) recordedReport(ctx context.Context, place uint64, run api.RunKey) (report events.Report, isOnRecord bool, err error) {
+	msg, err := h.record.GetMsg(ctx, place)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return report, false, nil
 	}
@@ -208,8 +217,10 @@ func (p *runHistory) recordedReport(ctx context.Context, place uint64, run api.R
 		return report, false, err
 	}
 	// After a restore, another event may have that place.
-	if e, err := events.DecodeMessage(msg.Subject, msg.Data); err == nil && e.Type == events.TypeReportStored && e.RunID == run.RunID && e.Node == run.Node {
-		report, err := p.reports.Report(ctx, e)
+	e, err := events.DecodeMessage(msg.Subject, msg.Data)
+	isReport := err == nil && e.Type == events.TypeReportStored
+	if isReport && e.RunID == run.RunID && e.Node == run.Node {
+		report, err := h.reports.Report(ctx, e)
 		return report, true, err
 	}
 	return report, false, nil

@@ -53,7 +53,9 @@ func (s *Service) limitRecord(ctx context.Context, cfg Config, stored store.Reco
 	}
 	limits := cfg.RecordLimits
 	if limits.MaxSize == 0 {
-		limits.MaxSize = defaultRecordSize(cfg.Room, max(stored.Size, historySizeDivisor*historySize), stored.Limits.MaxSize)
+		// The history's limit follows from the record's, so that must have room for both as they are now.
+		size := max(stored.Size, historySizeDivisor*historySize)
+		limits.MaxSize = defaultRecordSize(cfg.Room, size, stored.Limits.MaxSize)
 	}
 	if err := s.bus.LimitRecord(ctx, limits); err != nil {
 		return err
@@ -102,7 +104,8 @@ func (k *recordKeeper) keep(ctx context.Context) {
 	}
 }
 
-// check goes by the limits that are stored, since another reporter may have set them later.
+// check raises or clears the alert, and shrinks whatever is over its limit. It goes by the limits that are stored, since
+// another reporter may have set them later.
 func (k *recordKeeper) check(ctx context.Context) error {
 	record, err := k.bus.MeasureRecord(ctx)
 	if err != nil {
@@ -118,12 +121,13 @@ func (k *recordKeeper) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	historyLimit := limits.MaxSize / historySizeDivisor
 	problem := ""
 	switch {
 	case fillsEarly(record.Size, limits.MaxSize, record.Age, limits.MaxAge):
 		problem = describeFull("the record", limits.MaxSize, limits.MaxAge)
-	case k.history != nil && fillsEarly(historySize, limits.MaxSize/historySizeDivisor, historyAge, k.history.retention):
-		problem = describeFull("the history of runs", limits.MaxSize/historySizeDivisor, k.history.retention)
+	case k.history != nil && fillsEarly(historySize, historyLimit, historyAge, k.history.retention):
+		problem = describeFull("the history of runs", historyLimit, k.history.retention)
 	}
 	if problem != "" && problem != k.logged {
 		k.bus.Log.Warn().Msg(problem)
@@ -131,7 +135,9 @@ func (k *recordKeeper) check(ctx context.Context) error {
 	k.logged = problem
 	// The stores are shrunk even if the alert cannot be stored, since a full bus is the likely cause.
 	alertErr := k.alert.Set(ctx, problem)
-	return errors.Join(alertErr, k.shrinkRecord(ctx, record), k.shrinkHistory(ctx, limits.MaxSize/historySizeDivisor))
+	recordErr := k.shrinkRecord(ctx, record)
+	historyErr := k.shrinkHistory(ctx, historyLimit)
+	return errors.Join(alertErr, recordErr, historyErr)
 }
 
 // fillsEarly reports whether a store is nearly full, and at its rate so far will be full before its oldest entry expires.
@@ -140,7 +146,7 @@ func fillsEarly(size, maxSize int64, age, maxAge time.Duration) bool {
 	return level >= warningLevel && float64(age)/float64(maxAge) < level
 }
 
-// describeFull leaves out the present size, since each new wording is an event.
+// describeFull words the alert. It leaves out the present size, since each change of the wording would record an event.
 func describeFull(store string, maxSize int64, maxAge time.Duration) string {
 	return fmt.Sprintf("%s is at or near its limit of %s, where it drops the oldest entries before their %s are over: raise --record-max-size, or store less",
 		store, diskspace.Format(maxSize), formatDays(maxAge))

@@ -39,7 +39,7 @@ func (l resourceLists) renew(ctx context.Context, ref events.Content) (isStored 
 	return err == nil, err
 }
 
-// put is renew for a caller that has the list's JSON. It reports false only for a list that is too large for one message.
+// put renews a list, or stores it if it is not there. It reports false only for a list that is too large for one message.
 func (l resourceLists) put(ctx context.Context, ref events.Content, list []byte) (isStored bool, err error) {
 	if isStored, err := l.renew(ctx, ref); isStored || err != nil {
 		return isStored, err

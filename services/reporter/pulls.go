@@ -39,13 +39,16 @@ type sender struct {
 func senderOf(msg *nats.Msg) sender {
 	var from sender
 	if values := msg.Header.Values(senderHeader); len(values) > 0 {
-		_ = json.Unmarshal([]byte(values[len(values)-1]), &from) // If this fails, the sender is empty and owns no consumer.
+		// If this fails, the sender is empty and owns no consumer.
+		_ = json.Unmarshal([]byte(values[len(values)-1]), &from)
 	}
 	return from
 }
 
-// passPull hands a pull to JetStream if it comes from the consumer's owner. The events then go straight to the operator.
+// passPull hands a pull, which is a request for a consumer's next events, to JetStream if it comes from the consumer's owner.
+// The events then go straight to the operator.
 func (g *streamGate) passPull(ctx context.Context, msg *nats.Msg) *nats.Msg {
+	// After its prefix, the subject is OPERATOR.STREAM.CONSUMER.
 	operator, rest, _ := strings.Cut(strings.TrimPrefix(msg.Subject, api.PullPrefix), ".")
 	stream, consumer, _ := strings.Cut(rest, ".")
 	from := senderOf(msg)
@@ -76,11 +79,13 @@ func (g *streamGate) passAck(ctx context.Context, msg *nats.Msg) *nats.Msg {
 		}
 		g.acknowledging.add(claim)
 	}
+	// +NXT is an acknowledgement and a pull in one, and a pull must go through passPull.
 	if bytes.HasPrefix(msg.Data, []byte("+NXT")) {
 		return status(http.StatusBadRequest, "+NXT is not supported: acknowledge the event, and then pull")
 	}
 	if msg.Reply == "" {
-		_ = g.js.Conn().Publish(jetStreamAckPrefix+rest, msg.Data) // If it is lost, the event is delivered again.
+		// If the acknowledgement is lost, the event is delivered again.
+		_ = g.js.Conn().Publish(jetStreamAckPrefix+rest, msg.Data)
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)

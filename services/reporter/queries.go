@@ -10,51 +10,51 @@ import (
 )
 
 // serveQueries answers the calls behind PuppetDB's queries of reports and events.
-func (p *runHistory) serveQueries() {
-	api.ScanRuns.Handle(p.bus.Server, queryWorkers, whenCaughtUp(p, p.scanRuns))
-	api.LatestRuns.Handle(p.bus.Server, queryWorkers, whenCaughtUp(p, p.latestRuns))
-	api.ReadReport.Handle(p.bus.Server, queryWorkers, whenCaughtUp(p, p.readReport))
+func (h *runHistory) serveQueries() {
+	api.ScanRuns.Handle(h.bus.Server, queryWorkers, whenCaughtUp(h, h.scanRuns))
+	api.LatestRuns.Handle(h.bus.Server, queryWorkers, whenCaughtUp(h, h.latestRuns))
+	api.ReadReport.Handle(h.bus.Server, queryWorkers, whenCaughtUp(h, h.readReport))
 }
 
-func (p *runHistory) scanRuns(ctx context.Context, scan api.RunScan) ([]api.StoredRun, error) {
-	start, err := p.recordStart(ctx)
+func (h *runHistory) scanRuns(ctx context.Context, scan api.RunScan) ([]api.StoredRun, error) {
+	start, err := h.recordStart(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if start.After(scan.StoredSince) {
 		scan.StoredSince = start
 	}
-	return p.Scan(ctx, scan)
+	return h.Scan(ctx, scan)
 }
 
-func (p *runHistory) latestRuns(ctx context.Context, nodes []string) ([]api.StoredRun, error) {
-	start, err := p.recordStart(ctx)
+func (h *runHistory) latestRuns(ctx context.Context, nodes []string) ([]api.StoredRun, error) {
+	start, err := h.recordStart(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return p.Latest(ctx, nodes, start)
+	return h.Latest(ctx, nodes, start)
 }
 
 // recordStart returns when the oldest event on the record was stored. The history may have older runs, but only a part
 // of their reports. It fails if the record has lost data, since the history may then lack runs.
-func (p *runHistory) recordStart(ctx context.Context) (time.Time, error) {
-	if err := p.bus.Whole(ctx, events.StreamRecord); err != nil {
+func (h *runHistory) recordStart(ctx context.Context) (time.Time, error) {
+	if err := h.bus.Whole(ctx, events.StreamRecord); err != nil {
 		return time.Time{}, err
 	}
 	// The shared handle is not safe for asking the stream's state concurrently.
-	record, err := p.bus.JetStream.Stream(ctx, events.StreamRecord)
+	record, err := h.bus.JetStream.Stream(ctx, events.StreamRecord)
 	if err != nil {
 		return time.Time{}, err
 	}
 	return record.CachedInfo().State.FirstTime, nil
 }
 
-func (p *runHistory) readReport(ctx context.Context, run api.RunKey) (events.Report, error) {
-	place, err := p.PlaceOf(ctx, run)
+func (h *runHistory) readReport(ctx context.Context, run api.RunKey) (events.Report, error) {
+	place, err := h.PlaceOf(ctx, run)
 	if err != nil {
 		return events.Report{}, err
 	}
-	report, isOnRecord, err := p.recordedReport(ctx, place, run)
+	report, isOnRecord, err := h.recordedReport(ctx, place, run)
 	if err == nil && !isOnRecord {
 		err = rpc.Refuse("the record no longer has the report %.80q of %s", run.RunID, run.Node)
 	}

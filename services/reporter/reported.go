@@ -22,7 +22,7 @@ type reportedRuns struct{ table store.Table[latestRuns] }
 
 // latestRuns is one node's row.
 type latestRuns struct {
-	// Tokens has one for each run, the oldest first.
+	// Tokens has a short digest of each run's ID, the oldest first.
 	Tokens []string `json:"tokens,omitempty"`
 }
 
@@ -45,7 +45,8 @@ func (r reportedRuns) find(ctx context.Context, node, runID string) (row store.R
 func (r reportedRuns) add(ctx context.Context, row store.Row[latestRuns], runID string) error {
 	for {
 		tokens := row.Value.Tokens
-		tokens = append(tokens[max(len(tokens)+1-maxReported, 0):], runToken(runID))
+		excess := max(len(tokens)+1-maxReported, 0)
+		tokens = append(tokens[excess:], runToken(runID))
 		swapped, err := r.table.Swap(ctx, row.Key, latestRuns{Tokens: tokens}, row.Revision)
 		if swapped || err != nil {
 			return err

@@ -61,11 +61,13 @@ type Config struct {
 
 // Service is a running instance.
 type Service struct {
-	bus        *bus.Service
-	large      *blob.Store
-	lists      resourceLists
-	reported   reportedRuns
-	alerts     *alerts
+	bus *bus.Service
+	// large holds the reports that are too large for their event.
+	large    *blob.Store
+	lists    resourceLists
+	reported reportedRuns
+	alerts   *alerts
+	// allowances limits the bytes that each node adds to the record.
 	allowances *rpc.Limiter
 	// history is nil if the instance keeps no history.
 	history  *runHistory
@@ -105,7 +107,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		base.Stop()
 		return nil, err
 	}
-	s.reports = base.NewMetric().NewCounterVec(prometheus.CounterOpts{Name: "reports_total", Help: "Reports stored."}, []string{"status", "noop"})
+	s.reports = base.NewMetric().NewCounterVec(
+		prometheus.CounterOpts{Name: "reports_total", Help: "Reports stored."}, []string{"status", "noop"})
 	s.allowances = rpc.NewLimiter(2*recordPerHour, recordPerHour, time.Hour)
 	gate := newStreamGate(base.JetStream)
 	base.Subscribe(events.JetStreamPrefix(">"), rpc.DefaultWorkers, gate.answer)
@@ -137,7 +140,8 @@ func (s *Service) Stop() {
 	s.stopOnce.Do(s.alerts.settle)
 	s.bus.Stop()
 	if s.history != nil {
-		_ = s.history.Close() // Nothing is lost if this fails, since the history is made from the record.
+		// Nothing is lost if this fails, since the history is made from the record.
+		_ = s.history.Close()
 	}
 }
 
@@ -165,7 +169,7 @@ func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.
 	return rpc.Empty{}, refusal
 }
 
-// charge counts bytes against a node's hourly limit, and fails if it is over. The error is no refusal, so the agent tries again
+// charge counts bytes against a node's hourly limit, and fails if it is over. The error is not a refusal, so the agent tries again
 // later.
 func (s *Service) charge(node string, size int) error {
 	if !s.allowances.Allow(node, size) {

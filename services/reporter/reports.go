@@ -25,6 +25,7 @@ const (
 
 // ingestReport stores a whole report. It replies only afterwards, so if the reporter crashes, the agent sends the report again.
 func (s *Service) ingestReport(ctx context.Context, node string, report events.Report) (rpc.Empty, error) {
+	// The node comes from the subject, and only the reporter may point a report at stored content.
 	report.Node = node
 	report.Overflow = nil
 	report.ResourceList = nil
@@ -119,6 +120,7 @@ func (s *Service) storeParts(ctx context.Context, report events.Report) (events.
 	if len(whole) <= maxInlineReport {
 		return report, nil
 	}
+	// The report is too large for an event, so it is stored apart, and the event holds only a summary and its digest.
 	ref, err := s.large.Put(ctx, bytes.NewReader(whole))
 	report.Resources = nil
 	report.TagSets = nil

@@ -42,7 +42,7 @@ const (
 type streamGate struct {
 	js    jetstream.JetStream
 	rates *rpc.Limiter
-	// creating keeps requests that come together from all passing the count of consumers.
+	// creating lets one request at a time count the consumers and make one, so that together they cannot exceed the limit.
 	creating sync.Mutex
 	// acknowledging holds the consumers whose owner was checked a moment ago.
 	acknowledging recentOwners
@@ -64,10 +64,12 @@ func (g *streamGate) answer(ctx context.Context, msg *nats.Msg) *nats.Msg {
 	if rpc.IsRefusal(err) {
 		refusal.Code = http.StatusForbidden
 	}
-	body, _ := json.Marshal(map[string]jetstream.APIError{"error": refusal}) // plain values always encode
+	// Plain values always encode.
+	body, _ := json.Marshal(map[string]jetstream.APIError{"error": refusal})
 	return &nats.Msg{Data: body}
 }
 
+// pass sends a request on to JetStream if it is one of the few that an operator may make.
 func (g *streamGate) pass(ctx context.Context, msg *nats.Msg) (*nats.Msg, error) {
 	operator, api, _ := strings.Cut(strings.TrimPrefix(msg.Subject, events.JetStreamPrefix("")), ".")
 	if err := events.CheckOperator(operator); err != nil {
@@ -81,10 +83,11 @@ func (g *streamGate) pass(ctx context.Context, msg *nats.Msg) (*nats.Msg, error)
 	}
 	verb, stream, name := parseAPI(api)
 	consumable := stream == events.StreamRecord || stream == events.StreamProgress
+	readable := consumable || stream == "KV_"+blob.ReportsBucket
 	switch {
 	case verb == "INFO":
 		return g.request(ctx, verb, nil)
-	case (verb == "STREAM.INFO" || verb == "STREAM.MSG.GET") && (consumable || stream == "KV_"+blob.ReportsBucket):
+	case (verb == "STREAM.INFO" || verb == "STREAM.MSG.GET") && readable:
 		return g.request(ctx, verb+"."+stream, msg.Data)
 	case (verb == "CONSUMER.CREATE" || verb == "CONSUMER.DURABLE.CREATE") && consumable:
 		return g.create(ctx, operator, stream, msg.Data)
@@ -98,11 +101,13 @@ func (g *streamGate) pass(ctx context.Context, msg *nats.Msg) (*nats.Msg, error)
 	}
 }
 
+// parseAPI splits the rest of a JetStream subject, such as CONSUMER.INFO.STREAM.NAME. An unknown one gives empty texts.
 func parseAPI(api string) (verb, stream, name string) {
 	if api == "INFO" {
 		return api, "", ""
 	}
-	for _, verb := range []string{"STREAM.INFO", "STREAM.MSG.GET", "CONSUMER.CREATE", "CONSUMER.DURABLE.CREATE", "CONSUMER.INFO", "CONSUMER.DELETE"} {
+	verbs := []string{"STREAM.INFO", "STREAM.MSG.GET", "CONSUMER.CREATE", "CONSUMER.DURABLE.CREATE", "CONSUMER.INFO", "CONSUMER.DELETE"}
+	for _, verb := range verbs {
 		if rest, ok := strings.CutPrefix(api, verb+"."); ok {
 			stream, name, _ = strings.Cut(rest, ".")
 			return verb, stream, name
@@ -122,9 +127,8 @@ func (g *streamGate) request(ctx context.Context, api string, body []byte) (*nat
 
 // checkOwner refuses a consumer that another operator made.
 func (g *streamGate) checkOwner(ctx context.Context, operator, stream, name string) (exists bool, err error) {
-	if name == "" || len(name) > maxConsumerName || strings.ContainsFunc(name, func(c rune) bool {
-		return c <= ' ' || c > '~' || strings.ContainsRune(`.*>/\`, c)
-	}) {
+	isForbidden := func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(`.*>/\`, c) }
+	if name == "" || len(name) > maxConsumerName || strings.ContainsFunc(name, isForbidden) {
 		return false, rpc.Refuse("%.120q is not a consumer's name: use up to %d letters, digits, '_' and '-'", name, maxConsumerName)
 	}
 	consumer, err := g.js.Consumer(ctx, stream, name)

@@ -28,6 +28,9 @@ func (b *Backoff) Answer(now time.Time) {
 	b.responses++
 	b.until = now
 	if beyond := b.responses - immediateResponses; beyond >= 0 {
-		b.until = now.Add(min(firstPause<<min(beyond, 10), longestPause))
+		// The doublings are bounded so that the shift cannot overflow.
+		const maxDoublings = 10
+		pause := firstPause << min(beyond, maxDoublings)
+		b.until = now.Add(min(pause, longestPause))
 	}
 }

@@ -70,7 +70,8 @@ func (w *Watcher) Set(files []string) (grown bool, err error) {
 			continue
 		}
 		if failure := w.kernel.Add(dir); failure == nil {
-			dirs[dir], grown = true, true
+			dirs[dir] = true
+			grown = true
 		} else if !safefs.IsMissing(failure) && err == nil {
 			err = fmt.Errorf("%s: %w", dir, failure)
 		}
@@ -82,7 +83,8 @@ func (w *Watcher) Set(files []string) (grown bool, err error) {
 func (w *Watcher) unwatch(chosen func(dir string) bool) {
 	for dir, watched := range w.dirs {
 		if watched && chosen(dir) {
-			_ = w.kernel.Remove(dir) // The kernel may have ended it already.
+			// An error is ignored, since the kernel may have ended the watch already.
+			_ = w.kernel.Remove(dir)
 			w.dirs[dir] = false
 		}
 	}
@@ -110,12 +112,15 @@ func (w *Watcher) Wait(ctx context.Context) (touched map[string]bool) {
 			return touched
 		case <-timer.C:
 			return touched
-		case err := <-failures: // Events were lost, as when the queue overflows, so every watch starts afresh.
+		case err := <-failures:
+			// Events were lost, as when the queue overflows, so every watch starts afresh.
 			w.unwatch(func(string) bool { return err != nil })
 		case event := <-notifications:
 			path := filepath.Clean(event.Name)
 			if _, isDir := w.dirs[path]; isDir && event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) {
-				w.unwatch(func(dir string) bool { return dir == path || strings.HasPrefix(dir, path+string(filepath.Separator)) })
+				// The folder has been made, removed or moved, so the next Set must watch it and those below it anew.
+				prefix := path + string(filepath.Separator)
+				w.unwatch(func(dir string) bool { return dir == path || strings.HasPrefix(dir, prefix) })
 			} else if w.files[path] {
 				touched[path] = true
 			} else {
@@ -132,6 +137,7 @@ func (w *Watcher) Wait(ctx context.Context) (touched map[string]bool) {
 // Close ends every watch.
 func (w *Watcher) Close() {
 	if w.kernel != nil {
-		_ = w.kernel.Close() // Nothing is lost if it fails.
+		// Nothing is lost if this fails.
+		_ = w.kernel.Close()
 	}
 }

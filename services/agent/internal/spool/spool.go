@@ -66,6 +66,7 @@ func list(dir string) ([]Item, error) {
 	entries, err := os.ReadDir(dir)
 	var items []Item
 	for _, entry := range entries {
+		// A name is NUMBER.SIZE.KIND. Errors in parsing it are ignored, since the item then does not give the same name back.
 		parts := strings.Split(entry.Name(), ".")
 		if len(parts) != 3 {
 			continue
@@ -92,7 +93,9 @@ func (s Spool) Add(kind Kind, value any) (Dropped, error) {
 	}
 	item := Item{Kind: kind, Size: int64(len(data)), number: time.Now().UnixNano()}
 	if len(items) > 0 {
-		item.number = max(item.number, items[len(items)-1].number+1) // the clock may have been set back
+		// The item must sort after the others, even if the clock has been set back.
+		last := items[len(items)-1]
+		item.number = max(item.number, last.number+1)
 	}
 	if err := atomicfile.Write(s.path(item), data, 0o600); err != nil {
 		return nil, err
@@ -110,10 +113,11 @@ func (s Spool) trim(items []Item) Dropped {
 	dropped := Dropped{}
 	for _, kind := range []Kind{Events, Backups, Report} {
 		for _, item := range items {
-			if item.Kind != kind || count <= s.MaxItems && size <= s.MaxBytes {
+			fits := count <= s.MaxItems && size <= s.MaxBytes
+			if item.Kind != kind || fits {
 				continue
 			}
-			// It may have been delivered meanwhile.
+			// The item may have been delivered meanwhile. Its room is then free too, but it does not count as dropped.
 			count--
 			size -= item.Size
 			if os.Remove(s.path(item)) == nil {
@@ -126,7 +130,8 @@ func (s Spool) trim(items []Item) Dropped {
 		for kind, n := range dropped {
 			total[kind] += n
 		}
-		_ = stored.Write(filepath.Join(s.Dir, droppedFile), total) // The caller logs the loss too.
+		// An error is ignored, since the caller logs the loss too.
+		_ = stored.Write(filepath.Join(s.Dir, droppedFile), total)
 	}
 	return dropped
 }
@@ -134,7 +139,8 @@ func (s Spool) trim(items []Item) Dropped {
 // Dropped returns what has been dropped since [Spool.ForgetDropped].
 func (s Spool) Dropped() Dropped {
 	var dropped Dropped
-	if stored.Read(filepath.Join(s.Dir, droppedFile), &dropped) != nil || dropped == nil {
+	err := stored.Read(filepath.Join(s.Dir, droppedFile), &dropped)
+	if err != nil || dropped == nil {
 		return Dropped{}
 	}
 	return dropped
@@ -170,7 +176,8 @@ func (s Spool) SetAside(item Item) (string, error) {
 		}
 	}
 	path := filepath.Join(dir, item.name())
-	return path, errors.Join(err, ignoreAbsence(os.Rename(s.path(item), path)))
+	renameErr := os.Rename(s.path(item), path)
+	return path, errors.Join(err, ignoreAbsence(renameErr))
 }
 
 // Tidy removes what a crash left half written. Only the process that may add items may call it.

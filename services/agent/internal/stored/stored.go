@@ -1,5 +1,5 @@
-// Package stored is the form of the agent's own files: JSON with a version,
-// which only their owner can read.
+// Package stored reads and writes the agent's own files. Each holds JSON with the version of its format,
+// and only its owner can read it.
 package stored
 
 import (
@@ -30,6 +30,7 @@ func Encode(value any) ([]byte, error) {
 func Decode(data []byte, target any) error {
 	e := envelope{Data: target}
 	err := json.Unmarshal(data, &e)
+	// The version is checked before the error, since a newer format may not fit the target.
 	if err := formatversion.Check("it", e.Version, version); err != nil {
 		return err
 	}

@@ -51,6 +51,7 @@ type delivery struct {
 
 // kind is a type of action.
 type kind struct {
+	// on lists the types of event that it can act on, and parse reads its own settings.
 	on    []events.Type
 	parse func(*settings) deliverer
 }
@@ -60,9 +61,15 @@ func kinds() map[string]kind {
 	raised := []events.Type{events.TypeAlertRaised}
 	all := []events.Type{events.TypeAlertRaised, events.TypeAlertCleared, events.TypeReportStored}
 	return map[string]kind{
-		"webhook": {on: all, parse: parseWebhook}, "slack": {on: all, parse: parseSlack}, "mail": {on: all, parse: parseMail}, "exec": {on: all, parse: parseExec},
-		"puppet_http": {on: all, parse: parsePuppetHTTP}, "foreman": {on: all, parse: parseForeman}, "ruby": {on: all, parse: parseRuby},
-		"run": {on: raised, parse: parseRun}, "pause": {on: raised, parse: parsePause},
+		"webhook":     {on: all, parse: parseWebhook},
+		"slack":       {on: all, parse: parseSlack},
+		"mail":        {on: all, parse: parseMail},
+		"exec":        {on: all, parse: parseExec},
+		"puppet_http": {on: all, parse: parsePuppetHTTP},
+		"foreman":     {on: all, parse: parseForeman},
+		"ruby":        {on: all, parse: parseRuby},
+		"run":         {on: raised, parse: parseRun},
+		"pause":       {on: raised, parse: parsePause},
 	}
 }
 
@@ -83,6 +90,7 @@ func Parse(name string, node *yaml.Node) (Action, error) {
 	a.backoff = s.duration("backoff", time.Second)
 	a.timeout = s.duration("timeout", 30*time.Second)
 	a.on = k.on
+	// Only a kind that acts on more than raised alerts has the setting "cleared", which can turn off cleared ones.
 	if len(a.on) > 1 && !s.flag("cleared", true) {
 		a.on = []events.Type{events.TypeAlertRaised, events.TypeReportStored}
 	}
@@ -96,7 +104,9 @@ func (a Action) TakesReports() bool { return slices.Contains(a.on, events.TypeRe
 // delay is the pause after so many attempts.
 func (a Action) delay(attempts uint64) time.Duration {
 	// Each pause is four times the one before. The exponent is bounded so that the shift cannot overflow.
-	return min(min(a.backoff, maxBackoff)<<(2*min(attempts-1, 10)), maxBackoff)
+	exponent := min(attempts-1, 10)
+	first := min(a.backoff, maxBackoff)
+	return min(first<<(2*exponent), maxBackoff)
 }
 
 // markPermanent marks an error as one that no retry can cure.

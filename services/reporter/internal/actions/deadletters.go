@@ -32,16 +32,16 @@ type deadLetter struct {
 }
 
 // storeDeadLetter stores a delivery that has failed for good as a dead letter, and announces that.
-func (q *Queue) storeDeadLetter(ctx context.Context, action string, p storedDelivery, meta *jetstream.MsgMetadata, cause error) error {
+func (q *Queue) storeDeadLetter(ctx context.Context, action string, queued storedDelivery, meta *jetstream.MsgMetadata, cause error) error {
 	// Stopping half-way would leave it both dead and queued.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	letter := deadLetter{Time: time.Now().UTC(), Delivery: p, DeadLetter: events.DeadLetter{
+	letter := deadLetter{Time: time.Now().UTC(), Delivery: queued, DeadLetter: events.DeadLetter{
 		// The ID includes the time of queueing, so that a delivery that is replayed and fails again gets a new ID.
-		ID:        rpc.Token(action + p.Event.ID + meta.Timestamp.UTC().String())[:idLength],
+		ID:        rpc.Token(action + queued.Event.ID + meta.Timestamp.UTC().String())[:idLength],
 		Action:    action,
-		EventID:   p.Event.ID,
-		EventType: p.Event.Type,
+		EventID:   queued.Event.ID,
+		EventType: queued.Event.Type,
 		Attempts:  int(meta.NumDelivered),
 		Error:     bus.Clip(cause.Error()),
 	}}
@@ -49,9 +49,10 @@ func (q *Queue) storeDeadLetter(ctx context.Context, action string, p storedDeli
 		return err
 	}
 	q.bus.Log.Error().Err(cause).Str("action", action).Str("id", letter.ID).Msg("gave up a delivery; `bunraku actions` lists it")
-	return q.bus.Announce(ctx, events.TypeActionFailed, p.Event.Node, api.Run{}, letter.ID, letter.DeadLetter)
+	return q.bus.Announce(ctx, events.TypeActionFailed, queued.Event.Node, api.Run{}, letter.ID, letter.DeadLetter)
 }
 
+// list counts each action's waiting deliveries and dead letters, and lists the latest dead letters.
 func (q *Queue) list(ctx context.Context, _ string, _ rpc.Empty) (api.ActionsListing, error) {
 	listing := api.ActionsListing{DeadLetters: []api.ListedDeadLetter{}}
 	states := map[string]api.ActionState{}
@@ -109,7 +110,8 @@ func (q *Queue) deadLetters(ctx context.Context) ([]deadLetter, error) {
 func (q *Queue) settle(ctx context.Context, _ string, request api.DeadLettersRequest) (settled []string, err error) {
 	letters, err := q.deadLetters(ctx)
 	letters = slices.DeleteFunc(letters, func(letter deadLetter) bool {
-		return !request.All && !slices.Contains(request.Names, letter.ID) && !slices.Contains(request.Names, letter.Action)
+		isNamed := slices.Contains(request.Names, letter.ID) || slices.Contains(request.Names, letter.Action)
+		return !request.All && !isNamed
 	})
 	for i := 0; i < len(letters) && err == nil; i++ {
 		letter := letters[i]

@@ -34,15 +34,22 @@ func parseExec(s *settings) deliverer {
 			return err
 		}
 		var alert events.Alert
-		_ = d.DataAs(&alert) // For a report, the rule and the message stay empty.
+		// For a report, the rule and the message stay empty.
+		_ = d.DataAs(&alert)
 		env := command.Environment()
-		for _, variable := range [][2]string{
-			{"EVENT", d.Type.Name()}, {"EVENT_ID", d.ID}, {"NODE", d.Node}, {"RUN", d.RunID}, {"RULE", alert.Rule}, {"MESSAGE", alert.Message},
+		for _, variable := range []struct{ name, value string }{
+			{"EVENT", d.Type.Name()},
+			{"EVENT_ID", d.ID},
+			{"NODE", d.Node},
+			{"RUN", d.RunID},
+			{"RULE", alert.Rule},
+			{"MESSAGE", alert.Message},
 		} {
 			// Line breaks and control characters are escaped, since a program may put the value in a header or on a terminal.
-			env = append(env, "BUNRAKU_"+variable[0]+"="+terminal.Escape(variable[1]))
+			env = append(env, "BUNRAKU_"+variable.name+"="+terminal.Escape(variable.value))
 		}
-		result, err := command.Command{Args: args, Env: env, Dir: "/", Stdin: bytes.NewReader(append(input, '\n'))}.Run(ctx)
+		input = append(input, '\n')
+		result, err := command.Command{Args: args, Env: env, Dir: "/", Stdin: bytes.NewReader(input)}.Run(ctx)
 		output := strings.TrimSpace(result.Output)
 		if err == nil && result.Status != 0 {
 			err = fmt.Errorf("%s ended with status %d", args[0], result.Status)

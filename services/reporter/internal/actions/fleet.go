@@ -24,15 +24,19 @@ func parseRun(s *settings) deliverer {
 		MaxFailures: s.count("max_failures", 0),
 	}
 	return func(ctx context.Context, d *delivery) error {
+		// Each delivery changes its own copy.
 		request := request
-		if len(request.Nodes)+len(request.Classes)+len(request.Environment) == 0 {
+		hasTarget := len(request.Nodes) > 0 || len(request.Classes) > 0 || request.Environment != ""
+		if !hasTarget {
 			if d.Node == "" {
 				return markPermanent(errors.New("the alert is about no one node, and the action has no target"))
 			}
 			request.Nodes = []string{d.Node}
 		}
-		id := bus.StableID(d.ID, d.action) // so that a second attempt is the same job
-		_, err := bus.AskDispatcher[events.JobAccepted](ctx, d.bus, events.RequestRunSubject(api.RequesterRules), events.TypeRunRequested, id, request)
+		// The ID is the same at each attempt, so that a second attempt makes no second job.
+		id := bus.StableID(d.ID, d.action)
+		subject := events.RequestRunSubject(api.RequesterRules)
+		_, err := bus.AskDispatcher[events.JobAccepted](ctx, d.bus, subject, events.TypeRunRequested, id, request)
 		if errors.Is(err, events.ErrRefused) {
 			return markPermanent(err)
 		}
@@ -44,7 +48,8 @@ func parseRun(s *settings) deliverer {
 func parsePause(*settings) deliverer {
 	return func(ctx context.Context, d *delivery) error {
 		headline, detail := d.summary()
-		_, err := api.PauseFleet.Call(ctx, rpc.OperatorCaller(d.bus.JetStream.Conn(), api.RequesterRules), api.PauseRequest{Reason: headline + ": " + detail})
+		caller := rpc.OperatorCaller(d.bus.JetStream.Conn(), api.RequesterRules)
+		_, err := api.PauseFleet.Call(ctx, caller, api.PauseRequest{Reason: headline + ": " + detail})
 		return err
 	}
 }

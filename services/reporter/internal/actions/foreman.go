@@ -72,8 +72,10 @@ func newForemanReport(report *apply.Report) foremanReport {
 		Metrics: foremanMetrics(report, counts),
 	}
 	for _, line := range report.PuppetLogs() {
-		converted.Logs = append(converted.Logs, newForemanLog(line.Level, cmp.Or(line.Source, foremanRunSource), line.Message))
+		source := cmp.Or(line.Source, foremanRunSource)
+		converted.Logs = append(converted.Logs, newForemanLog(line.Level, source, line.Message))
 	}
+	// The last line must have the source foremanRunSource, so one is added.
 	closing := fmt.Sprintf("The run %s took %.2f seconds", report.TransactionUUID, report.Duration.Seconds())
 	converted.Logs = append(converted.Logs, newForemanLog(resource.Info, foremanRunSource, closing))
 	return converted

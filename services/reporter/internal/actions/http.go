@@ -78,6 +78,7 @@ func (e endpoint) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
+// post makes one attempt at a post. Its error says whether another attempt could help.
 func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (err error) {
 	if e.urlFile != "" {
 		if e.url, err = readSecret(e.urlFile); err != nil {
@@ -95,9 +96,11 @@ func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (er
 		return err
 	}
 	// A redirect would turn the post into a get, or carry the report elsewhere.
-	client := http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := http.Client{Transport: transport, CheckRedirect: noRedirects}
 	response, err := client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
+		// The outer error would quote the address.
 		return failed.Err
 	} else if err != nil {
 		return err
@@ -154,7 +157,8 @@ func parseWebhook(s *settings) deliverer {
 		header := contentTypeHeader(events.ContentType)
 		header.Set("Webhook-Id", e.ID)
 		header.Set("Webhook-Timestamp", now)
-		header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+		signature := base64.StdEncoding.EncodeToString(mac.Sum(nil))
+		header.Set("Webhook-Signature", "v1,"+signature)
 		return to.post(ctx, header, body)
 	}
 }
@@ -166,7 +170,10 @@ func parseSlack(s *settings) deliverer {
 		headline, detail := d.summary()
 		// Text from a node goes in a code block, where it cannot become a link or a mention.
 		quote := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
-		body, err := json.Marshal(map[string]string{"text": quote.Replace(headline) + "\n```\n" + quote.Replace(bus.ClipTo(detail, 2000)) + "\n```"})
+		const maxDetail = 2000
+		detail = bus.ClipTo(detail, maxDetail)
+		text := quote.Replace(headline) + "\n```\n" + quote.Replace(detail) + "\n```"
+		body, err := json.Marshal(map[string]string{"text": text})
 		if err != nil {
 			return err
 		}

@@ -70,25 +70,34 @@ func (m mailer) compose(d *delivery) []byte {
 	for _, address := range m.to {
 		recipients = append(recipients, address.String())
 	}
+	const maxHeadline = 200
+	subject := "[Bunraku] " + bus.ClipTo(terminal.Escape(headline), maxHeadline)
+	// The ID is the same for each attempt, so that a mailbox can drop a second copy.
+	id := rpc.Token(d.ID + strings.Join(recipients, ""))
+	atDomain := m.from.Address[strings.LastIndexByte(m.from.Address, '@'):]
 	var message bytes.Buffer
-	for _, header := range [][2]string{
-		{"From", m.from.String()}, {"To", strings.Join(recipients, ",\r\n ")},
-		{"Subject", mime.QEncoding.Encode("utf-8", "[Bunraku] "+bus.ClipTo(terminal.Escape(headline), 200))},
+	for _, header := range []struct{ name, value string }{
+		{"From", m.from.String()},
+		{"To", strings.Join(recipients, ",\r\n ")},
+		{"Subject", mime.QEncoding.Encode("utf-8", subject)},
 		{"Date", d.Time.Format(time.RFC1123Z)},
-		// The ID is the same for each attempt, so that a mailbox can drop a second copy.
-		{"Message-ID", "<" + rpc.Token(d.ID+strings.Join(recipients, "")) + m.from.Address[strings.LastIndexByte(m.from.Address, '@'):] + ">"},
-		{"Auto-Submitted", "auto-generated"}, {"MIME-Version", "1.0"},
-		{"Content-Type", "text/plain; charset=utf-8"}, {"Content-Transfer-Encoding", "quoted-printable"},
+		{"Message-ID", "<" + id + atDomain + ">"},
+		{"Auto-Submitted", "auto-generated"},
+		{"MIME-Version", "1.0"},
+		{"Content-Type", "text/plain; charset=utf-8"},
+		{"Content-Transfer-Encoding", "quoted-printable"},
 	} {
-		fmt.Fprintf(&message, "%s: %s\r\n", header[0], header[1])
+		fmt.Fprintf(&message, "%s: %s\r\n", header.name, header.value)
 	}
 	message.WriteString("\r\n")
 	body := quotedprintable.NewWriter(&message)
-	fmt.Fprintln(body, strings.Join(terminal.EscapeLines(headline+"\n\n"+detail), "\n"))
+	lines := terminal.EscapeLines(headline + "\n\n" + detail)
+	fmt.Fprintln(body, strings.Join(lines, "\n"))
 	if d.RunID != "" {
 		fmt.Fprintf(body, "\nbunraku reports show %s\n", terminal.Escape(d.RunID))
 	}
-	_ = body.Close() // it writes to memory
+	// This cannot fail, since it writes to memory.
+	_ = body.Close()
 	return message.Bytes()
 }
 
@@ -103,7 +112,9 @@ func (m mailer) send(ctx context.Context, message []byte) error {
 		return err
 	}
 	defer func() { _ = plain.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = plain.Close() })()
+	// Package smtp takes no context, so closing the connection is what interrupts it.
+	stopWatching := context.AfterFunc(ctx, func() { _ = plain.Close() })
+	defer stopWatching()
 	conn := plain
 	if m.security == "implicit" {
 		conn = tls.Client(plain, secure)
@@ -151,7 +162,8 @@ func (m mailer) submit(client *smtp.Client, message []byte) error {
 	if err := data.Close(); err != nil {
 		return err
 	}
-	_ = client.Quit() // the mail has been taken
+	// An error is ignored, since the server has taken the mail.
+	_ = client.Quit()
 	if len(refused) > 0 {
 		return fmt.Errorf("sent to all but %w", errors.Join(refused...))
 	}

@@ -20,7 +20,8 @@ func (m mailer) logIn(client *smtp.Client, peer net.Addr) error {
 	}
 	_, offered := client.Extension("AUTH")
 	_, encrypted := client.TLSConnectionState()
-	auth, err := chooseAuth(offered, encrypted || isLoopback(peer), m.username, password)
+	isPrivate := encrypted || isLoopback(peer)
+	auth, err := chooseAuth(offered, isPrivate, m.username, password)
 	if err != nil {
 		return markPermanent(fmt.Errorf("cannot log in to %s: %w", m.server, err))
 	}

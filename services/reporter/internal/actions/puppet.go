@@ -55,10 +55,13 @@ func parseRuby(s *settings) deliverer {
 		defer process.Stop()
 		// Processors often rescue their own failure, and only log it.
 		var logged error
-		_, err = process.Call(ctx, func(_ string, args value.Array) (value.Value, error) {
+		collectLogged := func(_ string, args value.Array) (value.Value, error) {
 			logged = errors.Join(logged, errors.New(args[0].String()))
 			return value.Undef{}, nil
-		}, "process_report", value.String(filepath.Join(lib, "puppet", "reports", name+".rb")), value.String(confDir), value.String(report.PuppetReport()))
+		}
+		processorPath := value.String(filepath.Join(lib, "puppet", "reports", name+".rb"))
+		reportYAML := value.String(report.PuppetReport())
+		_, err = process.Call(ctx, collectLogged, "process_report", processorPath, value.String(confDir), reportYAML)
 		return errors.Join(err, logged)
 	})
 }

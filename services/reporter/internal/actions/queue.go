@@ -66,15 +66,17 @@ func Open(ctx context.Context, s *bus.Service) (q *Queue, err error) {
 	if q.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
 	}
-	if q.dead, err = store.OpenTable[deadLetter](ctx, s.JetStream, store.NewBucket("BUNRAKU_DEAD_LETTERS", "reporter: deliveries that were given up", store.Retention)); err != nil {
+	deadLetters := store.NewBucket("BUNRAKU_DEAD_LETTERS", "reporter: deliveries that were given up", store.Retention)
+	if q.dead, err = store.OpenTable[deadLetter](ctx, s.JetStream, deadLetters); err != nil {
 		return nil, err
 	}
 	q.attempts = s.NewMetric().NewCounterVec(prometheus.CounterOpts{
 		Name: "action_attempts_total",
 		Help: "Attempts at a delivery, by result: delivered, retried or dead.",
 	}, []string{"action", "result"})
-	api.ListActions.Handle(s.Server, 2, q.list)
-	api.SettleDeadLetters.Handle(s.Server, 2, q.settle)
+	const workers = 2
+	api.ListActions.Handle(s.Server, workers, q.list)
+	api.SettleDeadLetters.Handle(s.Server, workers, q.settle)
 	return q, nil
 }
 
@@ -94,7 +96,9 @@ func (q *Queue) Use(actions map[string]Action) {
 			inUse, stop := context.WithCancel(context.Background())
 			q.stops[name] = stop
 			q.bus.Go(func(ctx context.Context) {
-				defer context.AfterFunc(ctx, stop)()
+				// The work ends when the action is removed, and also when the service stops.
+				stopWatching := context.AfterFunc(ctx, stop)
+				defer stopWatching()
 				q.work(inUse, name)
 			})
 		}
@@ -117,13 +121,15 @@ func (q *Queue) Enqueue(ctx context.Context, action string, e events.Event, repo
 	var summary events.RunFinished
 	if e.Type == events.TypeReportStored && e.DataAs(&summary) == nil {
 		summary.Error = nil
-		e.Data, _ = json.Marshal(summary) // This cannot fail, since it was just decoded from JSON.
+		// This cannot fail, since it was just decoded from JSON.
+		e.Data, _ = json.Marshal(summary)
 	}
-	return q.put(ctx, action, storedDelivery{Version: store.FormatVersion, Event: e, Report: report}, bus.StableID(action, e.Source, e.ID))
+	queued := storedDelivery{Version: store.FormatVersion, Event: e, Report: report}
+	return q.put(ctx, action, queued, bus.StableID(action, e.Source, e.ID))
 }
 
-func (q *Queue) put(ctx context.Context, action string, p storedDelivery, id string) error {
-	body, err := json.Marshal(p)
+func (q *Queue) put(ctx context.Context, action string, queued storedDelivery, id string) error {
+	body, err := json.Marshal(queued)
 	if err != nil {
 		return err
 	}
@@ -133,6 +139,7 @@ func (q *Queue) put(ctx context.Context, action string, p storedDelivery, id str
 	return err
 }
 
+// work makes one action's deliveries in order, until ctx ends.
 func (q *Queue) work(ctx context.Context, name string) {
 	warn := func(err error) { q.bus.Log.Warn().Err(err).Str("action", name).Msg("trouble with an action") }
 	consume := func() error {
@@ -158,7 +165,8 @@ func (q *Queue) work(ctx context.Context, name string) {
 		}.Run(ctx)
 	}
 	notify := backoff.WithNotify(func(err error, _ time.Duration) { warn(err) })
-	_ = retry.Do(ctx, retry.Backoff(retry.ShortestDelay, retry.LongestDelay), consume, notify) // It ends only with ctx.
+	// This returns only when ctx ends, so its error says nothing.
+	_ = retry.Do(ctx, retry.Backoff(retry.ShortestDelay, retry.LongestDelay), consume, notify)
 }
 
 // attempt returns nil once a delivery has been made, or is a dead letter.
@@ -167,47 +175,49 @@ func (q *Queue) attempt(ctx context.Context, name string, msg jetstream.Msg) err
 	if err != nil {
 		return err
 	}
-	var p storedDelivery
-	if err := json.Unmarshal(msg.Data(), &p); err != nil {
+	var queued storedDelivery
+	if err := json.Unmarshal(msg.Data(), &queued); err != nil {
 		return markPermanent(err)
 	}
 	a, known := q.action(name)
 	if !known {
 		return errors.New("this reporter no longer has the action")
 	}
-	if err := formatversion.Check("the delivery", p.Version, store.FormatVersion); err != nil {
+	if err := formatversion.Check("the delivery", queued.Version, store.FormatVersion); err != nil {
 		return err
 	}
-	switch err = q.deliver(ctx, a, p); {
+	err = q.deliver(ctx, a, queued)
+	mayRetry := !errors.Is(err, ack.ErrPoison) && meta.NumDelivered < uint64(a.attempts)
+	switch {
 	case err == nil:
 		q.attempts.WithLabelValues(name, "delivered").Inc()
 		return nil
-	case ctx.Err() != nil || !errors.Is(err, ack.ErrPoison) && meta.NumDelivered < uint64(a.attempts):
+	case ctx.Err() != nil || mayRetry:
 		q.attempts.WithLabelValues(name, "retried").Inc()
 		// The error is copied so that it no longer counts as permanent, which would drop the delivery without a dead letter.
 		return retryError{message: err.Error(), after: requestedPause(err)}
 	}
 	q.attempts.WithLabelValues(name, "dead").Inc()
-	return q.storeDeadLetter(ctx, name, p, meta, err)
+	return q.storeDeadLetter(ctx, name, queued, meta, err)
 }
 
-func (q *Queue) deliver(ctx context.Context, a Action, p storedDelivery) (err error) {
+func (q *Queue) deliver(ctx context.Context, a Action, queued storedDelivery) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = markPermanent(fmt.Errorf("internal error: %v", cause))
 		}
 	}()
-	if !slices.Contains(a.on, p.Event.Type) {
+	if !slices.Contains(a.on, queued.Event.Type) {
 		return nil
 	}
 	limited, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 	err = a.deliver(limited, &delivery{
-		Event:       p.Event,
+		Event:       queued.Event,
 		action:      a.name,
 		bus:         q.bus,
-		aboutReport: p.Report > 0,
-		report:      func(ctx context.Context) (*events.Report, error) { return q.report(ctx, p.Report) },
+		aboutReport: queued.Report > 0,
+		report:      func(ctx context.Context) (*events.Report, error) { return q.report(ctx, queued.Report) },
 	})
 	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("it took more than %v", a.timeout)
@@ -215,6 +225,7 @@ func (q *Queue) deliver(ctx context.Context, a Action, p storedDelivery) (err er
 	return err
 }
 
+// report reads the report at a place on the record. It returns nil for the place 0, or if the record has dropped it.
 func (q *Queue) report(ctx context.Context, place uint64) (*events.Report, error) {
 	if place == 0 {
 		return nil, nil

@@ -60,11 +60,13 @@ func (s *settings) fail(key, format string, args ...any) {
 	s.failAt(at, "'"+key+"' "+format, args...)
 }
 
+// find returns a key's value, or nil. It also notes that the key is one that this type of action has.
 func (s *settings) find(key string) *yaml.Node {
 	s.asked = append(s.asked, key)
 	for pair := range slices.Chunk(s.node.Content, 2) {
-		if pair[0].Value == key {
-			return resolve(pair[1])
+		name, value := pair[0], pair[1]
+		if name.Value == key {
+			return resolve(value)
 		}
 	}
 	return nil
@@ -77,7 +79,8 @@ func (s *settings) finish() error {
 	for pair := range slices.Chunk(s.node.Content, 2) {
 		key := pair[0]
 		if !slices.Contains(s.asked, key.Value) {
-			return &SettingError{Line: key.Line, Column: key.Column, Message: fmt.Sprintf("this type of action has no setting '%.80s'%s", key.Value, diag.Suggest(key.Value, s.asked))}
+			message := fmt.Sprintf("this type of action has no setting '%.80s'%s", key.Value, diag.Suggest(key.Value, s.asked))
+			return &SettingError{Line: key.Line, Column: key.Column, Message: message}
 		}
 		if slices.Contains(seen, key.Value) {
 			s.failAt(key, "'%s' is set twice", key.Value)
@@ -134,6 +137,7 @@ func (s *settings) path(key, path string) string {
 	return path
 }
 
+// parseSetting reads one value with parse, or returns fallback if the key is not set. want describes a valid value.
 func parseSetting[T any](s *settings, key string, fallback T, want string, parse func(string) (T, bool)) T {
 	text := s.text(key)
 	if text == "" {
@@ -161,12 +165,16 @@ func (s *settings) duration(key string, fallback time.Duration) time.Duration {
 }
 
 func (s *settings) flag(key string, fallback bool) bool {
-	return parseSetting(s, key, fallback, "true or false", func(text string) (bool, bool) { return text == "true", text == "true" || text == "false" })
+	return parseSetting(s, key, fallback, "true or false", func(text string) (value, isValid bool) {
+		return text == "true", text == "true" || text == "false"
+	})
 }
 
 // choice reads one of some choices. The first is the default.
 func (s *settings) choice(key string, choices ...string) string {
-	return parseSetting(s, key, choices[0], fmt.Sprint("one of ", choices), func(text string) (string, bool) { return text, slices.Contains(choices, text) })
+	return parseSetting(s, key, choices[0], fmt.Sprint("one of ", choices), func(text string) (string, bool) {
+		return text, slices.Contains(choices, text)
+	})
 }
 
 // readSecret reads a secret from a file. It is called at each delivery, so that a secret can be changed without a reload.

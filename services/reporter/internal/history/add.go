@@ -20,7 +20,7 @@ type Entry struct {
 	Report *events.Report
 }
 
-// Types are those of the events that the history is made from.
+// Types returns the types of the events that the history is made from.
 func Types() []events.Type {
 	return []events.Type{events.TypeReportStored, events.TypeNodeEnrolled, events.TypeNodeRevoked}
 }
@@ -41,11 +41,13 @@ func (h *History) Add(ctx context.Context, record string, entries []Entry) error
 				return err
 			}
 		}
-		_, err = tx.ExecContext(ctx, "INSERT INTO progress VALUES (?, ?) ON CONFLICT DO UPDATE SET place = max(place, excluded.place)", record, entries[len(entries)-1].Place)
+		const savePlace = "INSERT INTO progress VALUES (?, ?) ON CONFLICT DO UPDATE SET place = max(place, excluded.place)"
+		_, err = tx.ExecContext(ctx, savePlace, record, entries[len(entries)-1].Place)
 		return err
 	})
 }
 
+// addRun adds a run and its changes, counts it for the chart, and notes that its node has been heard.
 func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
 	report := e.Report
 	stored := e.Stored.UnixMilli()
@@ -58,7 +60,8 @@ func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
 	}
 	run.Error = bus.ClipProblem(run.Error)
 	// A report may have waited in an agent's spool, so the node's own time is used, unless it is plainly wrong.
-	run.Finished = report.Started.Add(time.Duration(report.Seconds * float64(time.Second)))
+	took := time.Duration(report.Seconds * float64(time.Second))
+	run.Finished = report.Started.Add(took)
 	if run.Finished.After(e.Stored) || run.Finished.Unix() <= 0 {
 		run.Finished = e.Stored
 	}
@@ -71,7 +74,8 @@ func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
 	err = tx.QueryRowContext(ctx, "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
 		run.RunID, run.Node, run.JobID, run.Noop, string(run.Status), run.Finished.UnixMilli(), stored, e.Place, string(summary)).Scan(&id)
 	if errors.Is(err, sql.ErrNoRows) {
-		return nil // it is here already
+		// Nothing was inserted, since the history has the run already.
+		return nil
 	}
 	if err != nil {
 		return err
@@ -87,10 +91,12 @@ func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
 	lastRun := stored
 	lastNoopRun := int64(0)
 	if run.Noop {
-		lastRun, lastNoopRun = 0, stored
+		lastRun = 0
+		lastNoopRun = stored
 	}
 	_, err = tx.ExecContext(ctx, `INSERT INTO nodes VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET heard = max(heard, excluded.heard),
-		last_run = max(last_run, excluded.last_run), last_noop_run = max(last_noop_run, excluded.last_noop_run)`, run.Node, stored, lastRun, lastNoopRun)
+		last_run = max(last_run, excluded.last_run), last_noop_run = max(last_noop_run, excluded.last_noop_run)`,
+		run.Node, stored, lastRun, lastNoopRun)
 	return err
 }
 
@@ -98,7 +104,8 @@ func addChanges(ctx context.Context, tx *sql.Tx, run int64, resources []events.R
 	for _, r := range resourcesToKeep(resources) {
 		encoded, err := json.Marshal(clip(r))
 		if err == nil {
-			_, err = tx.ExecContext(ctx, "INSERT INTO changes VALUES (?, ?, ?, ?, ?)", run, bus.Clip(r.Type), bus.Clip(r.Title), string(r.Outcome), string(encoded))
+			_, err = tx.ExecContext(ctx, "INSERT INTO changes VALUES (?, ?, ?, ?, ?)",
+				run, bus.Clip(r.Type), bus.Clip(r.Title), string(r.Outcome), string(encoded))
 		}
 		if err != nil {
 			return err
@@ -133,7 +140,8 @@ func resourcesToKeep(resources []events.Resource) (kept []events.Resource) {
 func clip(r events.Resource) events.Resource {
 	const maxItems = 32
 	// These refer to parts of the report that the history does not keep.
-	r.TagSet, r.StartOffset = 0, 0
+	r.TagSet = 0
+	r.StartOffset = 0
 	r.Truncated = r.Truncated || len(r.Changes) > maxItems
 	r.Changes = slices.Clone(r.Changes[:min(len(r.Changes), maxItems)])
 	r.Containers = slices.Clone(r.Containers[:min(len(r.Containers), maxItems)])

@@ -61,20 +61,26 @@ func Open(ctx context.Context, path string) (*History, error) {
 		return nil, err
 	}
 	// The record can give back what a power cut takes, so a commit need not wait for the disk.
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{
-		"_pragma": {"busy_timeout(30000)", "journal_mode(wal)", "synchronous(normal)", "foreign_keys(on)"}, "_txlock": {"immediate"},
-	}.Encode()}
+	settings := url.Values{
+		"_pragma": {"busy_timeout(30000)", "journal_mode(wal)", "synchronous(normal)", "foreign_keys(on)"},
+		"_txlock": {"immediate"},
+	}
+	// A path on Windows starts with a drive letter, and needs a slash before it in a URL.
+	urlPath := "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
+	address := url.URL{Scheme: "file", Path: urlPath, RawQuery: settings.Encode()}
 	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
 		return nil, err
 	}
 	h := &History{db: db, path: path}
 	if err := h.prepare(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, h.Explain(err)), db.Close())
+		err = fmt.Errorf("opening %s: %w", path, h.Explain(err))
+		return nil, errors.Join(err, db.Close())
 	}
 	return h, nil
 }
 
+// create makes an empty file that only its owner can read, unless there is one.
 func create(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -106,8 +112,12 @@ func (h *History) prepare(ctx context.Context) error {
 // Explain adds the file's name and the cure to an error that says that the file is damaged. It returns any other as it is.
 func (h *History) Explain(err error) error {
 	failure, isSQLite := errors.AsType[*sqlite.Error](err)
+	if !isSQLite {
+		return err
+	}
 	// The low byte is SQLite's primary result code. The higher bits only add detail.
-	if !isSQLite || failure.Code()&0xff != sqlite3.SQLITE_CORRUPT && failure.Code()&0xff != sqlite3.SQLITE_NOTADB {
+	code := failure.Code() & 0xff
+	if code != sqlite3.SQLITE_CORRUPT && code != sqlite3.SQLITE_NOTADB {
 		return err
 	}
 	return fmt.Errorf("the history is damaged (%w): stop the server and remove %s*, and it is made again from the record", err, h.path)
@@ -121,7 +131,8 @@ func (h *History) write(ctx context.Context, work func(*sql.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }() // fails after a commit
+	// After a commit the rollback fails, and does nothing.
+	defer func() { _ = tx.Rollback() }()
 	if err := work(tx); err != nil {
 		return err
 	}
@@ -142,11 +153,13 @@ func (h *History) Place(ctx context.Context, record string, end uint64) (place u
 func (h *History) Prune(ctx context.Context, before time.Time) error {
 	for {
 		// IDs are in the order of storing, so the old ones are found with no index of their own.
-		result, err := h.db.ExecContext(ctx, "DELETE FROM runs WHERE id IN (SELECT id FROM runs ORDER BY id LIMIT 1000) AND stored < ?", before.UnixMilli())
+		const dropSome = "DELETE FROM runs WHERE id IN (SELECT id FROM runs ORDER BY id LIMIT 1000) AND stored < ?"
+		result, err := h.db.ExecContext(ctx, dropSome, before.UnixMilli())
 		if err != nil {
 			return err
 		}
-		if dropped, _ := result.RowsAffected(); dropped == 0 { // This never fails with this driver.
+		// RowsAffected never fails with this driver.
+		if dropped, _ := result.RowsAffected(); dropped == 0 {
 			_, err := h.db.ExecContext(ctx, "DELETE FROM counts WHERE start < ?", before.UnixMilli())
 			return err
 		}

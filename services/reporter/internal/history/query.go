@@ -52,6 +52,7 @@ func runConditions(q api.HistoryQuery) *conditions {
 		c.add("run_id >= ? AND run_id < ?", q.RunID, q.RunID+"~")
 	}
 	if q.JobID != "" {
+		// The first condition is that of the partial index runs_by_job, which SQLite would otherwise not use.
 		c.add("job_id != '' AND job_id = ?", q.JobID)
 	}
 	// A search by ID finds both noop runs and real ones.
@@ -68,6 +69,7 @@ func runConditions(q api.HistoryQuery) *conditions {
 	return c
 }
 
+// ofResources adds a query's conditions on resources, and returns c.
 func (c *conditions) ofResources(q api.HistoryQuery) *conditions {
 	c.anyOf("changes.outcome", q.Outcomes...)
 	if q.Type != "" {
@@ -82,20 +84,27 @@ func (c *conditions) ofResources(q api.HistoryQuery) *conditions {
 // joinFor chooses the order of the join in a search for changes, which SQLite does badly without statistics. For a rare
 // resource it is fastest to find its changes and sort them. For a common one it is fastest to go through the latest runs.
 func (h *History) joinFor(ctx context.Context, q api.HistoryQuery) (string, error) {
-	const common, fromRuns = 5000, "runs CROSS JOIN changes INDEXED BY changes_by_run"
+	// A resource counts as common if it has this many changes.
+	const common = 5000
+	const fromRuns = "runs CROSS JOIN changes INDEXED BY changes_by_run"
 	if q.Type == "" || len(q.Outcomes) > maxTerms {
 		return fromRuns, nil
 	}
 	var found int
 	c := new(conditions).ofResources(q)
-	err := h.db.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 FROM changes"+c.String()+" LIMIT ?)", append(c.arguments, common)...).Scan(&found)
+	query := "SELECT count(*) FROM (SELECT 1 FROM changes" + c.String() + " LIMIT ?)"
+	c.arguments = append(c.arguments, common)
+	err := h.db.QueryRowContext(ctx, query, c.arguments...).Scan(&found)
 	if found == common {
 		return fromRuns, err
 	}
 	return "changes CROSS JOIN runs NOT INDEXED", err
 }
 
-func list[Row any](ctx context.Context, h *History, q api.HistoryQuery, query string, c *conditions, scan func(*sql.Rows, *Row) error) ([]Row, error) {
+// list checks the limits of q, runs the SQL in query with the arguments of c, and has scan read each row.
+func list[Row any](
+	ctx context.Context, h *History, q api.HistoryQuery, query string, c *conditions, scan func(*sql.Rows, *Row) error,
+) ([]Row, error) {
 	if q.Limit < 0 || q.Limit > api.MaxHistoryRows || max(len(q.Nodes), len(q.Outcomes)) > maxTerms {
 		return nil, rpc.Refuse("a query has a limit of 1 to %d rows, and at most %d nodes or patterns", api.MaxHistoryRows, maxTerms)
 	}
@@ -121,12 +130,13 @@ type Run struct {
 	Place uint64
 }
 
-// Runs answers [api.ListRuns].
+// Runs returns the runs that fit a query, the latest first.
 func (h *History) Runs(ctx context.Context, q api.HistoryQuery) ([]Run, error) {
 	c := runConditions(q)
 	c.anyOf("outcome", q.Outcomes...)
 	c.arguments = append(c.arguments, cmp.Or(q.Limit, api.MaxHistoryRows))
-	return list(ctx, h, q, "SELECT summary, place FROM runs"+c.String()+" ORDER BY finished DESC, id DESC LIMIT ?", c, func(rows *sql.Rows, run *Run) error {
+	query := "SELECT summary, place FROM runs" + c.String() + " ORDER BY finished DESC, id DESC LIMIT ?"
+	return list(ctx, h, q, query, c, func(rows *sql.Rows, run *Run) error {
 		var summary []byte
 		if err := rows.Scan(&summary, &run.Place); err != nil {
 			return err
@@ -135,7 +145,8 @@ func (h *History) Runs(ctx context.Context, q api.HistoryQuery) ([]Run, error) {
 	})
 }
 
-// Changes answers [api.ListChanges]. Those of one run are in the order in which they were made.
+// Changes returns what runs did to the resources that fit a query, the latest run first.
+// Those of one run are in the order in which they were made.
 func (h *History) Changes(ctx context.Context, q api.HistoryQuery) ([]api.PastChange, error) {
 	tables, err := h.joinFor(ctx, q)
 	if err != nil {
@@ -143,7 +154,8 @@ func (h *History) Changes(ctx context.Context, q api.HistoryQuery) ([]api.PastCh
 	}
 	c := runConditions(q).ofResources(q)
 	c.arguments = append(c.arguments, cmp.Or(q.Limit, api.MaxHistoryRows))
-	query := "SELECT node, run_id, finished, resource FROM " + tables + " ON run = id" + c.String() + " ORDER BY finished DESC, id DESC, changes.rowid LIMIT ?"
+	query := "SELECT node, run_id, finished, resource FROM " + tables + " ON run = id" + c.String() +
+		" ORDER BY finished DESC, id DESC, changes.rowid LIMIT ?"
 	return list(ctx, h, q, query, c, func(rows *sql.Rows, change *api.PastChange) error {
 		var resource []byte
 		if err := rows.Scan(&change.Node, &change.RunID, (*storedTime)(&change.Finished), &resource); err != nil {
@@ -153,17 +165,18 @@ func (h *History) Changes(ctx context.Context, q api.HistoryQuery) ([]api.PastCh
 	})
 }
 
-// Quiet answers [api.ListQuiet].
+// Quiet returns the nodes that have not been heard since the query's time.
 func (h *History) Quiet(ctx context.Context, q api.HistoryQuery) ([]api.QuietNode, error) {
 	c := &conditions{}
 	c.add("heard < ?", q.Since.UnixMilli())
 	c.anyOf("node", q.Nodes...)
-	return list(ctx, h, q, "SELECT node, last_run, last_noop_run FROM nodes"+c.String()+" ORDER BY node", c, func(rows *sql.Rows, n *api.QuietNode) error {
+	query := "SELECT node, last_run, last_noop_run FROM nodes" + c.String() + " ORDER BY node"
+	return list(ctx, h, q, query, c, func(rows *sql.Rows, n *api.QuietNode) error {
 		return rows.Scan(&n.Node, (*storedTime)(&n.LastRun), (*storedTime)(&n.LastNoopRun))
 	})
 }
 
-// Counts answers [api.CountRuns].
+// Counts returns how many runs had each status, in each step of time since the query's.
 func (h *History) Counts(ctx context.Context, q api.HistoryQuery) ([]api.RunCount, error) {
 	c := &conditions{}
 	c.add("noop = ? AND start >= ?", q.Noop, q.Since.Truncate(api.CountStep).UnixMilli())

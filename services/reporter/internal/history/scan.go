@@ -21,9 +21,10 @@ func latestRunOf(node string) string {
 	return "(SELECT id FROM (" + lastOf("0") + " UNION ALL " + lastOf("1") + ") ORDER BY finished DESC, id DESC LIMIT 1)"
 }
 
-// Scan answers [api.ScanRuns].
+// Scan returns one page of runs, starting with the one that was stored last.
 func (h *History) Scan(ctx context.Context, scan api.RunScan) ([]api.StoredRun, error) {
 	c := &conditions{}
+	// This keeps the WHERE clause valid if no other condition is added.
 	c.add("TRUE")
 	if scan.After != (api.RunKey{}) {
 		// A page ends at a run and not at an ID, since the next page may come from another instance's file.
@@ -53,7 +54,7 @@ func (h *History) Scan(ctx context.Context, scan api.RunScan) ([]api.StoredRun, 
 	return h.storedRuns(ctx, scan.StoredSince, query, append(c.arguments, api.RunsPerCall)...)
 }
 
-// Latest answers [api.LatestRuns]. It leaves out the runs that were stored before a time.
+// Latest returns the latest run of each of some nodes. It leaves out the runs that were stored before a time.
 func (h *History) Latest(ctx context.Context, nodes []string, since time.Time) ([]api.StoredRun, error) {
 	encoded, err := encodeNodes(nodes)
 	if err != nil {

@@ -26,11 +26,13 @@ func (h *History) Shrink(ctx context.Context, maxSize int64) error {
 		if err != nil || size <= maxSize {
 			return err
 		}
-		result, err := h.db.ExecContext(ctx, "DELETE FROM runs WHERE id IN (SELECT id FROM runs ORDER BY id LIMIT ?) AND id < (SELECT max(id) FROM runs)", shrinkStep)
+		const dropOldest = "DELETE FROM runs WHERE id IN (SELECT id FROM runs ORDER BY id LIMIT ?) AND id < (SELECT max(id) FROM runs)"
+		result, err := h.db.ExecContext(ctx, dropOldest, shrinkStep)
 		if err != nil {
 			return err
 		}
-		if dropped, _ := result.RowsAffected(); dropped == 0 { // This never fails with this driver.
+		// RowsAffected never fails with this driver.
+		if dropped, _ := result.RowsAffected(); dropped == 0 {
 			return nil
 		}
 	}

@@ -20,6 +20,7 @@ type sharedState struct {
 	IsCustom bool `json:"custom,omitempty"`
 	// Refusal holds the errors of a rules file that was refused after these rules were loaded.
 	Refusal []string `json:"refusal,omitempty"`
+	// A place is a sequence number in the record, the stream of stored events.
 	// Every event up to Place has been checked. Epoch counts how often the record was lost, which starts its places over.
 	Place uint64 `json:"place"`
 	Epoch int    `json:"epoch,omitempty"`
@@ -38,38 +39,42 @@ func (e *Engine) Use(ctx context.Context, file File) error {
 // load stores a file's rules. The default rules never replace those of a file, since a reporter that was started without
 // --rules must not switch off everyone's alerts.
 func (e *Engine) load(ctx context.Context, file File) (sharedState, error) {
-	stored, err := e.shared.Update(ctx, sharedKey, func(c *sharedState, exists bool) (bool, error) {
+	stored, err := e.shared.Update(ctx, sharedKey, func(shared *sharedState, exists bool) (bool, error) {
 		record, err := e.bus.JetStream.Stream(ctx, events.StreamRecord)
 		if err != nil {
 			return false, err
 		}
 		end := record.CachedInfo().State.LastSeq
 		offered := file
-		if file.isDefault && c.IsCustom {
-			offered = File{rules: c.Rules, reports: c.Reports, isCustom: true}
+		if file.isDefault && shared.IsCustom {
+			offered = File{rules: shared.Rules, reports: shared.Reports, isCustom: true}
 		} else {
-			c.Refusal = nil
+			shared.Refusal = nil
 		}
 		if !exists {
-			c.Place = end
-		} else if c.Place > end {
-			*c = sharedState{Place: end, Epoch: c.Epoch + 1}
+			shared.Place = end
+		} else if shared.Place > end {
+			// The record is shorter than what has been checked, so it was lost or restored.
+			*shared = sharedState{Place: end, Epoch: shared.Epoch + 1}
 		}
 		rules := slices.Clone(offered.rules)
 		for i, r := range rules {
-			rules[i].After, rules[i].Since = end, e.cfg.now().UTC()
-			for _, old := range c.Rules {
+			// A rule comes into force now, unless it differs from an old one in nothing but its actions.
+			rules[i].After = end
+			rules[i].Since = e.cfg.now().UTC()
+			for _, old := range shared.Rules {
 				r.After = old.After
 				r.Since = old.Since
 				r.Actions = old.Actions
 				if reflect.DeepEqual(r, old) {
-					rules[i].After, rules[i].Since = old.After, old.Since
+					rules[i].After = old.After
+					rules[i].Since = old.Since
 				}
 			}
 		}
-		c.Rules = rules
-		c.Reports = offered.reports
-		c.IsCustom = offered.isCustom
+		shared.Rules = rules
+		shared.Reports = offered.reports
+		shared.IsCustom = offered.isCustom
 		return true, nil
 	})
 	if err == nil && file.isDefault && stored.IsCustom {
@@ -85,42 +90,43 @@ func (e *Engine) load(ctx context.Context, file File) (sharedState, error) {
 
 // Refuse stores the errors of a rules file, which listings of alerts show until a valid file is used.
 func (e *Engine) Refuse(ctx context.Context, mistakes []string) error {
-	_, err := e.shared.Update(ctx, sharedKey, func(c *sharedState, exists bool) (bool, error) {
-		c.Refusal = mistakes
+	_, err := e.shared.Update(ctx, sharedKey, func(shared *sharedState, exists bool) (bool, error) {
+		shared.Refusal = mistakes
 		return exists, nil
 	})
 	return err
 }
 
 // aliveInterval returns how often the reporters update Alive, or zero if no rule needs it.
-func (c sharedState) aliveInterval() (pulse time.Duration) {
-	for _, r := range c.Rules {
-		if own := min(r.Period/8, time.Minute); r.When == silent && (pulse == 0 || own < pulse) {
-			pulse = own
+func (shared sharedState) aliveInterval() (interval time.Duration) {
+	for _, r := range shared.Rules {
+		needed := min(r.Period/8, time.Minute)
+		if r.When == silent && (interval == 0 || needed < interval) {
+			interval = needed
 		}
 	}
-	return pulse
+	return interval
 }
 
 // checkpoint stores how far the record has been checked, and detects a time in which no reporter was running.
 func (e *Engine) checkpoint(ctx context.Context) error {
-	const missedPulses = 4
-	stored, err := e.shared.Update(ctx, sharedKey, func(c *sharedState, exists bool) (bool, error) {
+	const maxMissedUpdates = 4
+	stored, err := e.shared.Update(ctx, sharedKey, func(shared *sharedState, exists bool) (bool, error) {
 		if !exists {
-			*c = e.sharedCopy
+			*shared = e.sharedCopy
 		}
 		now := e.cfg.now().UTC()
-		pulse := c.aliveInterval()
-		isPulseDue := pulse > 0 && now.Sub(c.Alive) >= pulse
-		if isPulseDue {
-			if now.Sub(c.Alive) > missedPulses*pulse {
-				c.Resumed = now
+		interval := shared.aliveInterval()
+		isAliveDue := interval > 0 && now.Sub(shared.Alive) >= interval
+		if isAliveDue {
+			if now.Sub(shared.Alive) > maxMissedUpdates*interval {
+				shared.Resumed = now
 			}
-			c.Alive = now
+			shared.Alive = now
 		}
-		hasMoved := e.place > c.Place
-		c.Place = max(c.Place, e.place)
-		return isPulseDue || hasMoved, nil
+		hasMoved := e.place > shared.Place
+		shared.Place = max(shared.Place, e.place)
+		return isAliveDue || hasMoved, nil
 	})
 	if err == nil {
 		e.sharedCopy = stored

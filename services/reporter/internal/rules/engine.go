@@ -66,7 +66,8 @@ type Engine struct {
 	isSurveyed bool
 	// isCountDue says that a node has newly failed or changed, so the rules about many nodes must be checked again.
 	isCountDue bool
-	place      uint64
+	// place is the sequence number up to which this engine has applied the record.
+	place uint64
 	// moved is closed and replaced whenever place changes.
 	moved chan struct{}
 }
@@ -109,10 +110,12 @@ func Start(ctx context.Context, s *bus.Service, cfg Config) (e *Engine, err erro
 	if e.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
 	}
-	if e.states, err = store.OpenTable[state](ctx, s.JetStream, store.NewBucket("BUNRAKU_ALERTS", "reporter: each node's open alerts", 0)); err != nil {
+	states := store.NewBucket("BUNRAKU_ALERTS", "reporter: each node's open alerts", 0)
+	if e.states, err = store.OpenTable[state](ctx, s.JetStream, states); err != nil {
 		return nil, err
 	}
-	if e.shared, err = store.OpenTable[sharedState](ctx, s.JetStream, store.NewBucket("BUNRAKU_RULES", "reporter: the rules in force, and their place on the record", 0)); err != nil {
+	shared := store.NewBucket("BUNRAKU_RULES", "reporter: the rules in force, and their place on the record", 0)
+	if e.shared, err = store.OpenTable[sharedState](ctx, s.JetStream, shared); err != nil {
 		return nil, err
 	}
 	// A row that cannot be read must not stop all alerts. The rules make it anew from what comes next.
@@ -205,6 +208,7 @@ func (e *Engine) applyBatch(ctx context.Context, batch []bus.Recorded) error {
 	})
 }
 
+// applyEvent applies the rules to one event. If that is a new report, it also queues it for the actions that take every report.
 func (e *Engine) applyEvent(ctx context.Context, event bus.Recorded) error {
 	payload, err := e.payload(ctx, event.Event)
 	if errors.Is(err, events.ErrPermanent) {
@@ -227,7 +231,8 @@ func (e *Engine) applyEvent(ctx context.Context, event bus.Recorded) error {
 	}
 	s := e.subject(event.Node)
 	report, isReport := payload.(events.Report)
-	s.noteEvent(event.Type, event.Stored, isReport && !report.Noop)
+	isRealRun := isReport && !report.Noop
+	s.noteEvent(event.Type, event.Stored, isRealRun)
 	// Another reporter has already handled an old event. It is handled again only if the node counts as silent, since that alert
 	// may have been raised just before the event was seen.
 	isNew := event.Place > e.sharedCopy.Place
@@ -242,9 +247,11 @@ func (e *Engine) applyEvent(ctx context.Context, event bus.Recorded) error {
 	}
 	id := rpc.Token(event.Source + " " + event.ID)
 	err = e.change(ctx, s, event, func(d *draft) {
-		if !e.hasChangedAfter(d.state, event.Place-1) && !slices.Contains(d.Causes, id) {
+		isApplied := e.hasChangedAfter(d.state, event.Place-1) || slices.Contains(d.Causes, id)
+		if !isApplied {
 			d.judge(e.sharedCopy.Rules, payload)
-			d.Causes = append(d.Causes[max(len(d.Causes)+1-maxCauses, 0):], id)
+			excess := max(len(d.Causes)+1-maxCauses, 0)
+			d.Causes = append(d.Causes[excess:], id)
 		}
 	})
 	e.isCountDue = e.isCountDue || s.isCountedSince(event.Stored)
@@ -281,9 +288,12 @@ func (e *Engine) change(ctx context.Context, s *subject, cause bus.Recorded, edi
 	for {
 		d := newDraft(s.state, cause, e.cfg.now().UTC(), e.bus.Source())
 		edit(d)
-		isNewNode := s.revision == 0 && cause.Node != ""
-		if d.err != nil || !isNewNode && isEquivalent(s.state, d.state) {
+		if d.err != nil {
 			return d.err
+		}
+		isNewNode := s.revision == 0 && cause.Node != ""
+		if !isNewNode && isEquivalent(s.state, d.state) {
+			return nil
 		}
 		if !e.hasChangedAfter(d.state, cause.Place) {
 			d.Epoch = e.sharedCopy.Epoch
@@ -305,9 +315,14 @@ func (e *Engine) change(ctx context.Context, s *subject, cause bus.Recorded, edi
 	}
 }
 
+// isEquivalent reports whether two states differ in nothing that is worth a write.
 func isEquivalent(a, b state) bool {
-	return a.Environment == b.Environment && a.Revoked.Equal(b.Revoked) && len(a.Pending) == len(b.Pending) &&
-		(len(a.Marks)+len(b.Marks) == 0 || reflect.DeepEqual(a.Marks, b.Marks))
+	if a.Environment != b.Environment || !a.Revoked.Equal(b.Revoked) || len(a.Pending) != len(b.Pending) {
+		return false
+	}
+	// To DeepEqual, a nil map differs from an empty one.
+	haveNoMarks := len(a.Marks) == 0 && len(b.Marks) == 0
+	return haveNoMarks || reflect.DeepEqual(a.Marks, b.Marks)
 }
 
 // swap stores a state unless another reporter has changed it meanwhile. Either way it reads back the stored state.
@@ -358,7 +373,8 @@ func (e *Engine) afterCatchingUp(ctx context.Context, work func() error) error {
 	if err != nil {
 		return err
 	}
-	for timeout := time.After(catchUpTime); ; {
+	timeout := time.After(catchUpTime)
+	for {
 		var place uint64
 		var moved chan struct{}
 		err := e.withLock(ctx, func() error {

@@ -28,6 +28,7 @@ func Default(maxChanges int) File {
 	return File{rules: inForce(builtIn(maxChanges)), isDefault: true}
 }
 
+// inForce drops the rules that are turned off, by "enabled: false" or by a negative limit.
 func inForce(rules []rule) []rule {
 	return slices.DeleteFunc(rules, func(r rule) bool { return r.isOff || r.Count < 0 })
 }
@@ -54,6 +55,7 @@ func Parse(path string, text []byte, maxChanges int) (File, error) {
 		}
 	}
 	if parts["reports"] != nil {
+		// The type of an action that has a mistake is not known, so it is checked only if there has been none.
 		isValid := p.Mistakes() == 0
 		file.reports = p.actionList(parts["reports"])
 		for _, name := range file.reports {

@@ -37,6 +37,7 @@ func (k kind) keys() (needed, allowed []string) {
 	case nodesHeld, duplicateNode, certificateExpired, storeUnwritable, diskLow, recordFull, storeDamaged:
 		return nil, []string{"name", "actions", "enabled"}
 	case resourceFailed, resourceChanged:
+		// These take the selectors, and need no other key.
 	case tooManyChanges:
 		needed = []string{"more_than"}
 	case nodesFailing, nodesChanging:
@@ -49,7 +50,8 @@ func (k kind) keys() (needed, allowed []string) {
 	default:
 		selectors = nil
 	}
-	return needed, slices.Concat([]string{"name", "when"}, needed, selectors, []string{"nodes", "environments", "noop", "actions", "enabled"})
+	common := []string{"nodes", "environments", "noop", "actions", "enabled"}
+	return needed, slices.Concat([]string{"name", "when"}, needed, selectors, common)
 }
 
 // rules adds a list of rules to the built-in ones. One with the name of a built-in rule amends it.
@@ -64,7 +66,8 @@ func (p *parser) rules(list *yaml.Node, rules []rule) []rule {
 			p.Fail(item, "there is already a rule named %s, on line %d", r.Name, line)
 		}
 		lines[r.Name] = item.Line
-		if i := slices.IndexFunc(rules, func(other rule) bool { return other.Name == r.Name }); i >= 0 {
+		hasSameName := func(other rule) bool { return other.Name == r.Name }
+		if i := slices.IndexFunc(rules, hasSameName); i >= 0 {
 			rules[i] = r
 		} else {
 			rules = append(rules, r)
@@ -73,10 +76,12 @@ func (p *parser) rules(list *yaml.Node, rules []rule) []rule {
 	return rules
 }
 
+// rule reads one rule. ok is false if its name or its kind is wrong, so that its other keys cannot be read.
 func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 	// The kind decides which keys are allowed, so it is read first, with a parser whose errors are thrown away.
 	given := new(parser).Fields(n, "", nil)
-	name, when := given["name"], given["when"]
+	name := given["name"]
+	when := given["when"]
 	var builtInNames []string
 	for _, b := range builtIn(0) {
 		builtInNames = append(builtInNames, b.Name)
@@ -85,31 +90,35 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 	before := p.Mistakes()
 	switch {
 	case isBuiltIn:
-		r = earlier[slices.IndexFunc(earlier, func(b rule) bool { return b.Name == name.Value })]
+		index := slices.IndexFunc(earlier, func(b rule) bool { return b.Name == name.Value })
+		r = earlier[index]
 		if when != nil && kind(when.Value) != r.When {
 			p.Fail(when, "%s is a built-in rule of the kind %s; give this one another name", r.Name, r.When)
 			return r, false
 		}
 	case name == nil || when == nil:
+		// The key may only be misspelt, so any key that no kind of rule has is reported first.
 		var known []string
 		for _, k := range kindNames() {
 			_, allowed := kind(k).keys()
 			known = append(known, allowed...)
 		}
-		p.Fields(n, "a rule", slices.Compact(slices.Sorted(slices.Values(known))))
+		slices.Sort(known)
+		p.Fields(n, "a rule", slices.Compact(known))
 		if p.Mistakes() > before {
 			return r, false
 		}
 		if name == nil {
 			p.Fail(n, "a rule needs a 'name'")
 		} else {
-			p.Fail(n, "%.60q is no built-in rule, so it needs a 'when'%s", name.Value, cmp.Or(diag.Suggest(name.Value, builtInNames), yamlfile.Hint("", kindNames())))
+			hint := cmp.Or(diag.Suggest(name.Value, builtInNames), yamlfile.Hint("", kindNames()))
+			p.Fail(n, "%.60q is no built-in rule, so it needs a 'when'%s", name.Value, hint)
 		}
 		return r, false
 	case !slices.Contains(kindNames(), when.Value):
 		p.Fail(when, "%.60q is not a kind of rule%s", when.Value, yamlfile.Hint(when.Value, kindNames()))
 		return r, false
-	case name.Value == "" || len(name.Value) > maxName || !madeOf(strings.ToLower(name.Value), "-."):
+	case name.Value == "" || len(name.Value) > maxName || !isName(name.Value, "-."):
 		p.Fail(name, "a rule's name is up to %d letters, digits, '-', '_' and '.'", maxName)
 		return r, false
 	default:
@@ -130,16 +139,20 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 		p.set(&r, key, values[key])
 	}
 	isPattern := func(node string) bool { return strings.ContainsAny(node, "*?[") }
-	if n := len(r.Nodes); p.Mistakes() == before && r.isAboutMany() && 0 < n && n < r.Count && !slices.ContainsFunc(r.Nodes, isPattern) {
-		p.Fail(values["at_least"], "at_least is %d, and the rule covers only %d", r.Count, n)
+	// A rule that names fewer nodes than its limit could never raise an alert.
+	hasOnlyNames := len(r.Nodes) > 0 && !slices.ContainsFunc(r.Nodes, isPattern)
+	canNeverRaise := r.isAboutMany() && hasOnlyNames && len(r.Nodes) < r.Count
+	if canNeverRaise && p.Mistakes() == before {
+		p.Fail(values["at_least"], "at_least is %d, and the rule covers only %d", r.Count, len(r.Nodes))
 	}
 	return r, true
 }
 
+// madeOf reports whether a text has only lower-case letters, digits, underscores and the extra characters.
 func madeOf(text, extra string) bool { return strings.Trim(text, lowerCase+extra) == "" }
 
-// unless returns a check for [parser.texts] that gives the objection for each text that is not valid.
-func unless(isValid func(string) bool, objection string) func(string) string {
+// objectUnless returns a check for [yamlfile.Parser.Texts] that gives the objection for each text that is not valid.
+func objectUnless(isValid func(string) bool, objection string) func(string) string {
 	return func(text string) string {
 		if isValid(text) {
 			return ""
@@ -148,37 +161,50 @@ func unless(isValid func(string) bool, objection string) func(string) string {
 	}
 }
 
+// isName is like [madeOf], but allows upper-case letters too.
+func isName(text, extra string) bool { return madeOf(strings.ToLower(text), extra) }
+
+func isNodePattern(pattern string) bool {
+	_, err := path.Match(pattern, "")
+	return err == nil && madeOf(pattern, "-.*?[]^")
+}
+
+func isEnvironmentName(text string) bool { return isName(text, "-") }
+
+func isClassPattern(class string) bool { return isName(strings.ReplaceAll(class, "::", ""), "*-") }
+
+// isReference reports whether a text is one reference, such as Apache::Vhost[shop], and not a list of them.
+func isReference(ref string) bool {
+	typ, _, _ := strings.Cut(ref, "[")
+	hasType := typ != "" && isName(typ, ":*-")
+	return hasType && strings.HasSuffix(ref, "]") && !strings.Contains(ref, "], ")
+}
+
+// set reads the value of one key into a rule.
 func (p *parser) set(r *rule, key string, n *yaml.Node) {
-	named := func(extra string) func(string) bool {
-		return func(text string) bool { return madeOf(strings.ToLower(text), extra) }
-	}
 	switch key {
 	case "nodes":
-		r.Nodes = p.Texts(n, unless(func(pattern string) bool {
-			_, err := path.Match(pattern, "")
-			return err == nil && madeOf(pattern, "-.*?[]^")
-		}, "fits no node: give a name in lower case, or a pattern with *, ? and [...]"))
+		r.Nodes = p.Texts(n, objectUnless(isNodePattern, "fits no node: give a name in lower case, or a pattern with *, ? and [...]"))
 	case "environments":
-		r.Environments = p.Texts(n, unless(named("-"), "is not the name of an environment"))
+		r.Environments = p.Texts(n, objectUnless(isEnvironmentName, "is not the name of an environment"))
 	case "type":
 		r.Resources.Types = p.Texts(n, func(typ string) string {
 			// Reports have no entry for a stage, a class or a defined resource.
 			if strings.Contains(typ, "::") || strings.EqualFold(typ, "class") || strings.EqualFold(typ, "stage") {
 				return "only contains resources, and never fails or changes itself: use 'class' or 'container'"
 			}
-			return unless(named(""), "is not the name of a type, such as service")(typ)
+			if !isName(typ, "") {
+				return "is not the name of a type, such as service"
+			}
+			return ""
 		})
 	case "title":
-		r.Resources.Titles = p.Texts(n, func(string) string { return "" })
+		acceptAny := func(string) string { return "" }
+		r.Resources.Titles = p.Texts(n, acceptAny)
 	case "class":
-		r.Resources.Classes = p.Texts(n, unless(func(class string) bool {
-			return named("*-")(strings.ReplaceAll(class, "::", ""))
-		}, "is not the name of a class, such as profile::web"))
+		r.Resources.Classes = p.Texts(n, objectUnless(isClassPattern, "is not the name of a class, such as profile::web"))
 	case "container":
-		r.Resources.Containers = p.Texts(n, unless(func(ref string) bool {
-			typ, _, _ := strings.Cut(ref, "[")
-			return typ != "" && named(":*-")(typ) && strings.HasSuffix(ref, "]") && !strings.Contains(ref, "], ")
-		}, "is not a reference, such as Apache::Vhost[shop]"))
+		r.Resources.Containers = p.Texts(n, objectUnless(isReference, "is not a reference, such as Apache::Vhost[shop]"))
 	case "actions":
 		r.Actions = p.actionList(n)
 	case "noop":
@@ -212,6 +238,7 @@ func (p *parser) boolean(key string, n *yaml.Node) (value bool) {
 	return value
 }
 
+// number reads a whole number, which must be least or more.
 func (p *parser) number(key string, n *yaml.Node, least int) int {
 	value, err := strconv.Atoi(n.Value)
 	if err != nil || value < least {
@@ -220,6 +247,7 @@ func (p *parser) number(key string, n *yaml.Node, least int) int {
 	return value
 }
 
+// period reads a length of time, as Go writes one or as a number of days, such as 7d.
 func (p *parser) period(key string, n *yaml.Node) time.Duration {
 	period, err := time.ParseDuration(n.Value)
 	if digits, inDays := strings.CutSuffix(n.Value, "d"); inDays {

@@ -24,17 +24,17 @@ type lastSeen struct{ enrolled, revoked, anyRun, realRun time.Time }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
-func (h *lastSeen) noteEvent(t events.Type, at time.Time, isRealRun bool) {
+func (seen *lastSeen) noteEvent(t events.Type, at time.Time, isRealRun bool) {
 	switch t {
 	case events.TypeNodeEnrolled:
-		h.enrolled = latest(h.enrolled, at)
+		seen.enrolled = latest(seen.enrolled, at)
 	case events.TypeNodeRevoked:
-		h.revoked = latest(h.revoked, at)
+		seen.revoked = latest(seen.revoked, at)
 	case events.TypeReportStored:
-		h.anyRun = latest(h.anyRun, at)
+		seen.anyRun = latest(seen.anyRun, at)
 	}
 	if isRealRun {
-		h.realRun = latest(h.realRun, at)
+		seen.realRun = latest(seen.realRun, at)
 	}
 }
 
@@ -46,6 +46,7 @@ func (s *subject) isInFleet() bool {
 	return s.enrolled.After(s.revoked) || s.anyRun.After(s.revoked.Add(lateReportTime))
 }
 
+// isCountedSince reports whether a rule about many nodes has counted this one, as failing or changing, at or after a time.
 func (s *subject) isCountedSince(t time.Time) bool {
 	for _, m := range s.state.Marks {
 		if !m.Counted.Before(t) {
@@ -58,26 +59,35 @@ func (s *subject) isCountedSince(t time.Time) bool {
 // countsTowardsRaising reports whether a node counts as failing for a rule whose alert is not open.
 func (e *Engine) countsTowardsRaising(s *subject) bool {
 	return slices.ContainsFunc(e.sharedCopy.Rules, func(r rule) bool {
-		return r.When == nodesFailing && !s.state.Marks[r.key()].Counted.IsZero() && e.subject("").state.Marks[r.key()].Alert == nil
+		if r.When != nodesFailing || s.state.Marks[r.key()].Counted.IsZero() {
+			return false
+		}
+		fleet := e.subject("")
+		return fleet.state.Marks[r.key()].Alert == nil
 	})
 }
 
+// isSilent reports whether a node has an open alert for not having run.
 func (e *Engine) isSilent(s *subject) bool {
-	return slices.ContainsFunc(e.sharedCopy.Rules, func(r rule) bool { return r.When == silent && s.state.Marks[r.key()].Alert != nil })
+	isOpenSilence := func(r rule) bool { return r.When == silent && s.state.Marks[r.key()].Alert != nil }
+	return slices.ContainsFunc(e.sharedCopy.Rules, isOpenSilence)
 }
 
 // survey reads from the record when each node last enrolled, reported or was revoked. It does so once, when a rule first needs
 // it, and reads only headers.
 func (e *Engine) survey(ctx context.Context) error {
-	if e.isSurveyed || !slices.ContainsFunc(e.sharedCopy.Rules, func(r rule) bool { return r.When == silent || r.Percent > 0 }) {
+	needsSurvey := func(r rule) bool { return r.When == silent || r.Percent > 0 }
+	if e.isSurveyed || !slices.ContainsFunc(e.sharedCopy.Rules, needsSurvey) {
 		return nil
 	}
 	for _, t := range []events.Type{events.TypeNodeRevoked, events.TypeNodeEnrolled, events.TypeReportStored} {
 		all := events.RecordSubject(t, ">")
 		config := jetstream.ConsumerConfig{FilterSubject: all, DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true}
 		err := scan.Stream(ctx, e.record, config, math.MaxUint64, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-			s := e.subject(strings.TrimPrefix(msg.Subject(), strings.TrimSuffix(all, ">")))
-			s.noteEvent(t, meta.Timestamp, false)
+			node := strings.TrimPrefix(msg.Subject(), strings.TrimSuffix(all, ">"))
+			s := e.subject(node)
+			const isKnownToBeReal = false
+			s.noteEvent(t, meta.Timestamp, isKnownToBeReal)
 			// Headers do not say whether the run was noop. Counting it as a real run can only delay an alert, and never raise a false one.
 			if t == events.TypeReportStored && s.realRun.IsZero() {
 				s.realRun = slices.MinFunc([]time.Time{meta.Timestamp, e.started}, time.Time.Compare)
@@ -105,7 +115,9 @@ func (e *Engine) judgeSilence(d *draft, s *subject, now time.Time) {
 		} else if s.anyRun.After(last) {
 			what = "no run but noop ones"
 		}
-		if now.Sub(latest(last, s.enrolled, r.Since, e.sharedCopy.Resumed)) <= r.Period {
+		// Silence does not count from before the node enrolled, the rule came into force, or an outage of the server ended.
+		silentSince := latest(last, s.enrolled, r.Since, e.sharedCopy.Resumed)
+		if now.Sub(silentSince) <= r.Period {
 			continue
 		}
 		message := fmt.Sprintf("%s for more than %s", what, formatPeriod(r.Period))
@@ -148,20 +160,24 @@ func (e *Engine) count(ctx context.Context) error {
 	return err
 }
 
+// judgeMany raises or clears the fleet's alert for one rule, by how many nodes have failed or changed within its period.
 func (e *Engine) judgeMany(d *draft, r rule) {
 	var counted []string
 	covered := 0
 	key := r.key()
 	start := d.now.Add(-r.Period)
 	for node, s := range e.subjects {
-		if m := s.state.Marks[key]; m.Counted.After(start) && r.covers(node, m.environmentOr(s.state.Environment)) {
+		m := s.state.Marks[key]
+		if m.Counted.After(start) && r.covers(node, m.environmentOr(s.state.Environment)) {
 			counted = append(counted, node)
 			covered++
 		} else if r.Percent > 0 && s.isInFleet() && r.covers(node, s.state.Environment) {
 			covered++
 		}
 	}
-	if len(counted) < max(r.Count, 1) || float64(100*len(counted)) < r.Percent*float64(covered) {
+	isBelowCount := len(counted) < max(r.Count, 1)
+	isBelowPercent := float64(100*len(counted)) < r.Percent*float64(covered)
+	if isBelowCount || isBelowPercent {
 		d.clear(key, "fewer nodes count than the limit")
 		return
 	}
@@ -174,7 +190,9 @@ func (e *Engine) judgeMany(d *draft, r rule) {
 		verb = "changed"
 	}
 	slices.Sort(counted)
-	d.raise(r, fmt.Sprintf("%s nodes %s within %s: %s", number, verb, formatPeriod(r.Period), summariseNames(counted, len(counted))), counted[:min(len(counted), maxNamed)]...)
+	message := fmt.Sprintf("%s nodes %s within %s: %s", number, verb, formatPeriod(r.Period), summariseNames(counted, len(counted)))
+	named := counted[:min(len(counted), maxNamed)]
+	d.raise(r, message, named...)
 }
 
 // formatPeriod writes a length of time as a rules file would.

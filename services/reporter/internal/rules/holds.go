@@ -17,7 +17,8 @@ func (d *draft) judgeHold(r rule, hold events.Hold) {
 	}
 	delete(messages, hold.JobID)
 	if d.cause.Type == events.TypeHoldStarted && len(hold.Nodes) > 0 {
-		messages[hold.JobID] = fmt.Sprintf("the job %s keeps its code from %s, since %s", hold.JobID, summariseNames(hold.Nodes, hold.Count), hold.Reason)
+		nodes := summariseNames(hold.Nodes, hold.Count)
+		messages[hold.JobID] = fmt.Sprintf("the job %s keeps its code from %s, since %s", hold.JobID, nodes, hold.Reason)
 	}
 	if len(messages) == 0 {
 		d.clear(r.key(), hold.Reason)

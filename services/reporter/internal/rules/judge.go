@@ -42,11 +42,13 @@ func (d *draft) judge(rules []rule, payload any) {
 	report, isReport := payload.(events.Report)
 	if isReport {
 		environment = cmp.Or(bus.ClipTo(report.Environment, maxRef), environment)
+		// A noop run may only be trying another environment, so it does not move the node there.
 		if !report.Noop || d.Environment == "" {
 			d.Environment = environment
 		}
 	}
 	for _, r := range rules {
+		// A rule does not apply to events from before it came into force.
 		if d.cause.Place <= r.After {
 			continue
 		}
@@ -114,34 +116,36 @@ func (d *draft) adopt(r rule, alert events.Alert) {
 	d.Pending = append(d.Pending, pendingEvent{Event: d.cause.Event, After: d.cause.Place - 1, Actions: r.Actions})
 }
 
+// judgeRun applies one rule to a run's report. A run that neither breaks the rule nor shows that the trouble is over leaves
+// the alert as it is.
 func (d *draft) judgeRun(r rule, report events.Report) {
 	// A run that could not start, or was cut short, clears no alert.
 	isComplete := report.Error == nil && !report.Halted
-	conclude := func(isBroken bool, message func() string, isHealthy bool, reason string) {
-		if isBroken {
-			d.raise(r, message())
-		} else if isHealthy {
-			d.clear(r.key(), reason)
-		}
-	}
-	failure := func() string { return describeFailure(report) }
 	hasFailed := report.Status == events.StatusFailed
 	switch r.When {
 	case runFailed:
 		// A good run on the cached catalog does not show that code which failed to compile has been fixed.
-		isUnproven := d.mayStillFail(r, report, isComplete) || report.Cached && d.Marks[r.key()].FailedAsAWhole
-		conclude(hasFailed && !report.Halted, failure, !hasFailed && !isUnproven, "a run succeeded")
+		mayStillNotCompile := report.Cached && d.Marks[r.key()].FailedAsAWhole
+		mayStillFail := d.mayStillFail(r, report, isComplete)
 		if hasFailed && !report.Halted {
-			d.edit(r, func(m *ruleMemory) { m.FailedAsAWhole = report.Error != nil || report.Cached && m.FailedAsAWhole })
+			d.raise(r, describeFailure(report))
+			d.edit(r, func(m *ruleMemory) { m.FailedAsAWhole = report.Error != nil || mayStillNotCompile })
+		} else if !hasFailed && !mayStillFail && !mayStillNotCompile {
+			d.clear(r.key(), "a run succeeded")
 		}
 	case runCached:
-		because := func() string {
-			return "it is on its cached catalog: " + cmp.Or(report.CachedBecause, "the run's log says why")
-		}
 		// A hold and a failure have alerts of their own.
-		conclude(report.Cached && isComplete && report.Held == nil, because, !report.Cached && isComplete, "a run had a new catalog")
+		if report.Cached && isComplete && report.Held == nil {
+			d.raise(r, "it is on its cached catalog: "+cmp.Or(report.CachedBecause, "the run's log says why"))
+		} else if !report.Cached && isComplete {
+			d.clear(r.key(), "a run had a new catalog")
+		}
 	case runHalted:
-		conclude(report.Halted, failure, isComplete, "a run was not halted")
+		if report.Halted {
+			d.raise(r, describeFailure(report))
+		} else if isComplete {
+			d.clear(r.key(), "a run was not halted")
+		}
 	case tooManyChanges:
 		changed := r.pick(report, r.hasChanged)
 		n := len(changed)
@@ -149,25 +153,39 @@ func (d *draft) judgeRun(r rule, report events.Report) {
 			changed = nil
 		}
 		isUnproven := d.leftOutByTags(r, report, changed)
-		conclude(n > r.Count, func() string { return fmt.Sprintf("%d resources changed, and the limit is %d", n, r.Count) },
-			isComplete && !isUnproven, "a run kept within the limit")
+		if n > r.Count {
+			d.raise(r, fmt.Sprintf("%d resources changed, and the limit is %d", n, r.Count))
+		} else if isComplete && !isUnproven {
+			d.clear(r.key(), "a run kept within the limit")
+		}
 	case drift:
 		corrected := r.pick(report, r.wasCorrected)
 		isUnproven := d.leftOutByTags(r, report, corrected)
-		conclude(len(corrected) > 0, func() string { return summariseNames(corrected, len(corrected)) + " had drifted" },
-			isComplete && !isUnproven && d.Marks[r.key()].DriftRun != d.cause.RunID, "a run found no drift")
+		foundHandEdits := d.Marks[r.key()].DriftRun == d.cause.RunID
+		if len(corrected) > 0 {
+			d.raise(r, summariseNames(corrected, len(corrected))+" had drifted")
+		} else if isComplete && !isUnproven && !foundHandEdits {
+			d.clear(r.key(), "a run found no drift")
+		}
 	case resourceChanged:
 		changed := r.pick(report, r.hasChanged)
 		isUnproven := d.leftOutByTags(r, report, changed)
-		conclude(len(changed) > 0, func() string { return summariseNames(changed, len(changed)) + " changed" }, isComplete && !isUnproven, "a run changed no such resource")
+		if len(changed) > 0 {
+			d.raise(r, summariseNames(changed, len(changed))+" changed")
+		} else if isComplete && !isUnproven {
+			d.clear(r.key(), "a run changed no such resource")
+		}
 	case resourceFailed:
-		d.follow(r, report, isComplete, r.pick(report, isFailed), 1, "failed", "no such resource fails any more")
+		const runsInARow = 1
+		d.follow(r, report, isComplete, r.pick(report, isFailed), runsInARow, "failed", "no such resource fails any more")
 	case correctedRepeatedly:
-		d.follow(r, report, isComplete, r.pick(report, r.wasCorrected), r.Count,
-			fmt.Sprintf("had to be corrected in %d runs in a row", r.Count), "no resource keeps being corrected")
+		fault := fmt.Sprintf("had to be corrected in %d runs in a row", r.Count)
+		d.follow(r, report, isComplete, r.pick(report, r.wasCorrected), r.Count, fault, "no resource keeps being corrected")
 	case nodesFailing:
 		isUnproven := d.mayStillFail(r, report, isComplete)
-		if r.Resources.isEmpty() && hasFailed || len(r.pick(report, isFailed)) > 0 {
+		// A rule that selects no resources counts any run that has failed.
+		countsAsAWhole := r.Resources.isEmpty() && hasFailed
+		if countsAsAWhole || len(r.pick(report, isFailed)) > 0 {
 			d.edit(r, func(m *ruleMemory) { m.Counted = d.cause.Stored })
 		} else if isComplete && !isUnproven {
 			delete(d.Marks, r.key())
@@ -182,12 +200,15 @@ func (d *draft) judgeRun(r rule, report events.Report) {
 }
 
 // follow keeps the rule's alert open while any resource has been at fault in limit runs in a row.
+// fault ends the alert's message, and reason is given when the alert is cleared.
 func (d *draft) follow(r rule, report events.Report, isComplete bool, atFault []string, limit int, fault, reason string) {
 	runs := d.tally(r, report, isComplete, atFault, limit)
-	overLimit := slices.DeleteFunc(atFault, func(ref string) bool { return max(runs[rpc.Token(ref)], 1) < limit })
+	// A resource that there was no room to track has still been at fault in this one run.
+	isBelowLimit := func(ref string) bool { return max(runs[rpc.Token(ref)], 1) < limit }
+	overLimit := slices.DeleteFunc(atFault, isBelowLimit)
 	if len(overLimit) > 0 {
 		d.raise(r, summariseNames(overLimit, len(overLimit))+" "+fault)
-	} else if !slices.ContainsFunc(slices.Collect(maps.Values(runs)), func(n int) bool { return n >= limit }) {
+	} else if !anyReaches(runs, limit) {
 		d.clear(r.key(), reason)
 	}
 	if len(runs) > 0 {
@@ -195,10 +216,20 @@ func (d *draft) follow(r rule, report events.Report, isComplete bool, atFault []
 	}
 }
 
+func anyReaches(counts map[string]int, limit int) bool {
+	for _, n := range counts {
+		if n >= limit {
+			return true
+		}
+	}
+	return false
+}
+
 // mayStillFail tracks the resources that fail, and reports whether any has not been seen to succeed since. A run that skips
 // one, as a run with tags may, says nothing about it.
 func (d *draft) mayStillFail(r rule, report events.Report, isComplete bool) bool {
-	failing := d.tally(r, report, isComplete, r.pick(report, isFailed), 1)
+	const runsInARow = 1
+	failing := d.tally(r, report, isComplete, r.pick(report, isFailed), runsInARow)
 	if len(failing) > 0 {
 		d.edit(r, func(m *ruleMemory) { m.Resources = failing })
 	}
@@ -209,20 +240,22 @@ func (d *draft) mayStillFail(r rule, report events.Report, isComplete bool) bool
 // tags.
 func (d *draft) leftOutByTags(r rule, report events.Report, atFault []string) (isAnyLeftOut bool) {
 	before := d.Marks[r.key()].Resources
-	now := map[string]int{}
+	after := map[string]int{}
 	if len(before) > 0 {
-		for _, ref := range r.pick(report, func(res events.Resource) bool { return res.SkippedByTags }) {
+		isSkippedByTags := func(res events.Resource) bool { return res.SkippedByTags }
+		for _, ref := range r.pick(report, isSkippedByTags) {
 			if key := rpc.Token(ref); before[key] > 0 {
-				now[key] = 1
+				after[key] = 1
 				isAnyLeftOut = true
 			}
 		}
 	}
-	for _, ref := range atFault[:min(len(atFault), maxResources-len(now))] {
-		now[rpc.Token(ref)] = 1
+	room := maxResources - len(after)
+	for _, ref := range atFault[:min(len(atFault), room)] {
+		after[rpc.Token(ref)] = 1
 	}
-	if len(now) > 0 {
-		d.edit(r, func(m *ruleMemory) { m.Resources = now })
+	if len(after) > 0 {
+		d.edit(r, func(m *ruleMemory) { m.Resources = after })
 	}
 	return isAnyLeftOut
 }
@@ -231,29 +264,30 @@ func (d *draft) leftOutByTags(r rule, report events.Report, atFault []string) (i
 // A run that did not get to a resource leaves its count alone.
 func (d *draft) tally(r rule, report events.Report, isComplete bool, atFault []string, limit int) map[string]int {
 	before := d.Marks[r.key()].Resources
-	now := map[string]int{}
+	after := map[string]int{}
 	if len(before) > 0 {
 		if !isComplete {
-			now = maps.Clone(before)
+			after = maps.Clone(before)
 		}
-		for _, ref := range r.pick(report, func(res events.Resource) bool { return res.Outcome == events.OutcomeSkipped }) {
+		isSkipped := func(res events.Resource) bool { return res.Outcome == events.OutcomeSkipped }
+		for _, ref := range r.pick(report, isSkipped) {
 			if key := rpc.Token(ref); before[key] > 0 {
-				now[key] = before[key]
+				after[key] = before[key]
 			}
 		}
 	}
 	// Resources that are already tracked come first, so that many new ones cannot push them past the limit.
 	for _, ref := range atFault {
 		if key := rpc.Token(ref); before[key] > 0 {
-			now[key] = min(before[key]+1, limit)
+			after[key] = min(before[key]+1, limit)
 		}
 	}
 	for _, ref := range atFault {
-		if key := rpc.Token(ref); now[key] == 0 && len(now) < maxResources {
-			now[key] = 1
+		if key := rpc.Token(ref); after[key] == 0 && len(after) < maxResources {
+			after[key] = 1
 		}
 	}
-	return now
+	return after
 }
 
 // pick returns the references of the rule's resources that pass a test.
@@ -290,6 +324,7 @@ func describeFailure(report events.Report) string {
 		headline, _, _ := strings.Cut(report.Error.Message, "\n")
 		return headline
 	}
+	// An empty rule selects every resource.
 	if failed := (rule{}).pick(report, isFailed); len(failed) > 0 {
 		return summariseNames(failed, len(failed)) + " failed"
 	}

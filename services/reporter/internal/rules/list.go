@@ -68,7 +68,9 @@ func (e *Engine) List(ctx context.Context, _ string, q api.AlertsQuery) (api.Ale
 	}
 	err = scan.Stream(ctx, e.record, config, math.MaxUint64, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
 		var cleared events.AlertCleared
-		if event, err := events.DecodeMessage(msg.Subject(), msg.Data()); err == nil && event.DataAs(&cleared) == nil {
+		// An event that cannot be read is left out.
+		event, err := events.DecodeMessage(msg.Subject(), msg.Data())
+		if err == nil && event.DataAs(&cleared) == nil {
 			add(api.ListedAlert{
 				Alert:   cleared.Alert,
 				Node:    event.Node,

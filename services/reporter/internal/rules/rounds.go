@@ -28,6 +28,7 @@ func (e *Engine) doRounds(ctx context.Context) {
 		wait = roundInterval
 		err := e.afterCatchingUp(ctx, func() error {
 			for _, r := range e.sharedCopy.Rules {
+				// A rule with a short period needs rounds more often.
 				if r.Period > 0 {
 					wait = min(wait, r.Period/8)
 				}
@@ -36,6 +37,7 @@ func (e *Engine) doRounds(ctx context.Context) {
 		})
 		switch {
 		case err == nil || hasFailed || ctx.Err() != nil:
+			// Only the first failure in a row is logged.
 		case errors.Is(err, errBehind):
 			e.bus.Log.Warn().Err(err).Msg("alerts will be late")
 		default:
@@ -48,7 +50,8 @@ func (e *Engine) doRounds(ctx context.Context) {
 
 // Settle returns once the rules have been applied to the whole record, and the resulting alerts are recorded too.
 func (e *Engine) Settle(ctx context.Context) error {
-	return e.afterCatchingUp(ctx, func() error { return e.round(ctx, true) })
+	const sendAtOnce = true
+	return e.afterCatchingUp(ctx, func() error { return e.round(ctx, sendAtOnce) })
 }
 
 // round clears the alerts of removed rules, applies the rules that depend on time, and sends the events that a reporter left
@@ -92,7 +95,8 @@ func (d *draft) sweep(rules []rule) {
 			d.clear(key, "the rule was removed")
 			continue
 		}
-		if d.Node != "" && !rules[i].covers(d.Node, d.Marks[key].environmentOr(d.Environment)) {
+		environment := d.Marks[key].environmentOr(d.Environment)
+		if d.Node != "" && !rules[i].covers(d.Node, environment) {
 			d.clear(key, notCovered)
 		}
 	}

@@ -53,7 +53,8 @@ type rule struct {
 	Environments []string  `json:"environments,omitempty"`
 	Noop         bool      `json:"noop,omitempty"`
 	Resources    selection `json:"resources,omitzero"`
-	// Count is more_than, at_least or runs, and Period is within or for.
+	// Count holds the file's key "more_than", "at_least" or "runs", and Period its key "within" or "for". Percent is set in
+	// place of Count if "at_least" is a percentage.
 	Count   int           `json:"count,omitempty"`
 	Percent float64       `json:"percent,omitempty"`
 	Period  time.Duration `json:"period,omitempty"`
@@ -96,7 +97,8 @@ func (r rule) covers(node, environment string) bool {
 // fitsNode reports whether a node fits one of some patterns, or there are none.
 func fitsNode(patterns []string, node string) bool {
 	return anyOrNone(patterns, func(pattern string) bool {
-		fits, _ := path.Match(pattern, node) // a malformed one is refused when it is given
+		// A malformed pattern has been refused when it was given.
+		fits, _ := path.Match(pattern, node)
 		return fits
 	})
 }
@@ -136,7 +138,9 @@ func splitRef(ref string) (typ, title string) {
 	typ, title, _ = strings.Cut(ref, "[")
 	typ = strings.TrimPrefix(strings.ToLower(typ), "::")
 	title = strings.TrimSuffix(title, "]")
-	if last := len(title) - 1; last > 0 && title[0] == title[last] && (title[0] == '\'' || title[0] == '"') {
+	last := len(title) - 1
+	startsWithQuote := last > 0 && (title[0] == '\'' || title[0] == '"')
+	if startsWithQuote && title[last] == title[0] {
 		title = title[1:last]
 	}
 	if typ == "class" {
@@ -153,6 +157,7 @@ func fitsText(pattern, text string) bool {
 	if !hasStar {
 		return fits && text == ""
 	}
+	// Each part between two stars must be found, in order. The part after the last star must end the text.
 	for fits {
 		var part string
 		if part, pattern, hasStar = strings.Cut(pattern, "*"); !hasStar {

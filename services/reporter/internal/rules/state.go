@@ -22,7 +22,7 @@ type state struct {
 	Environment string `json:"environment,omitempty"`
 	// Revoked is zero again once the node is back.
 	Revoked time.Time `json:"revoked,omitzero"`
-	// Marks are by [rule.key].
+	// Marks holds what each rule remembers, by [rule.key].
 	Marks map[string]ruleMemory `json:"marks,omitempty"`
 
 	// Events up to Place, in this Epoch of the record, have been applied, and must not change the state again.
@@ -92,6 +92,7 @@ func newDraft(s state, cause bus.Recorded, now time.Time, source string) *draft 
 	return &draft{state: s, now: now, cause: cause, source: source}
 }
 
+// edit changes what a rule remembers.
 func (d *draft) edit(r rule, change func(*ruleMemory)) {
 	if d.Marks == nil {
 		d.Marks = map[string]ruleMemory{}
