@@ -128,8 +128,8 @@ func (s *Service) purge(ctx context.Context, operator string, request api.NodeNa
 	return rpc.Empty{}, s.dropWaiting(ctx, request.Node)
 }
 
-// revokeHolder revokes a name's certificates. With freeName, another key may then enrol under it. It stores the revocation before it
-// disconnects the client, so that the client cannot come back.
+// revokeHolder revokes a name's certificates. With freeName, another key may then enrol under it. It stores the revocation
+// before it disconnects the client, so that the client cannot come back.
 func (s *Service) revokeHolder(ctx context.Context, id pki.ID, operator string, freeName bool) error {
 	if err := events.CheckNode(id.Name); err != nil {
 		return rpc.Refuse("%v", err)

@@ -47,7 +47,8 @@ type compilation struct {
 	// may have code that a job holds back.
 	jobID     string
 	isPreview bool
-	// isTrial says that the node is only trying out an environment other than its own, so that its catalog and exports stay as they are stored.
+	// isTrial says that the node is only trying out an environment other than its own, so that its catalog and exports stay as
+	// they are stored.
 	isTrial bool
 
 	classification

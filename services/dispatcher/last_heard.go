@@ -18,7 +18,7 @@ const (
 	// shareInterval is how long other instances may have to wait to learn of a heartbeat. It must be well below the time by
 	// which a heartbeat may be late.
 	shareInterval = 3 * time.Second
-	// noMemoryPause is how long it is taken for granted that the bus has no memory to spare.
+	// noMemoryPause is how long to wait before trying again to open the table, after the bus had no memory for it.
 	noMemoryPause = time.Minute
 )
 
@@ -104,7 +104,8 @@ func (h *lastHeard) open(ctx context.Context) (store.Table[time.Time], error) {
 	h.mu.Lock()
 	table := h.table
 	noMemory := h.noMemory
-	isCurrent := !h.opened.IsZero() && h.reconnects == reconnects && (noMemory == nil || time.Since(h.opened) < noMemoryPause)
+	isRetryDue := noMemory != nil && time.Since(h.opened) >= noMemoryPause
+	isCurrent := !h.opened.IsZero() && h.reconnects == reconnects && !isRetryDue
 	h.mu.Unlock()
 	if isCurrent {
 		return table, noMemory
@@ -122,7 +123,8 @@ func (h *lastHeard) open(ctx context.Context) (store.Table[time.Time], error) {
 	return table, err
 }
 
-// note reports whether the time can be expected to reach the other instances. If not, the caller must store it on disk.
+// note records when a node was heard, and reports whether that can be expected to reach the other instances. If not, the
+// caller must store it on disk.
 func (h *lastHeard) note(node string, now time.Time) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -144,6 +146,7 @@ func (h *lastHeard) keepSharing(ctx context.Context) {
 	}
 }
 
+// share writes the unshared times to the table. It keeps those that have changed meanwhile for the next call.
 func (h *lastHeard) share(ctx context.Context) {
 	h.dropStale(time.Now())
 	times := h.copyUnshared()
@@ -178,7 +181,7 @@ func (h *lastHeard) copyUnshared() map[string]time.Time {
 	return maps.Clone(h.unshared)
 }
 
-// of returns the zero time for a node of which nothing is noted.
+// of returns when a node was last heard, or the zero time if nothing is noted of it.
 func (h *lastHeard) of(ctx context.Context, node string) (time.Time, error) {
 	h.mu.Lock()
 	own := h.unshared[node]

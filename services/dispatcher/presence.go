@@ -30,7 +30,8 @@ type presence struct {
 	DaemonSeen time.Time `json:"daemon_seen,omitzero"`
 	Daemons    idHistory `json:"daemons,omitzero"`
 	Boots      idHistory `json:"boots,omitzero"`
-	// DuplicateSince is set while the record says that the node is more than one, and DuplicateEnded is when it last said otherwise.
+	// DuplicateSince is set while more than one machine is on record as using the node's certificate. DuplicateEnded is when
+	// that last ended.
 	DuplicateSince time.Time `json:"duplicate_since,omitzero"`
 	DuplicateEnded time.Time `json:"duplicate_ended,omitzero"`
 }
@@ -49,8 +50,11 @@ func (p presence) isRoutine(stored presence) bool {
 	return !p.Once && p.Seen.Sub(stored.Seen) < storeInterval && reflect.DeepEqual(p, stored.heardAt(p.Seen))
 }
 
+// heartbeat notes what an agent says of itself, and tells it whether there may be work for it.
 func (s *Service) heartbeat(ctx context.Context, node string, reported api.Presence) (api.HeartbeatReply, error) {
-	const maxReason, maxIDLength = 1024, 64
+	// A node may send anything, so each of its texts is cut to a length.
+	const maxReason = 1024
+	const maxIDLength = 64
 	reported.Disabled = bus.ClipTo(reported.Disabled, maxReason)
 	reported.Version = bus.ClipTo(reported.Version, maxIDLength)
 	for _, run := range []*api.LastRun{&reported.LastRun, &reported.LastNoopRun} {
@@ -64,15 +68,20 @@ func (s *Service) heartbeat(ctx context.Context, node string, reported api.Prese
 	stored, err := s.presenceCache.Update(ctx, node, func(p *presence, _ bool) (bool, error) {
 		before := *p
 		if reported.DaemonID != p.Daemons.Latest {
-			heard, _ := s.lastHeard.of(ctx, node) // Without it, two daemons only take longer to find.
+			// An error is ignored, since without this time it only takes longer to notice two daemons.
+			heard, _ := s.lastHeard.of(ctx, node)
 			*p = p.heardAt(heard)
 		}
 		isOtherDaemon = p.note(reported, now)
 		if err := s.announceDuplication(ctx, node, p, now); err != nil {
 			return false, err
 		}
-		isNoted := p.isRoutine(before) && s.lastHeard.note(node, now)
-		return !isNoted, nil
+		if !p.isRoutine(before) {
+			return true, nil
+		}
+		// A routine heartbeat is written to disk only if its time cannot be shared in memory.
+		isShared := s.lastHeard.note(node, now)
+		return !isShared, nil
 	})
 	if err != nil {
 		return api.HeartbeatReply{}, err
@@ -88,9 +97,10 @@ func (s *Service) heartbeat(ctx context.Context, node string, reported api.Prese
 func (p *presence) note(reported api.Presence, now time.Time) (isOtherDaemon bool) {
 	wasOnline := p.online(now)
 	p.Boots.observe(reported.BootID, now, bootHistoryAge)
-	isOtherDaemon = p.Daemons.observe(reported.DaemonID, now, offlineAfter) && wasOnline
+	hasOtherID := p.Daemons.observe(reported.DaemonID, now, offlineAfter)
+	isOtherDaemon = hasOtherID && wasOnline
 	if reported.Once {
-		// A single run says nothing of the daemon that it may be beside.
+		// A single run says nothing about a daemon that may be running on the same node.
 		reported.Daemon = p.Daemon
 		reported.Noop = p.Noop
 	} else {
@@ -134,7 +144,8 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 	if err != nil {
 		return nil, err
 	}
-	// A target of plain names does not ask for the whole fleet, and so what is left after a loss will do.
+	// For a target of plain names nothing has been read yet. Such a target does not ask for the whole fleet, and so what is
+	// left after a loss will do.
 	if known == nil {
 		known, err = s.knownAmong(ctx, selected)
 	}
@@ -182,8 +193,9 @@ func (s *Service) isSilent(ctx context.Context, node string, now time.Time) (boo
 		return false, err
 	}
 	// After an outage of the services or a restart of the bus, every node looks silent until it has called again.
-	isTooEarly := now.Sub(s.started) <= offlineAfter || s.lastHeard.wentDownLately(now) ||
-		stored.Daemon && heard.IsZero() && s.lastHeard.mayHaveLost(now)
+	followsOutage := now.Sub(s.started) <= offlineAfter || s.lastHeard.wentDownLately(now)
+	timeMayBeLost := stored.Daemon && heard.IsZero() && s.lastHeard.mayHaveLost(now)
+	isTooEarly := followsOutage || timeMayBeLost
 	return !stored.heardAt(heard).online(now) && !isTooEarly, nil
 }
 
