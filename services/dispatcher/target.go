@@ -36,11 +36,12 @@ func checkTarget(r events.RunRequest) error {
 			if err := events.CheckNode(node); err != nil {
 				return rpc.Refuse("%v", err)
 			}
-		} else if !isNodePattern(node) {
-			return rpc.Refuse("%.80q is not a pattern of node names, such as web*.example.com", node)
-		} else {
-			patterns++
+			continue
 		}
+		if !isNodePattern(node) {
+			return rpc.Refuse("%.80q is not a pattern of node names, such as web*.example.com", node)
+		}
+		patterns++
 	}
 	if max(patterns, len(r.Facts), len(r.Classes)) > maxTerms {
 		return rpc.Refuse("a target has at most %d each of patterns, facts and classes", maxTerms)

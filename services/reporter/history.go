@@ -76,11 +76,12 @@ func (h *runHistory) add(ctx context.Context, batch []bus.Recorded) error {
 		entry := history.Entry{Recorded: e}
 		if e.Type == events.TypeReportStored && time.Since(e.Stored) < h.retention {
 			report, err := h.reports.ShortReport(ctx, e.Event)
-			if errors.Is(err, events.ErrPermanent) {
+			switch {
+			case errors.Is(err, events.ErrPermanent):
 				h.bus.Log.Warn().Err(err).Str("node", e.Node).Msg("left a report out of the history")
-			} else if err != nil {
+			case err != nil:
 				return err
-			} else {
+			default:
 				entry.Report = &report
 			}
 		}
