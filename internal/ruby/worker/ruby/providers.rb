@@ -198,8 +198,7 @@ module Bunraku
     end
 
     def replace(member)
-      resource = Declarations.build(member, @catalog)
-      @catalog.enter(resource, member.values_at('type', 'title'))
+      resource = @catalog.remake(member)
       @unfetched << resource if @prefetched.key?(resource.provider&.class)
       resource
     end

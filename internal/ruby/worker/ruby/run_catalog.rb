@@ -12,6 +12,7 @@ module Bunraku
       super
       self.host_config = false
       @order = []
+      @contained = 0
       @by_key = {}
       @keys = {}.compare_by_identity
       @types = Set.new
@@ -31,6 +32,19 @@ module Bunraku
       @by_key[key] = resource
       @keys[resource] = key
       @types << key.first
+    end
+
+    # Makes a resource in place of any that has its name. As in Puppet, its own validation does not find it in the catalog.
+    def remake(member)
+      key = member.values_at('type', 'title')
+      earlier = @by_key.delete(key)
+      remove_from_table(earlier) if earlier
+      @unmade << key
+      @remaking = true
+      Declarations.build(member, self).tap { |resource| enter(resource, key) }
+    ensure
+      @remaking = false
+      @unmade.delete(key)
     end
 
     def made_so_far
@@ -123,7 +137,13 @@ module Bunraku
     def make_all
       members = Bunraku.call('members', @order.size)
       @order.concat(members.map { |member| member.values_at('type', 'title') })
-      members.select { |member| made(member) }.each { |member| contain(member) }
+      members.each { |member| made(member) }
+      # The run works out what contains what only after it has validated its resources.
+      return if @remaking
+
+      members = Bunraku.call('members', @contained) if @order.size - members.size > @contained
+      @contained += members.size
+      members.each { |member| contain(member) }
     end
 
     def contain(member)
