@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -38,6 +39,8 @@ type spoolSender struct {
 	spool     spool.Spool
 	unspooled memoryQueue
 	posted    signal
+	// posting is held while an item is added, since the watcher of edits may post while a run does.
+	posting sync.Mutex
 	// flushes takes requests to deliver now. Each is a channel that is told whether everything was delivered.
 	flushes chan chan bool
 	// failures counts the failed attempts at each item that is still there.
@@ -54,9 +57,11 @@ func newSpoolSender(n *node) *spoolSender {
 	}
 }
 
-// post adds an item to the spool, or keeps it in memory if the disk cannot be written. The caller must hold the run lock.
+// post adds an item to the spool, or keeps it in memory if the disk cannot be written.
 func (c *spoolSender) post(kind spool.Kind, content any) {
 	defer c.posted.raise()
+	c.posting.Lock()
+	defer c.posting.Unlock()
 	// The items in memory are older, and so must be spooled first.
 	err := c.spoolFromMemory()
 	if err == nil {

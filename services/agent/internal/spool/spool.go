@@ -1,7 +1,7 @@
 // Package spool keeps what an agent has yet to deliver, in order, in a folder of bounded size.
 //
-// Each item is a file that appears whole or not at all. One process at a time
-// may add items, while one at a time, perhaps another, takes them away.
+// Each item is a file that appears whole or not at all. Items are numbered by the clock, so those that two
+// processes add at once may come in either order. One process at a time may take items away.
 package spool
 
 import (
