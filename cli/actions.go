@@ -52,7 +52,9 @@ func printActions(out io.Writer, listing api.ActionsListing) error {
 		fmt.Fprintln(table, "\nDEAD LETTER\tGIVEN UP\tACTION\tEVENT\tNODE\tERROR")
 	}
 	for _, l := range listing.DeadLetters {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", l.ID, l.Time.Local().Format(time.DateTime), l.Action, l.EventType.Name(), cmp.Or(l.Node, "-"), terminal.Escape(l.Error))
+		givenUp := l.Time.Local().Format(time.DateTime)
+		node := cmp.Or(l.Node, "-")
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", l.ID, givenUp, l.Action, l.EventType.Name(), node, terminal.Escape(l.Error))
 	}
 	return table.Flush()
 }
@@ -64,6 +66,7 @@ func newDeadLetterCommand(operator *operatorFlags, verb, short, done string, req
 		Short: short,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			request.Names = names
+			// Exactly one of the two must be given.
 			if request.All == (len(names) > 0) {
 				return errors.New("name dead letters or actions, or give --all")
 			}

@@ -39,7 +39,8 @@ The first time, give --server and --token as the server prints them.`,
 	}
 	f.register(cmd.Flags())
 	addConfigFlag(cmd)
-	cmd.Args = cobra.ArbitraryArgs // These are the reason for --disable.
+	// The arguments are the reason for --disable.
+	cmd.Args = cobra.ArbitraryArgs
 	cmd.AddCommand(newAgentConfigureCommand(extra))
 	cmd.MarkFlagsMutuallyExclusive("noop", "no-noop")
 	for _, once := range []string{"test", "onetime"} {
@@ -74,7 +75,8 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	}
 	service := systemd.Find()
 	// A closed pipe must not kill a run half-way, with no report.
-	defer surviveBrokenPipes()()
+	restoreSignal := surviveBrokenPipes()
+	defer restoreSignal()
 	ctx := cmd.Context()
 	log := f.logger(cmd)
 	identity, err := f.ensureIdentity(ctx, log)
@@ -110,7 +112,8 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	}
 	cfg.Settings = f.codeSettings(identity.Name(), identity.Servers())
 	cfg.FormerVardirs = f.former.list(cfg.VarDir)
-	cfg.HTTPSIdentity, f.gathering.httpsIdentity = identity.ForHTTPS, identity.ForHTTPS
+	cfg.HTTPSIdentity = identity.ForHTTPS
+	f.gathering.httpsIdentity = identity.ForHTTPS
 	cfg.Version = version()
 	if f.onetime {
 		return f.runOnce(ctx, cfg, identity, printer)
@@ -125,13 +128,14 @@ func (f *agentFlags) logger(cmd *cobra.Command) zerolog.Logger {
 	} else if f.onetime {
 		level = zerolog.WarnLevel // The run's own output says what happens.
 	}
-	return newEventOutput(cmd, true, level).log
+	return newLog(cmd.ErrOrStderr(), level)
 }
 
 // ensureIdentity loads the node's certificate, and enrols the node if it has none. The host's name is used only to enrol, so
 // that renaming the host does not change the node's name.
 func (f *agentFlags) ensureIdentity(ctx context.Context, log zerolog.Logger) (*nodeidentity.Identity, error) {
 	cfg := f.identity
+	// Enrolment is logged even in a single run, which otherwise logs only warnings.
 	cfg.Log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
 	if cfg.Certname == "" && !nodeidentity.HasName(cfg.SSLDir) {
 		var err error
@@ -150,6 +154,7 @@ func hostCertname(ctx context.Context) (string, error) {
 	return facts.NodeName(found), nil
 }
 
+// runDaemon runs the agent until ctx ends, or until the connection to the bus is closed for good.
 func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity, service systemd.Service) error {
 	closed := cfg.Conn.StatusChanged(nats.CLOSED)
 	// A catalog can take much memory, and the next run is a long time away.
@@ -172,6 +177,7 @@ func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Ide
 	return errors.Join(errors.New("the connection to the bus has been closed for good"), cfg.Conn.LastError())
 }
 
+// runOnce does one run, renews the node's certificate if that is due, and works out the exit status.
 func (f *agentFlags) runOnce(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity, printer terminal.Printer) error {
 	result, err := agent.RunOnce(ctx, cfg)
 	if err != nil {

@@ -55,10 +55,13 @@ func (f *configureFlags) execute(cmd *cobra.Command, _ []string) error {
 	if err := f.check(cmd.InOrStdin()); err != nil {
 		return err
 	}
-	changes := slices.DeleteFunc([]settings.Setting{
-		{Key: "server", Value: f.server}, {Key: "certname", Value: f.certname},
-		{Key: "environment", Value: f.environment}, {Key: "vardir", Value: f.varDir},
-	}, func(s settings.Setting) bool { return s.Value == "" })
+	changes := []settings.Setting{
+		{Key: "server", Value: f.server},
+		{Key: "certname", Value: f.certname},
+		{Key: "environment", Value: f.environment},
+		{Key: "vardir", Value: f.varDir},
+	}
+	changes = slices.DeleteFunc(changes, func(s settings.Setting) bool { return s.Value == "" })
 	node, err := f.agentWith(changes)
 	if err != nil {
 		return err
@@ -85,9 +88,11 @@ func (f *configureFlags) execute(cmd *cobra.Command, _ []string) error {
 	if err != nil || f.startup == "" {
 		return err
 	}
-	return setServiceStartup(f.startup, len(node.identity.Servers) > 0 || nodeidentity.Enrolled(node.identity.SSLDir))
+	hasServer := len(node.identity.Servers) > 0 || nodeidentity.Enrolled(node.identity.SSLDir)
+	return setServiceStartup(f.startup, hasServer)
 }
 
+// check reads the token from standard input if it is there, and reports every mistake in the flags at once.
 func (f *configureFlags) check(stdin io.Reader) (err error) {
 	if f.token == "-" {
 		const maxTokenInput = 4096
@@ -138,6 +143,7 @@ func (f *configureFlags) agentWith(changes []settings.Setting) (*agentFlags, err
 		f.config = config.DefValue
 	}
 	_, err := os.Stat(f.config)
+	// A file that counts as given must exist, and this one may be yet to be written.
 	config.Changed = !errors.Is(err, fs.ErrNotExist)
 	err = config.Value.Set(f.config)
 	for _, change := range changes {

@@ -96,7 +96,7 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 func (f *agentFlags) complete(cmd *cobra.Command) (err error) {
 	flags := cmd.Flags()
 	f.onetime = f.onetime || f.test
-	waits := !f.onetime || flags.Changed("waitforcert")
+	waitsForCert := !f.onetime || flags.Changed("waitforcert")
 	// The environment in the files is read even if --environment is given, to tell whether this run is a trial of another one.
 	environment := flags.Lookup("environment")
 	asked := f.run.Environment
@@ -113,7 +113,7 @@ func (f *agentFlags) complete(cmd *cobra.Command) (err error) {
 		f.run.KeepCache = f.onetime && asked != f.run.Environment
 		f.run.Environment = asked
 	}
-	if !waits {
+	if !waitsForCert {
 		f.identity.WaitForCert = 0
 	}
 	if f.test {

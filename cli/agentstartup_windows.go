@@ -42,12 +42,13 @@ func setServiceStartup(mode string, hasServer bool) error {
 		return fmt.Errorf("opening the service bunraku, which the MSI installs: %w", err)
 	}
 	defer func() { _ = service.Close() }()
-	const same = windows.SERVICE_NO_CHANGE
-	if err := windows.ChangeServiceConfig(service.Handle, same, start, same, nil, nil, nil, nil, nil, nil, nil); err != nil {
+	const noChange = windows.SERVICE_NO_CHANGE
+	if err := windows.ChangeServiceConfig(service.Handle, noChange, start, noChange, nil, nil, nil, nil, nil, nil, nil); err != nil {
 		return fmt.Errorf("setting the service's startup mode: %w", err)
 	}
 	restart := []mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: 30 * time.Second}}
-	if err := service.SetRecoveryActions(restart, uint32((24 * time.Hour).Seconds())); err != nil {
+	const resetFailureCountAfter = 24 * time.Hour
+	if err := service.SetRecoveryActions(restart, uint32(resetFailureCountAfter.Seconds())); err != nil {
 		return fmt.Errorf("having the service restart after a crash: %w", err)
 	}
 	// An exit with an error is to count as a crash. Wine lacks this setting, and the service works without it.

@@ -62,7 +62,8 @@ func printAlerts(out io.Writer, alerts []api.ListedAlert, now time.Time) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RULE\tNODE\tRAISED\tSTATE\tMESSAGE")
 	for _, a := range alerts {
-		state, message := "open", a.Message
+		state := "open"
+		message := a.Message
 		if !a.Cleared.IsZero() {
 			state = "cleared " + ago(a.Cleared, now)
 			message = message + " (" + a.Reason + ")"

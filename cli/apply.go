@@ -95,7 +95,8 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	ctx := command.WithEnvironment(cmd.Context())
 	gcpolicy.ForOneRun()
 	// A closed pipe must not kill a run half-way, with no report.
-	defer surviveBrokenPipes()()
+	restoreSignal := surviveBrokenPipes()
+	defer restoreSignal()
 	if err := applyLocalGuards(cmd.Flags()); err != nil {
 		return err
 	}
@@ -149,22 +150,23 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	}
 	afterErr := f.hooks.After(ctx, showOutput)
 	err = eventLog.finish(errors.Join(err, afterErr))
-	switch status := report.DetailedExitCode(); {
-	case err != nil:
+	if err != nil {
 		return err
-	case f.detailedExitCodes && status != 0:
+	}
+	if status := report.DetailedExitCode(); f.detailedExitCodes && status != 0 {
 		return exitStatus(status)
 	}
 	return nil
 }
 
 func (f *applyFlags) newSetup(log io.Writer) *runsetup.Setup {
+	logPlain := f.environment.logPlainTo(log)
 	return &runsetup.Setup{
 		Certname:    f.certname,
 		VarDir:      f.run.VarDir,
 		Noop:        f.run.Noop,
 		Types:       f.environment.extra.allTypes(),
-		ExplainRuby: func(message string) { f.environment.logPlainTo(log)("ruby", message) },
+		ExplainRuby: func(message string) { logPlain("ruby", message) },
 	}
 }
 

@@ -81,7 +81,9 @@ This needs credentials of the role admin.`,
 	})
 }
 
+// check refuses flags that make no sense together, takes the SSH destination from the arguments, and normalises --sha256.
 func (f *bootstrapFlags) check(args []string) (err error) {
+	isForbidden := func(c rune) bool { return c <= ' ' || c > '~' || c == '\'' || c == '"' }
 	switch {
 	case f.format == "" && len(args) != 1, f.format != "" && len(args) != 0:
 		return errors.New("give either one machine, as [USER@]HOST, or --print FORMAT")
@@ -91,7 +93,7 @@ func (f *bootstrapFlags) check(args []string) (err error) {
 		return errors.New("--url and --sha256 go with --print; over SSH, give --binary")
 	case f.download.SHA256 != "" && f.download.URL == "":
 		return errors.New("--sha256 needs --url")
-	case strings.ContainsFunc(f.server, func(c rune) bool { return c <= ' ' || c > '~' || c == '\'' || c == '"' }):
+	case strings.ContainsFunc(f.server, isForbidden):
 		return fmt.Errorf("--server takes HOST:PORT,..., not %q", f.server)
 	case f.format == "":
 		f.ssh.Destination = args[0]
@@ -115,9 +117,10 @@ func (f *bootstrapFlags) checkName(ctx context.Context, caller rpc.Caller) error
 
 func nameIsTaken(ctx context.Context, caller rpc.Caller, name string) (bool, error) {
 	list, err := api.ListCertificates.Call(ctx, caller, rpc.Empty{})
-	return slices.ContainsFunc(list, func(c api.CertificateSummary) bool {
+	isTaken := slices.ContainsFunc(list, func(c api.CertificateSummary) bool {
 		return c.Name == name && c.Role == api.RoleNode && c.State != api.CertificateWaiting
-	}), err
+	})
+	return isTaken, err
 }
 
 // freeName revokes the certificate of the node that is being rebuilt, if one is.
@@ -136,15 +139,16 @@ func (f *bootstrapFlags) freeName(cmd *cobra.Command, caller rpc.Caller) error {
 // answers that the name is taken. That answer shows that nothing else is wrong, and does not use up the token.
 func (f *bootstrapFlags) enrol(cmd *cobra.Command, caller rpc.Caller, machine *bootstrap.Machine, i bootstrap.Invitation) (messages string, err error) {
 	ctx := cmd.Context()
+	replaceCertificate := f.rebuild
 	if !f.rebuild {
-		return machine.Enrol(ctx, i, false)
+		return machine.Enrol(ctx, i, replaceCertificate)
 	}
 	taken, err := nameIsTaken(ctx, caller, i.Certname)
 	if err != nil {
 		return "", err
 	}
 	if taken {
-		messages, err = machine.Enrol(ctx, i, true)
+		messages, err = machine.Enrol(ctx, i, replaceCertificate)
 		if err == nil || !strings.Contains(err.Error(), "the name "+i.Certname+" is taken") {
 			return messages, err
 		}
@@ -152,7 +156,7 @@ func (f *bootstrapFlags) enrol(cmd *cobra.Command, caller rpc.Caller, machine *b
 	if err := f.freeName(cmd, caller); err != nil {
 		return "", err
 	}
-	return machine.Enrol(ctx, i, true)
+	return machine.Enrol(ctx, i, replaceCertificate)
 }
 
 // invite makes a token and gives it to handOver. If that fails, it deletes the token.
@@ -174,6 +178,7 @@ func (f *bootstrapFlags) invite(cmd *cobra.Command, caller rpc.Caller, handOver 
 	return err
 }
 
+// overSSH installs Bunraku on the machine if it is missing, enrols the machine, and starts its agent.
 func (f *bootstrapFlags) overSSH(cmd *cobra.Command, caller rpc.Caller) (err error) {
 	ctx := cmd.Context()
 	out := cmd.OutOrStdout()

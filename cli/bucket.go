@@ -76,6 +76,7 @@ func (f *bucketFlags) command(cmd *cobra.Command, run func(*cobra.Command, *buck
 			return err
 		}
 		defer finder.Close()
+		// The connection is made on first use, so f.conn must be read only at the end.
 		defer func() { f.conn.Close() }()
 		return run(cmd, finder, args)
 	}
@@ -120,6 +121,8 @@ func (f *bucketFlags) readAgentSettings(cmd *cobra.Command) (err error) {
 	return nil
 }
 
+// finder returns a finder for the server's bucket with --server or --node. Otherwise it looks in this node's bucket, and
+// then on the server if the node has enrolled.
 func (f *bucketFlags) finder(cmd *cobra.Command) (*bucketclient.Finder, error) {
 	log := newLog(cmd.ErrOrStderr(), zerolog.WarnLevel)
 	finder := &bucketclient.Finder{Node: f.node, Warn: func(err error) {

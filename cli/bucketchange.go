@@ -37,7 +37,8 @@ func (f *bucketFlags) newRestoreCommand() *cobra.Command {
 		if err != nil || len(entries) == 0 {
 			return err
 		}
-		defer surviveBrokenPipes()()
+		restoreSignal := surviveBrokenPipes()
+		defer restoreSignal()
 		how.Run = finder.Local.Begin(entries[0].Node, "")
 		how.Out = cmd.OutOrStdout()
 		return finder.Restore(cmd.Context(), entries, how)
@@ -48,6 +49,7 @@ func (f *bucketFlags) newRestoreCommand() *cobra.Command {
 	return cmd
 }
 
+// toRestore returns the backups that the arguments name: all those of a run, or a single one.
 func (f *bucketFlags) toRestore(ctx context.Context, finder *bucketclient.Finder, args []string) ([]backupindex.Entry, error) {
 	v, err := f.version(finder, args...)
 	switch {

@@ -39,15 +39,19 @@ func (f *bucketFlags) newListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		listed := map[[2]string]bool{}
+		type nodeFile struct{ node, path string }
+		listed := map[nodeFile]bool{}
 		entries = slices.DeleteFunc(entries, func(e backupindex.Entry) bool {
 			if e.Time.Before(v.At) {
 				return true
 			}
-			later := !v.At.IsZero() && listed[[2]string{e.Node, e.File()}]
-			listed[[2]string{e.Node, e.File()}] = true
+			// With --at, only a file's first backup after that time holds what the file was then.
+			file := nodeFile{node: e.Node, path: e.File()}
+			isLater := !v.At.IsZero() && listed[file]
+			listed[file] = true
 			// Entries with no content are listed only with --run or --at, where they show that something is missing.
-			return later || e.SHA256 == "" && v.RunID == "" && v.At.IsZero()
+			showsEmpty := v.RunID != "" || !v.At.IsZero()
+			return isLater || (e.SHA256 == "" && !showsEmpty)
 		})
 		if !v.At.IsZero() && v.RunID == "" && v.SHA256 == "" {
 			for i, e := range entries {
@@ -55,6 +59,7 @@ func (f *bucketFlags) newListCommand() *cobra.Command {
 			}
 		}
 		if asJSON {
+			// The copy is never nil, so an empty list is printed as [] and not as null.
 			return printIndented(cmd.OutOrStdout(), append([]backupindex.Entry{}, entries...))
 		}
 		return printBackups(cmd.OutOrStdout(), entries)
@@ -91,7 +96,9 @@ func (f *bucketFlags) open(ctx context.Context, finder *bucketclient.Finder, nam
 		return nil, backupindex.Entry{}, err
 	}
 	if v.SHA256 != "" {
-		v.RunID, v.At = "", time.Time{} // A digest names the content by itself. --run and --at are then for the other side of a diff.
+		// A digest names the content by itself. --run and --at are then for the other side of a diff.
+		v.RunID = ""
+		v.At = time.Time{}
 	}
 	entry, err := finder.Find(ctx, v)
 	if err != nil {
@@ -150,7 +157,9 @@ func (f *bucketFlags) diff(cmd *cobra.Command, finder *bucketclient.Finder, args
 		}
 		path = entry.File()
 		labels[i] = fmt.Sprintf("%s (%.12s)", entry.Path, entry.SHA256)
-		f.run, f.at = "", "" // --run and --at apply only to the first version.
+		// --run and --at apply only to the first version.
+		f.run = ""
+		f.at = ""
 	}
 	if len(args) == 1 {
 		var err error
@@ -166,13 +175,14 @@ func (f *bucketFlags) diff(cmd *cobra.Command, finder *bucketclient.Finder, args
 	case !utf8.ValidString(both) || strings.ContainsRune(both, 0):
 		printEscaped(cmd.OutOrStdout(), labels[0]+" and "+labels[1]+" differ, and are not both text")
 	default:
-		printEscaped(cmd.OutOrStdout(), strings.TrimSuffix(udiff.Unified(labels[0], labels[1], texts[0], texts[1]), "\n"))
+		diff := udiff.Unified(labels[0], labels[1], texts[0], texts[1])
+		printEscaped(cmd.OutOrStdout(), strings.TrimSuffix(diff, "\n"))
 	}
 	return nil
 }
 
 func readCurrent(path string) (string, error) {
-	place, err := safefs.Locate(path, true)
+	place, err := safefs.Locate(path, safefs.Follow)
 	if err != nil {
 		return "", err
 	}
@@ -184,6 +194,7 @@ func readCurrent(path string) (string, error) {
 	return readCompared(content)
 }
 
+// readCompared reads one side of a diff, up to [maxDiffSize], and closes it.
 func readCompared(content io.ReadCloser) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(content, maxDiffSize+1))
 	if len(data) > maxDiffSize {

@@ -15,7 +15,8 @@ func newBusCommand() *cobra.Command {
 until interrupted. Unlike a stock nats-server, it recovers by itself after its disk has been full.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			defer surviveBrokenPipes()()
+			restoreSignal := surviveBrokenPipes()
+			defer restoreSignal()
 			ctx := cmd.Context()
 			log := newLog(cmd.ErrOrStderr(), zerolog.InfoLevel)
 			var running *embedded.Server

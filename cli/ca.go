@@ -49,7 +49,7 @@ func asAdmin(cmd *cobra.Command, work adminWork) *cobra.Command {
 	var operator operatorFlags
 	operator.register(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		conn, name, err := operator.connect(newEventOutput(cmd, true, zerolog.WarnLevel).log)
+		conn, name, err := operator.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
 		if err != nil {
 			return err
 		}
@@ -107,7 +107,8 @@ func newCAListCommand() *cobra.Command {
 			}
 			return !all && c.State != api.CertificateWaiting
 		})
-		return printListing(out, asJSON, list, "NAME\tROLE\tSTATE\tEXPIRES\tFINGERPRINT\tEXTENSIONS", func(c api.CertificateSummary) []string {
+		const heading = "NAME\tROLE\tSTATE\tEXPIRES\tFINGERPRINT\tEXTENSIONS"
+		return printListing(out, asJSON, list, heading, func(c api.CertificateSummary) []string {
 			return []string{c.Name, string(c.Role), c.State, c.Expires.Format(time.DateOnly), c.Fingerprint, extensionsText(c.Extensions)}
 		})
 	})
@@ -208,10 +209,12 @@ func printListing[T any](out io.Writer, asJSON bool, items []T, heading string, 
 	return table.Flush()
 }
 
+// printIndented prints a document as indented JSON that is safe to show on a terminal.
 func printIndented[T any](out io.Writer, document T) error {
 	encoded, err := rawtext.Marshal(document, func(v any) ([]byte, error) { return json.MarshalIndent(v, "", "  ") })
 	if err == nil {
-		_, err = out.Write(append(terminal.EscapeJSON(encoded), '\n'))
+		escaped := terminal.EscapeJSON(encoded)
+		_, err = out.Write(append(escaped, '\n'))
 	}
 	return err
 }

@@ -88,12 +88,14 @@ func (o *credentialsFlags) prepare(name string) (err error) {
 	return os.MkdirAll(filepath.Dir(o.path), 0o700)
 }
 
+// contextPath is the file for `nats --context`, which goes beside the credentials.
 func (o *credentialsFlags) contextPath() string { return strings.TrimSuffix(o.path, ".pem") + ".json" }
 
 func (o *credentialsFlags) serverCAPath() string {
 	return strings.TrimSuffix(o.path, ".pem") + "-ca.pem"
 }
 
+// offline signs the credentials with the authority in the server's folder.
 func (o *credentialsFlags) offline(out io.Writer) error {
 	authority, err := pki.Open(caDir(o.dataDir))
 	if err != nil {
@@ -114,6 +116,7 @@ func (o *credentialsFlags) offline(out io.Writer) error {
 	return o.write(out, creds)
 }
 
+// overBus makes a key here, and has the running CA sign it.
 func (o *credentialsFlags) overBus(ctx context.Context, caller rpc.Caller, out io.Writer, _ []string) error {
 	key, err := credentials.NewKey()
 	if err != nil {
@@ -123,7 +126,8 @@ func (o *credentialsFlags) overBus(ctx context.Context, caller rpc.Caller, out i
 	if err != nil {
 		return err
 	}
-	issued, err := api.IssueCredentials.Call(ctx, caller, api.CredentialsRequest{Request: request, Role: api.Role(o.role), Lifetime: o.lifetime})
+	asked := api.CredentialsRequest{Request: request, Role: api.Role(o.role), Lifetime: o.lifetime}
+	issued, err := api.IssueCredentials.Call(ctx, caller, asked)
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,8 @@ func joinCommand(ctx context.Context, caller rpc.Caller) (string, error) {
 
 func agentCommand(created api.CreatedToken) string {
 	servers := bootstrap.InvitationOf(created).Server
-	if strings.Contains(servers, "[") { // A shell would take the brackets of an IPv6 address for a pattern.
+	// A shell would take the brackets of an IPv6 address for a pattern.
+	if strings.Contains(servers, "[") {
 		servers = "'" + servers + "'"
 	}
 	command := fmt.Sprintf("bunraku agent --server %s --token %s", servers, created.Token)

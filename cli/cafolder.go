@@ -11,16 +11,26 @@ import (
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
-// inFolder makes a command open the CA in the server's folder, with no bus, and call work. With create, a missing CA is made
-// first.
-func inFolder(cmd *cobra.Command, create bool, work func(authority *pki.Authority, out io.Writer, args []string) error) *cobra.Command {
+// inNewFolder is like [inFolder], but it first makes the CA if the folder has none.
+func inNewFolder(cmd *cobra.Command, work folderWork) *cobra.Command {
+	openAndWork := inFolder(cmd, work).RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		dataDir := cmd.Flags().Lookup("datadir").Value.String()
+		if err := pki.Init(caDir(dataDir)); err != nil {
+			return err
+		}
+		return openAndWork(cmd, args)
+	}
+	return cmd
+}
+
+// folderWork is what a command does once it has opened the CA in the server's folder.
+type folderWork func(authority *pki.Authority, out io.Writer, args []string) error
+
+// inFolder makes a command open the CA in the server's folder, with no bus, and call work.
+func inFolder(cmd *cobra.Command, work folderWork) *cobra.Command {
 	dataDir := cmd.Flags().String("datadir", defaultDataDir, "the server's `FOLDER`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if create {
-			if err := pki.Init(caDir(*dataDir)); err != nil {
-				return err
-			}
-		}
 		authority, err := pki.Open(caDir(*dataDir))
 		if err != nil {
 			return err
@@ -32,7 +42,7 @@ func inFolder(cmd *cobra.Command, create bool, work func(authority *pki.Authorit
 
 func newCAInitCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "init", Short: "Create the certificate authority, unless the folder has one", Args: cobra.NoArgs}
-	return inFolder(cmd, true, func(authority *pki.Authority, out io.Writer, _ []string) error {
+	return inNewFolder(cmd, func(authority *pki.Authority, out io.Writer, _ []string) error {
 		_, err := fmt.Fprintln(out, "The certificate authority is ready. Nodes know it by --ca-fingerprint", authority.Pin())
 		return err
 	})
@@ -40,7 +50,7 @@ func newCAInitCommand() *cobra.Command {
 
 func newCAFingerprintCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "fingerprint", Short: "Print the CA's fingerprint, for an agent's --ca-fingerprint", Args: cobra.NoArgs}
-	return inFolder(cmd, false, func(authority *pki.Authority, out io.Writer, _ []string) error {
+	return inFolder(cmd, func(authority *pki.Authority, out io.Writer, _ []string) error {
 		_, err := fmt.Fprintln(out, authority.Pin())
 		return err
 	})
@@ -58,7 +68,7 @@ what it has signed and revoked since.`,
 		Args: cobra.ExactArgs(1),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return inFolder(cmd, true, func(authority *pki.Authority, out io.Writer, args []string) error {
+	return inNewFolder(cmd, func(authority *pki.Authority, out io.Writer, args []string) error {
 		adoption, err := authority.Adopt(args[0])
 		if err != nil {
 			return err
@@ -85,11 +95,12 @@ func newCABusFilesCommand() *cobra.Command {
 	cmd.Flags().StringVar(&dir, "out", "", "the `DIR` to write to")
 	cobra.CheckErr(cmd.MarkFlagRequired("host"))
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
-	return inFolder(cmd, false, func(authority *pki.Authority, out io.Writer, _ []string) error {
+	return inFolder(cmd, func(authority *pki.Authority, out io.Writer, _ []string) error {
 		if err := authority.WriteBusFiles(dir, hosts); err != nil {
 			return err
 		}
-		_, err := fmt.Fprintf(out, "Wrote the server's files to %s. Make new ones before %s.\n", dir, time.Now().Add(pki.BusFilesLifetime).Format(time.DateOnly))
+		expires := time.Now().Add(pki.BusFilesLifetime)
+		_, err := fmt.Fprintf(out, "Wrote the server's files to %s. Make new ones before %s.\n", dir, expires.Format(time.DateOnly))
 		return err
 	})
 }

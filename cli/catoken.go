@@ -23,11 +23,11 @@ func newCATokenCommand() *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	remove := &cobra.Command{Use: "delete ID...", Short: "Withdraw tokens", Args: cobra.MinimumNArgs(1)}
-	cmd.AddCommand(newCATokenCreateCommand(), newCATokenListCommand(),
-		asAdmin(remove, forEachName("Deleted the token", func(ctx context.Context, caller rpc.Caller, id string) error {
-			_, err := api.DeleteToken.Call(ctx, caller, api.TokenID{ID: id})
-			return err
-		})))
+	deleteEach := forEachName("Deleted the token", func(ctx context.Context, caller rpc.Caller, id string) error {
+		_, err := api.DeleteToken.Call(ctx, caller, api.TokenID{ID: id})
+		return err
+	})
+	cmd.AddCommand(newCATokenCreateCommand(), newCATokenListCommand(), asAdmin(remove, deleteEach))
 	return cmd
 }
 
@@ -90,7 +90,9 @@ func newCATokenListCommand() *cobra.Command {
 			return err
 		}
 		return printListing(out, asJSON, list, "ID\tFOR\tUSED BY\tEXPIRES\tMADE BY\tEXTENSIONS", func(t api.TokenSummary) []string {
-			return []string{t.ID, cmp.Or(t.Certname, "*"), cmp.Or(t.UsedBy, "-"), t.Expires.Format(time.RFC3339), t.CreatedBy, extensionsText(t.Extensions)}
+			certname := cmp.Or(t.Certname, "*")
+			usedBy := cmp.Or(t.UsedBy, "-")
+			return []string{t.ID, certname, usedBy, t.Expires.Format(time.RFC3339), t.CreatedBy, extensionsText(t.Extensions)}
 		})
 	})
 }

@@ -93,7 +93,8 @@ func (f *agentFlags) codeSettings(certname string, servers []string) *value.Hash
 	putConfDir(settings, f.confDir)
 	putNodeFolders(settings, f.run.VarDir)
 	putPaths(settings, "ssldir", f.identity.SSLDir)
-	if _, err := os.Stat(filepath.Join(f.identity.PuppetSSLDir, "certs", certname+".pem")); err == nil && f.identity.PuppetSSLDir != "" {
+	puppetCertificate := filepath.Join(f.identity.PuppetSSLDir, "certs", certname+".pem")
+	if f.identity.PuppetSSLDir != "" && exists(puppetCertificate) {
 		putPuppetCertificates(settings, f.identity.PuppetSSLDir, certname)
 	}
 	putPaths(settings, "csr_attributes", f.identity.CSRAttributes)
@@ -180,6 +181,7 @@ func (f *serverFlags) addSettings(settings *value.Hash) {
 	if len(f.Compiler.Classifier) > 0 {
 		putText(settings, "node_terminus", "exec")
 	}
+	// With no gateway there is no port, and the number stays 0.
 	_, port, _ := net.SplitHostPort(f.Gateway.Listen)
 	number, _ := strconv.Atoi(port)
 	if number > 0 {

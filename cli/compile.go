@@ -33,8 +33,9 @@ func newCompileCommand(extra Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options.Manifest, options.Code = manifest, code
-			if options.Dir+manifest+code == "" {
+			options.Manifest = manifest
+			options.Code = code
+			if options.Dir == "" && manifest == "" && code == "" {
 				return errors.New("there is no code to compile; give --environmentpath, --manifest or --execute")
 			}
 			preview.addTo(&options, cmd)
@@ -42,7 +43,8 @@ func newCompileCommand(extra Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			compiled, err := env.Compile(cmd.Context(), environment.node(args[0], facts, cmd.ErrOrStderr()))
+			node := environment.node(args[0], facts, cmd.ErrOrStderr())
+			compiled, err := env.Compile(cmd.Context(), node)
 			if err != nil {
 				return err
 			}

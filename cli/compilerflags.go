@@ -53,7 +53,8 @@ func (f *compilerFlags) config() (compiler.Config, error) {
 	if cfg.Environment, err = f.code.sharedOptions(); err != nil {
 		return cfg, err
 	}
-	cfg.EnvironmentPath = filepath.SplitList(cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments")))
+	environmentPath := cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments"))
+	cfg.EnvironmentPath = filepath.SplitList(environmentPath)
 	if cfg.FileServerConfig, err = f.fileServer.configFile(f.code.confDir); err != nil {
 		return cfg, err
 	}

@@ -108,7 +108,8 @@ func settingText(flag *pflag.Flag) string {
 		return strings.Join(list.GetSlice(), ",")
 	}
 	// For these, the default of zero means that the server works the value out.
-	if !flag.Changed && slices.Contains([]string{"compile-workers", "history-retention", "record-max-age", "record-max-size"}, flag.Name) {
+	workedOut := []string{"compile-workers", "history-retention", "record-max-age", "record-max-size"}
+	if !flag.Changed && slices.Contains(workedOut, flag.Name) {
 		return ""
 	}
 	if flag.Name == "token" && text != "" {
@@ -196,7 +197,8 @@ func (s printedSettings) choose(names []string) (printedSettings, error) {
 		text, isKnown := s[name]
 		if !isKnown {
 			// Puppet prints an empty line, which a script would go on to use as a path.
-			return nil, fmt.Errorf("there is no setting '%s'%s", name, diag.Suggest(name, slices.Sorted(maps.Keys(s))))
+			suggestion := diag.Suggest(name, slices.Sorted(maps.Keys(s)))
+			return nil, fmt.Errorf("there is no setting '%s'%s", name, suggestion)
 		}
 		chosen[name] = text
 	}

@@ -34,6 +34,14 @@ func newConsoleCommand() *cobra.Command {
 	return cmd
 }
 
+func isWebAddress(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return false
+	}
+	return u.Scheme == "http" || u.Scheme == "https"
+}
+
 func newConsoleLoginCommand() *cobra.Command {
 	var operator operatorFlags
 	var address string
@@ -45,7 +53,7 @@ It works once, and for ten minutes. The session lasts twelve hours, or until the
 credentials expire or are revoked.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if u, err := url.Parse(address); address != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+			if address != "" && !isWebAddress(address) {
 				return fmt.Errorf("--url is an address such as https://console.example.com, not %q", address)
 			}
 			conn, name, err := operator.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
@@ -70,7 +78,8 @@ credentials expire or are revoked.`,
 			if address != "" {
 				login.URL = strings.TrimSuffix(address, "/")
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "This link logs in as %s, with the role %s. It works once, until %s.\n", name, role, login.Expires.Local().Format(time.TimeOnly))
+			expires := login.Expires.Local().Format(time.TimeOnly)
+			fmt.Fprintf(cmd.ErrOrStderr(), "This link logs in as %s, with the role %s. It works once, until %s.\n", name, role, expires)
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), terminal.Escape(login.Link()))
 			return err
 		},

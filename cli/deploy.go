@@ -96,10 +96,12 @@ func (f *deployFlags) run(cmd *cobra.Command, args []string) error {
 // check refuses flags that make no sense together, and works out the environment's name.
 func (f *deployFlags) check(cmd *cobra.Command, args []string) error {
 	given := cmd.Flags().Changed
+	hasSource := len(args) == 1
+	needsSource := !f.rollback && !f.list
 	switch {
-	case (f.rollback || f.list) == (len(args) == 1):
+	case hasSource != needsSource:
 		return errors.New("give one of a git URL, a folder, --rollback and --list")
-	case slices.Contains(args, "") || given("branch") && f.branch == "" || given("environment") && f.code.name == "":
+	case slices.Contains(args, ""), given("branch") && f.branch == "", given("environment") && f.code.name == "":
 		// A shell variable that turned out empty must not deploy to production.
 		return errors.New("the source, the branch or the environment is empty")
 	case given("generation") && (!f.rollback || f.generation < 1):
@@ -119,7 +121,8 @@ func (f *deployFlags) openGenerations(cmd *cobra.Command) (deploy.Generations, e
 	if err := copyServerSettings(cmd, shared); err != nil {
 		return deploy.Generations{}, err
 	}
-	folders := filepath.SplitList(cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments")))
+	environmentPath := cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments"))
+	folders := filepath.SplitList(environmentPath)
 	folder := folders[0]
 	if options, err := f.code.options(); err == nil && options.Dir != "" {
 		folder = filepath.Dir(options.Dir)
@@ -130,7 +133,8 @@ func (f *deployFlags) openGenerations(cmd *cobra.Command) (deploy.Generations, e
 
 // deploy does all that needs the environment's lock. It returns the job of the rollout, if there is one.
 func (f *deployFlags) deploy(cmd *cobra.Command, args []string, generations deploy.Generations) (jobID string, err error) {
-	defer deploy.UsePublicUmask()()
+	restoreUmask := deploy.UsePublicUmask()
+	defer restoreUmask()
 	unlock, err := generations.Lock()
 	if err != nil {
 		return "", err
@@ -154,6 +158,7 @@ func (f *deployFlags) deploy(cmd *cobra.Command, args []string, generations depl
 		return "", nil
 	}
 	jobID, err = f.rollout.activate(cmd, f.code.name, generations, next, replaced)
+	// A new generation that did not become the deployed one is not kept.
 	if generations.Current() != next.Number && !f.rollback {
 		return "", errors.Join(err, generations.Remove(next.Number))
 	}
@@ -167,7 +172,7 @@ func (f *deployFlags) deploy(cmd *cobra.Command, args []string, generations depl
 	return jobID, nil
 }
 
-// build makes a new generation. With --noop it only checks the code.
+// build makes a new generation, which is a numbered copy of the environment's code. With --noop it only checks the code.
 func (f *deployFlags) build(cmd *cobra.Command, location string, generations deploy.Generations, replaced int) (deploy.Record, error) {
 	source := deploy.Source{Location: location, Branch: f.branch}
 	if deploy.IsURL(location) {
@@ -182,7 +187,8 @@ func (f *deployFlags) build(cmd *cobra.Command, location string, generations dep
 	if err != nil {
 		return record, err
 	}
-	if err := deploy.InstallModules(cmd.Context(), staged, f.installer, cmp.Or(source.Branch, f.code.name), cmd.ErrOrStderr()); err != nil {
+	controlBranch := cmp.Or(source.Branch, f.code.name)
+	if err := deploy.InstallModules(cmd.Context(), staged, f.installer, controlBranch, cmd.ErrOrStderr()); err != nil {
 		return record, err
 	}
 	if err := f.validateCode(staged); err != nil {
@@ -252,6 +258,7 @@ func listGenerations(cmd *cobra.Command, generations deploy.Generations) error {
 	if err != nil {
 		return err
 	}
+	// If no generation is deployed, the record is empty and no row gets a note.
 	current, _ := generations.Get(generations.Current())
 	notes := map[int]string{current.Number: " (deployed)", current.Fallback: " (--rollback)"}
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)

@@ -158,7 +158,8 @@ func (f *rolloutFlags) fallback(cmd *cobra.Command, generations deploy.Generatio
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: --rollback will pass over generation %d, since its rollout may have stopped: %v\n", replaced, err)
 		return record.Fallback
 	}
-	if slices.ContainsFunc(holds, func(hold events.Hold) bool { return slices.Contains(jobIDs, hold.JobID) }) {
+	isOfTheseJobs := func(hold events.Hold) bool { return slices.Contains(jobIDs, hold.JobID) }
+	if slices.ContainsFunc(holds, isOfTheseJobs) {
 		return record.Fallback
 	}
 	return replaced
@@ -171,7 +172,8 @@ func (f *rolloutFlags) follow(cmd *cobra.Command, jobID string) error {
 		return err
 	}
 	following := runFlags{operator: f.operator, follow: jobID, wait: f.wait}
-	out := newEventOutput(cmd, false, zerolog.WarnLevel)
+	const asJSON = false
+	out := newEventOutput(cmd, asJSON, zerolog.WarnLevel)
 	job, err := following.run(cmd.Context(), events.RunRequest{}, out)
 	if err = errors.Join(err, out.close()); err != nil {
 		return fmt.Errorf("the code is deployed, but the job %s cannot be followed: %w", jobID, err)

@@ -43,6 +43,7 @@ func newDescribeCommand(extra Options) *cobra.Command {
 }
 
 func (f *describeFlags) run(cmd *cobra.Command, names []string) error {
+	// Exactly one of the two must be given.
 	if f.list == (len(names) > 0) {
 		return errors.New("give the name of a type, a class or a function, or else --list")
 	}
@@ -84,14 +85,21 @@ func listTypes(out io.Writer, types []lang.Description) error {
 	table := tabwriter.NewWriter(out, 0, 0, 1, ' ', 0)
 	for _, t := range types {
 		paragraph, _, _ := strings.Cut(t.Doc, "\n\n")
-		sentence, _, _ := strings.Cut(strings.Join(strings.Fields(paragraph), " "), ". ")
-		fmt.Fprintf(table, "%s\t- %s\n", terminal.Escape(t.Name), terminal.Escape(cmp.Or(strings.TrimSuffix(sentence, "."), "(no docs)")))
+		oneLine := strings.Join(strings.Fields(paragraph), " ")
+		sentence, _, _ := strings.Cut(oneLine, ". ")
+		summary := cmp.Or(strings.TrimSuffix(sentence, "."), "(no docs)")
+		fmt.Fprintf(table, "%s\t- %s\n", terminal.Escape(t.Name), terminal.Escape(summary))
 	}
 	return table.Flush()
 }
 
 func (f *describeFlags) page(d lang.Description) string {
-	const heading, item, detail = 0, 2, 6
+	// These are the indentations of the page's three kinds of line.
+	const (
+		heading = 0
+		item    = 2
+		detail  = 6
+	)
 	var page strings.Builder
 	writeIndented(&page, heading, fmt.Sprintf("%s %s (%s)", d.Kind, d.Name, cmp.Or(d.File, "built in")))
 	if d.Doc != "" {

@@ -107,10 +107,7 @@ func (f *devFlags) complete(dir string) (err error) {
 		return err
 	}
 	// An empty catalog from a mistyped path would look like success.
-	if !slices.ContainsFunc([]string{"manifests", "environment.conf"}, func(name string) bool {
-		_, err := os.Stat(filepath.Join(dir, name))
-		return err == nil
-	}) {
+	if !exists(filepath.Join(dir, "manifests")) && !exists(filepath.Join(dir, "environment.conf")) {
 		return fmt.Errorf("%s is not a Puppet environment: it has no manifests folder and no environment.conf", dir)
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
@@ -135,7 +132,8 @@ func (f *devFlags) complete(dir string) (err error) {
 
 func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	// A closed pipe must end the command by an error, so that it stops its runs and cleans up.
-	defer surviveBrokenPipes()()
+	restoreSignal := surviveBrokenPipes()
+	defer restoreSignal()
 
 	cfg := f.Config
 	cfg.Log = out.log

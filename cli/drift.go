@@ -78,7 +78,8 @@ func (f *driftFlags) locked(action driftAction) func(*cobra.Command, []string) e
 				return err
 			}
 		}
-		waiting, cancel := context.WithTimeoutCause(cmd.Context(), f.wait, fmt.Errorf("it did not end within %v", f.wait))
+		timedOut := fmt.Errorf("it did not end within %v", f.wait)
+		waiting, cancel := context.WithTimeoutCause(cmd.Context(), f.wait, timedOut)
 		defer cancel()
 		managed, release, err := ledger.OpenLocked(waiting, f.varDir, func() {
 			fmt.Fprintln(cmd.ErrOrStderr(), "a run is in progress; waiting for it to end")
@@ -106,7 +107,8 @@ func chooseEdits(managed *ledger.Ledger, edits []ledger.Edit, paths []string) ([
 		if err != nil {
 			return nil, err
 		}
-		spellings := []string{path, safefs.Resolve(path, false), safefs.Resolve(path, true)}
+		// The ledger may know the file by a path in which links are resolved.
+		spellings := []string{path, safefs.Resolve(path, safefs.NoFollow), safefs.Resolve(path, safefs.Follow)}
 		i := slices.IndexFunc(spellings, func(path string) bool {
 			_, known := managed.Record(path)
 			return known
@@ -181,7 +183,8 @@ func forEachEdit(settle func(context.Context, *ledger.Ledger, ledger.Edit) (mess
 		if len(edits) == 0 {
 			fmt.Fprintln(cmd.OutOrStdout(), "there is no edit to settle")
 		}
-		return errors.Join(append(failures, managed.Close(cmd.Context()))...)
+		failures = append(failures, managed.Close(cmd.Context()))
+		return errors.Join(failures...)
 	}
 }
 

@@ -47,6 +47,7 @@ func (f *environmentFlags) registerFolders(flags *pflag.FlagSet) {
 	flags.StringVar(&f.hieraConfig, "hiera-config", "", "the global layer's hiera.yaml `file` (default CONFDIR/hiera.yaml)")
 }
 
+// registerDialect adds the flags that say how strictly code is read.
 func (f *environmentFlags) registerDialect(flags *pflag.FlagSet) {
 	flags.StringVar(&f.strict, "strict", "warning", "the `level` of Puppet's strict checks: off, warning or error")
 	flags.BoolVar(&f.strictVariables, "strict-variables", false, "make an unknown variable an error")
@@ -55,9 +56,10 @@ func (f *environmentFlags) registerDialect(flags *pflag.FlagSet) {
 
 // sharedOptions returns the options that are the same for every environment.
 func (f *environmentFlags) sharedOptions() (lang.Options, error) {
+	baseModulePath := cmp.Or(f.baseModulePath, filepath.Join(f.codeDir, "modules"))
 	options := lang.Options{
 		Name:            f.name,
-		BaseModulePath:  filepath.SplitList(cmp.Or(f.baseModulePath, filepath.Join(f.codeDir, "modules"))),
+		BaseModulePath:  filepath.SplitList(baseModulePath),
 		HieraConfig:     cmp.Or(f.hieraConfig, filepath.Join(f.confDir, "hiera.yaml")),
 		Schemas:         f.extra.allSchemas(),
 		Functions:       f.extra.Functions,

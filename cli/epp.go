@@ -73,6 +73,7 @@ func (f *renderFlags) render(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	if len(names) == 0 {
+		// The empty name stands for the text of -e or of standard input.
 		names = []string{""}
 	}
 	var output strings.Builder
@@ -104,7 +105,7 @@ func (f *renderFlags) template(cmd *cobra.Command, names []string) (template lan
 	case isInline:
 		template.Text = f.inline
 	case len(names) == 0:
-		text, err := interruptible(cmd.Context(), func() ([]byte, error) { return io.ReadAll(cmd.InOrStdin()) })
+		text, err := readStdin(cmd)
 		if err != nil {
 			return template, err
 		}
@@ -150,7 +151,8 @@ func readValuesFile(path string, template *lang.Template) error {
 func (f *renderFlags) describeNode(cmd *cobra.Command, env *lang.Environment) (node lang.Node, err error) {
 	node = f.environment.node("", nil, cmd.ErrOrStderr())
 	gathering := gatherFlags{extra: f.environment.extra, legacy: f.factFile.legacy}
-	node.Facts, err = gathering.gather(cmd.Context(), env, "", f.environment.logPlainTo(cmd.ErrOrStderr()))
+	log := f.environment.logPlainTo(cmd.ErrOrStderr())
+	node.Facts, err = gathering.gather(cmd.Context(), env, "", log)
 	if err != nil {
 		return node, err
 	}

@@ -63,7 +63,8 @@ func (f *eventFile) finish(cause error) error {
 	}
 	var problem *events.Problem
 	if cause != nil {
-		problem = bus.Problem(cause, false)
+		const quoteCode = false
+		problem = bus.Problem(cause, quoteCode)
 	}
 	f.run.Finish(problem)
 	if err := errors.Join(f.err, f.file.Close()); err != nil {

@@ -31,6 +31,7 @@ func newEventOutput(cmd *cobra.Command, asJSON bool, level zerolog.Level) *event
 	logScreen := terminal.Detect(out.stderr)
 	if !asJSON {
 		out.view = terminal.NewView(screen)
+		// Only a terminal has a size. If both streams are terminals, the log must not overwrite the progress bars.
 		if screen.Size != nil && logScreen.Size != nil {
 			out.stderr = out.view
 		}
@@ -113,7 +114,8 @@ func (o *eventOutput) close() error {
 func writeEventLine(w io.Writer, e events.Event) error {
 	line, err := e.MarshalJSON()
 	if err == nil {
-		_, err = w.Write(append(terminal.EscapeJSON(line), '\n'))
+		escaped := terminal.EscapeJSON(line)
+		_, err = w.Write(append(escaped, '\n'))
 	}
 	return err
 }

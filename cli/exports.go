@@ -50,13 +50,15 @@ func printExports(out io.Writer, listing api.ExportsListing, now time.Time) erro
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "EXPORTER\tRESOURCE\tCHANGED\tCOLLECTED BY")
 	for _, export := range listing.Exports {
-		collectors := strings.Join(export.CollectedBy[:min(len(export.CollectedBy), collectorsShown)], ", ")
+		shown := min(len(export.CollectedBy), collectorsShown)
+		collectors := strings.Join(export.CollectedBy[:shown], ", ")
 		if export.CollectorCount == 0 {
 			collectors = "-"
 		} else if more := export.CollectorCount - collectorsShown; more > 0 {
 			collectors += fmt.Sprintf(" and %d more", more)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", export.Node, terminal.Escape(export.Type+"["+export.Title+"]"), ago(export.Changed, now), collectors)
+		ref := terminal.Escape(export.Type + "[" + export.Title + "]")
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", export.Node, ref, ago(export.Changed, now), collectors)
 	}
 	fmt.Fprintln(table, "\nCOLLECTOR\tQUERY\tMATCHES\tSTATE")
 	for _, collector := range listing.Collectors {

@@ -149,7 +149,8 @@ func newDecryptCommand(keyFlags *eyamlKeyFlags) *cobra.Command {
 			if input.eyamlFile == "" {
 				return printLines(cmd.OutOrStdout(), document.Plain())
 			}
-			marked, skipped := document.Marked(false)
+			const isNumbered = false
+			marked, skipped := document.Marked(isNumbered)
 			for _, line := range skipped {
 				fmt.Fprintf(cmd.ErrOrStderr(), "The value on line %d stays encrypted, since it holds a marker or is not text. --file shows it.\n", line)
 			}
@@ -175,9 +176,11 @@ func newEditCommand(keyFlags *eyamlKeyFlags) *cobra.Command {
 				return err
 			}
 			// A second signal kills any other command. This one must first remove its plain text.
-			ctx, stop := signal.NotifyContext(cmd.Context(), append(endingSignals(), syscall.SIGQUIT)...)
+			signals := append(endingSignals(), syscall.SIGQUIT)
+			ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
 			defer stop()
-			defer surviveBrokenPipes()()
+			restoreSignal := surviveBrokenPipes()
+			defer restoreSignal()
 			return session.Run(ctx)
 		},
 	}
@@ -192,6 +195,8 @@ func askToEditAgain(ctx context.Context, mistake error) bool {
 		return false
 	}
 	fmt.Fprintf(os.Stderr, "%v\nGo back to the editor? [Y/n] ", mistake)
-	answer, err := interruptible(ctx, func() ([]byte, error) { return bufio.NewReader(os.Stdin).ReadBytes('\n') })
-	return err == nil && !strings.HasPrefix(strings.ToLower(strings.TrimSpace(string(answer))), "n")
+	input := bufio.NewReader(os.Stdin)
+	line, err := interruptible(ctx, func() ([]byte, error) { return input.ReadBytes('\n') })
+	answer := strings.ToLower(strings.TrimSpace(string(line)))
+	return err == nil && !strings.HasPrefix(answer, "n")
 }

@@ -43,7 +43,7 @@ func (f *eyamlKeyFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only results and errors")
 }
 
-// resolve returns the keys for a data file, which is empty if the text comes from none.
+// resolve returns the keys for a data file, with the GPG recipients filled in. dataFile is empty if the text is not from a file.
 func (f *eyamlKeyFlags) resolve(dataFile string) (keys eyaml.Keys, err error) {
 	keys = f.keys
 	if _, err := eyaml.ParseMethod(keys.DefaultMethod); err != nil {
@@ -134,12 +134,12 @@ func (f *eyamlInputFlags) read(cmd *cobra.Command) (string, error) {
 	case f.password:
 		return askSecret(cmd)
 	case f.stdin:
-		content, err = interruptible(cmd.Context(), func() ([]byte, error) { return io.ReadAll(cmd.InOrStdin()) })
+		content, err = readStdin(cmd)
 	default:
 		content, err = os.ReadFile(f.path())
 	}
 	if err == nil && f.eyamlFile != "" {
-		// Its markers must be found. Any other input is a value, whose bytes all count.
+		// A file of Hiera data is decoded as text, so that its markers can be found. Any other input is one value, and is kept byte for byte.
 		return rawtext.Decode(content)
 	}
 	return string(content), err
@@ -158,6 +158,11 @@ func askSecret(cmd *cobra.Command) (string, error) {
 	defer fmt.Fprintln(cmd.ErrOrStderr())
 	secret, err := interruptible(cmd.Context(), func() ([]byte, error) { return term.ReadPassword(input) })
 	return string(secret), err
+}
+
+// readStdin reads all of standard input, unless the command is interrupted first.
+func readStdin(cmd *cobra.Command) ([]byte, error) {
+	return interruptible(cmd.Context(), func() ([]byte, error) { return io.ReadAll(cmd.InOrStdin()) })
 }
 
 // interruptible returns the result of a read from the user, or gives up on it when ctx ends.

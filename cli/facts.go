@@ -37,7 +37,8 @@ func newFactsCommand(extra Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			shown, err := gathering.gather(cmd.Context(), env, varDir, environment.logPlainTo(cmd.ErrOrStderr()))
+			log := environment.logPlainTo(cmd.ErrOrStderr())
+			shown, err := gathering.gather(cmd.Context(), env, varDir, log)
 			if err != nil {
 				return err
 			}
@@ -54,13 +55,14 @@ func newFactsCommand(extra Options) *cobra.Command {
 				}
 			}
 			for _, warning := range unknownFactWarnings(shown) {
-				environment.logPlainTo(cmd.ErrOrStderr())("warning", warning)
+				log("warning", warning)
 			}
 			text := string(value.AppendJSON(nil, shown)) + "\n"
 			if asYAML {
 				text, err = rubyyaml.Dump(valuetree.EncodeUnknowns(shown))
 			} else if !asJSON {
-				text = factLines(shown, len(queries) != 1)
+				withNames := len(queries) != 1
+				text = factLines(shown, withNames)
 			}
 			fmt.Fprint(cmd.OutOrStdout(), text)
 			return err
@@ -103,7 +105,8 @@ func factAt(v value.Value, query string) value.Value {
 	return value.Undef{}
 }
 
-func factLines(shown *value.Hash, named bool) string {
+// factLines writes facts as Facter does. A hash or an array is spread over several lines, unless it is empty.
+func factLines(shown *value.Hash, withNames bool) string {
 	var lines strings.Builder
 	for name, fact := range shown.All() {
 		text := fact.String()
@@ -112,7 +115,7 @@ func factLines(shown *value.Hash, named bool) string {
 				text = pretty
 			}
 		}
-		if named {
+		if withNames {
 			text = name.String() + " => " + text
 		}
 		lines.WriteString(text + "\n")

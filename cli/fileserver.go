@@ -72,7 +72,8 @@ func (f *serverFlags) addOwnServers() {
 		names = []string{f.HostName, "puppet"}
 	}
 	for _, name := range names {
-		f.Compiler.OwnServers = append(f.Compiler.OwnServers, net.JoinHostPort(strings.Trim(name, "[]"), port))
+		address := net.JoinHostPort(strings.Trim(name, "[]"), port)
+		f.Compiler.OwnServers = append(f.Compiler.OwnServers, address)
 	}
 }
 

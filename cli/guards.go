@@ -50,7 +50,10 @@ func applyLocalGuards(flags *pflag.FlagSet) error {
 		if err != nil {
 			return nil //nolint:nilerr // A user with no home has no puppet.conf.
 		}
-		layouts = []settings.Layout{{ConfDir: filepath.Join(home, ".puppetlabs", "etc", "puppet")}, {ConfDir: filepath.Join(home, ".puppet", "etc")}}
+		layouts = []settings.Layout{
+			{ConfDir: filepath.Join(home, ".puppetlabs", "etc", "puppet")},
+			{ConfDir: filepath.Join(home, ".puppet", "etc")},
+		}
 	}
 	return settings.ApplyLocalGuards(flags, layouts, "")
 }

@@ -125,7 +125,8 @@ func (f *impactFlags) localCode(cmd *cobra.Command) (*compiler.Preview, error) {
 		}
 		return nil, nil
 	}
-	cfg, err := (&compilerFlags{code: f.code}).config()
+	local := compilerFlags{code: f.code}
+	cfg, err := local.config()
 	if err != nil {
 		return nil, err
 	}
@@ -147,6 +148,7 @@ func (f *impactFlags) compare(cmd *cobra.Command, target events.RunRequest) (*im
 		restoreGC := gcpolicy.ForManyCompiles()
 		defer restoreGC()
 	}
+	localAtOnce := runtime.GOMAXPROCS(0) + 1
 	if cmd.Flags().Changed("facts") {
 		saved, err := factfile.ReadNodes(f.facts)
 		if err != nil {
@@ -156,7 +158,7 @@ func (f *impactFlags) compare(cmd *cobra.Command, target events.RunRequest) (*im
 		if err != nil {
 			return nil, err
 		}
-		return compareNodes(cmd, target, nodes, impactreport.Saved(saved).Comparer(code), runtime.GOMAXPROCS(0)+1)
+		return compareNodes(cmd, target, nodes, impactreport.Saved(saved).Comparer(code), localAtOnce)
 	}
 	conn, name, err := f.operator.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
 	if err != nil {
@@ -169,9 +171,10 @@ func (f *impactFlags) compare(cmd *cobra.Command, target events.RunRequest) (*im
 		return nil, err
 	}
 	if code != nil {
-		return compareNodes(cmd, target, nodes, impactreport.WithServer(caller, code), min(runtime.GOMAXPROCS(0)+1, previewsInFlight))
+		return compareNodes(cmd, target, nodes, impactreport.WithServer(caller, code), min(localAtOnce, previewsInFlight))
 	}
-	return compareNodes(cmd, target, nodes, impactreport.OnServer(caller, api.PreviewRequest{From: f.from, To: f.to, As: f.sharedName()}), previewsInFlight)
+	request := api.PreviewRequest{From: f.from, To: f.to, As: f.sharedName()}
+	return compareNodes(cmd, target, nodes, impactreport.OnServer(caller, request), previewsInFlight)
 }
 
 func compareNodes(cmd *cobra.Command, target events.RunRequest, nodes []string, compare impactreport.Comparer, atOnce int) (*impact.Report, error) {

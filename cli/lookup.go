@@ -68,7 +68,8 @@ func (f *lookupFlags) lookup(cmd *cobra.Command, keys []string) error {
 		node.Facts, err = f.factFile.read()
 	} else {
 		gathering := gatherFlags{extra: f.environment.extra, legacy: f.factFile.legacy}
-		node.Facts, err = gathering.gather(cmd.Context(), env, "", f.environment.logPlainTo(cmd.ErrOrStderr()))
+		log := f.environment.logPlainTo(cmd.ErrOrStderr())
+		node.Facts, err = gathering.gather(cmd.Context(), env, "", log)
 	}
 	if err != nil {
 		return err
@@ -85,7 +86,9 @@ func (f *lookupFlags) lookup(cmd *cobra.Command, keys []string) error {
 		return err
 	case explain:
 		lines := strings.Split(strings.TrimSuffix(answer.Explanation, "\n"), "\n")
-		document := value.NewHash(3).Put("found", value.Boolean(answer.Value != nil)).Put("explanation", value.Strings(lines...))
+		document := value.NewHash(3)
+		document.Put("found", value.Boolean(answer.Value != nil))
+		document.Put("explanation", value.Strings(lines...))
 		if answer.Value != nil {
 			document.Put("value", answer.Value)
 		}

@@ -45,9 +45,12 @@ func newMachineListCommand() *cobra.Command {
 				return err
 			}
 			now := time.Now()
-			return printListing(cmd.OutOrStdout(), asJSON, machines, "NAME\tSTATE\tROLE\tPROVIDER\tID\tLAST STEP\tDETAILS", func(m api.Machine) []string {
+			const heading = "NAME\tSTATE\tROLE\tPROVIDER\tID\tLAST STEP\tDETAILS"
+			return printListing(cmd.OutOrStdout(), asJSON, machines, heading, func(m api.Machine) []string {
 				id := cmp.Or(m.Instance, m.Hardware.MAC, "-")
-				return []string{cmp.Or(m.Name, "-"), string(m.State), cmp.Or(m.Role, "-"), m.Provider, id, ago(m.Changed, now), machineDetails(m)}
+				name := cmp.Or(m.Name, "-")
+				role := cmp.Or(m.Role, "-")
+				return []string{name, string(m.State), role, m.Provider, id, ago(m.Changed, now), machineDetails(m)}
 			})
 		},
 	}
@@ -65,8 +68,10 @@ func machineDetails(m api.Machine) string {
 	if !hardware.IsPlaceholder(m.Hardware.UUID) {
 		details = append(details, "UUID "+m.Hardware.UUID)
 	}
-	details = append(details, strings.Join(strings.Fields(m.Reason), " "))
-	return strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), "; ")
+	reason := strings.Join(strings.Fields(m.Reason), " ")
+	details = append(details, reason)
+	details = slices.DeleteFunc(details, func(detail string) bool { return detail == "" })
+	return strings.Join(details, "; ")
 }
 
 func newMachineReinstallCommand() *cobra.Command {

@@ -100,7 +100,9 @@ func (f *machineCreateFlags) create(ctx context.Context, profile cloud.Profile, 
 		mentionPause(ctx, out.stderr, caller)
 		run, err = f.awaitFirstRun(ctx, client, m, ended)
 	}
-	if err := errors.Join(err, sub.Close(), <-shown); err != nil {
+	closeErr := sub.Close()
+	showErr := <-shown
+	if err := errors.Join(err, closeErr, showErr); err != nil {
 		return err
 	}
 	switch {
@@ -148,7 +150,8 @@ func createInstance(ctx context.Context, caller rpc.Caller, profile cloud.Profil
 	if err != nil {
 		return "", err
 	}
-	id, failure := profile.Driver.Create(ctx, m, profile.UserData(bootstrap.InvitationOf(token)))
+	userData := profile.UserData(bootstrap.InvitationOf(token))
+	id, failure := profile.Driver.Create(ctx, m, userData)
 	if failure == nil {
 		return id, nil
 	}
@@ -191,7 +194,7 @@ func showUntilRunEnds(ctx context.Context, sub *events.Subscription, out *eventO
 // have ended before a repeated command began, or while the connection was down.
 func (f *machineCreateFlags) awaitFirstRun(ctx context.Context, client *events.Client, m api.Machine, ended <-chan events.Event) (run events.RunFinished, err error) {
 	const interval = 15 * time.Second
-	late := time.After(f.timeout)
+	timeout := time.After(f.timeout)
 	filter := events.Filter{Nodes: []string{m.Name}, Types: []events.Type{events.TypeRunFinished}}
 	for {
 		var first *events.Event
@@ -215,7 +218,7 @@ func (f *machineCreateFlags) awaitFirstRun(ctx context.Context, client *events.C
 		case <-time.After(interval):
 		case <-ctx.Done():
 			return run, ctx.Err()
-		case <-late:
+		case <-timeout:
 			return run, fmt.Errorf("%s is the instance %s, but no run of it has ended within %s. Its console shows what cloud-init did; repeat the command to wait longer",
 				m.Name, m.Instance, f.timeout)
 		}

@@ -96,7 +96,8 @@ func (f *machineDestroyFlags) destroy(cmd *cobra.Command, caller rpc.Caller, m a
 		fmt.Fprintln(cmd.OutOrStdout(), "Destroyed", m.Name)
 		return nil
 	}
-	m, err = api.NoteDestroying.Call(ctx, caller, api.MachineDestroying{MachineRef: m.Ref(), MayYetAppear: instance.State == cloud.Absent})
+	destroying := api.MachineDestroying{MachineRef: m.Ref(), MayYetAppear: instance.State == cloud.Absent}
+	m, err = api.NoteDestroying.Call(ctx, caller, destroying)
 	if err != nil {
 		return err
 	}

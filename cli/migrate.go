@@ -64,7 +64,8 @@ The exit status is 0 if nothing is unsupported and every node is identical and c
 }
 
 func (f *migrateFlags) migrate(cmd *cobra.Command, args []string) error {
-	if f.facts == "" && (len(args) > 1 || f.catalogs+f.puppetRuby+f.externalNodes != "") {
+	comparesNodes := len(args) > 1 || f.catalogs != "" || f.puppetRuby != "" || f.externalNodes != ""
+	if f.facts == "" && comparesNodes {
 		return errors.New("nodes are compared only with --facts")
 	}
 	options, err := f.code.sharedOptions()
@@ -80,10 +81,8 @@ func (f *migrateFlags) migrate(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer env.Close()
-	if !slices.ContainsFunc(env.CodePaths(), func(path string) bool {
-		_, err := os.Stat(path)
-		return err == nil && strings.HasPrefix(path, options.Dir)
-	}) {
+	isInRepository := func(path string) bool { return exists(path) && strings.HasPrefix(path, options.Dir) }
+	if !slices.ContainsFunc(env.CodePaths(), isInRepository) {
 		return fmt.Errorf("%s is not a control repository: it has neither a main manifest nor modules", args[0])
 	}
 	survey, err := env.Survey()
@@ -98,7 +97,9 @@ func (f *migrateFlags) migrate(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(varDir) }()
-	customFacts, err := migrate.NewCustomFacts(cmd.Context(), env, takenOverSettings(f.code.confDir, varDir), factInspector{f.code.extra.allTypes()})
+	settings := takenOverSettings(f.code.confDir, varDir)
+	inspector := factInspector{f.code.extra.allTypes()}
+	customFacts, err := migrate.NewCustomFacts(cmd.Context(), env, settings, inspector)
 	if err != nil {
 		return err
 	}
@@ -151,21 +152,25 @@ func (f *migrateFlags) newSourceFinder(env *lang.Environment, serverFacts *value
 		return nil, err
 	}
 	serverName, _ := serverFacts.Lookup("servername")
-	return compiler.NewSourceFinder(compiler.Config{FileServerConfig: config, OwnServers: append(f.fileServer.names, serverName.String())}, env.ModuleDirs())
+	cfg := compiler.Config{FileServerConfig: config, OwnServers: append(f.fileServer.names, serverName.String())}
+	return compiler.NewSourceFinder(cfg, env.ModuleDirs())
 }
 
+// compare compiles each node that fits the patterns, compares its catalog with Puppet's, and adds the result to the report.
 func (f *migrateFlags) compare(cmd *cobra.Command, env *lang.Environment, options lang.Options, patterns []string, customFacts *migrate.CustomFacts, report *migrate.Report) error {
 	fleet, err := factfile.ReadNodes(f.facts)
 	if err != nil {
 		return err
 	}
 	for _, pattern := range patterns {
-		if !slices.ContainsFunc(fleet, func(node factfile.Node) bool { return selector.Fits(pattern, node.Name) }) {
+		fits := func(node factfile.Node) bool { return selector.Fits(pattern, node.Name) }
+		if !slices.ContainsFunc(fleet, fits) {
 			return fmt.Errorf("%s has no facts of %s", f.facts, pattern)
 		}
 	}
 	chosen := slices.DeleteFunc(slices.Clone(fleet), func(node factfile.Node) bool {
-		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return selector.Fits(pattern, node.Name) })
+		fits := func(pattern string) bool { return selector.Fits(pattern, node.Name) }
+		return len(patterns) > 0 && !slices.ContainsFunc(patterns, fits)
 	})
 	serverFacts, err := compiler.ServerFacts(cmd.Context())
 	if err != nil {

@@ -69,7 +69,8 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 	if err != nil {
 		return nil, err
 	}
-	custom.FactDirs = slices.Concat(filepath.SplitList(os.Getenv("FACTERLIB")), config.CustomDirs)
+	facterLib := filepath.SplitList(os.Getenv("FACTERLIB"))
+	custom.FactDirs = slices.Concat(facterLib, config.CustomDirs)
 	switch {
 	case f.externalDirs != nil:
 		dirs = append(dirs, f.externalDirs...)

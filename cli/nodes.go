@@ -99,8 +99,9 @@ func printNodes(out io.Writer, nodes []api.NodeSummary, now time.Time) error {
 		if node.HasFailedNoop() {
 			last += ", and the last noop run failed"
 		}
+		environment := terminal.Escape(cmp.Or(node.Environment, "-"))
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
-			node.Name, terminal.Escape(cmp.Or(node.Environment, "-")), ago(node.LastSeen, now), terminal.Escape(last), terminal.Escape(state))
+			node.Name, environment, ago(node.LastSeen, now), terminal.Escape(last), terminal.Escape(state))
 	}
 	return table.Flush()
 }

@@ -85,12 +85,14 @@ func connectThroughFailover(address string, creds *credentials.Credentials, log 
 	isCluster := strings.Contains(address, ",")
 	attempt := func() error {
 		conn, err = bus.Connect(address, creds.Name(), log, creds.Options()...)
-		if isCluster && (errors.Is(err, bus.ErrUndecided) || errors.Is(err, failover.ErrSilent) || errors.Is(err, io.EOF)) {
+		isUnanswered := errors.Is(err, bus.ErrUndecided) || errors.Is(err, failover.ErrSilent) || errors.Is(err, io.EOF)
+		if isCluster && isUnanswered {
 			return err
 		}
 		return backoff.Permanent(err)
 	}
-	err = retry.Do(context.Background(), backoff.NewConstantBackOff(retry.ShortestDelay), attempt, backoff.WithMaxElapsedTime(retry.Failover))
+	pause := backoff.NewConstantBackOff(retry.ShortestDelay)
+	err = retry.Do(context.Background(), pause, attempt, backoff.WithMaxElapsedTime(retry.Failover))
 	return conn, err
 }
 
@@ -98,12 +100,14 @@ func connectThroughFailover(address string, creds *credentials.Credentials, log 
 // the error comes from [bus.Connect].
 func hasToken(address string) bool { return strings.Contains(address, "@") }
 
+// load reads the credentials from the first place that has them, in the order that the help of --credentials gives.
 func (f *operatorFlags) load() (*credentials.Credentials, error) {
 	if path := cmp.Or(f.credentials, os.Getenv("BUNRAKU_CREDENTIALS")); path != "" {
 		return credentials.Load(path)
 	}
 	if dir, err := os.UserConfigDir(); err == nil {
-		if creds, err := credentials.Load(filepath.Join(dir, "bunraku", "credentials.pem")); !errors.Is(err, fs.ErrNotExist) {
+		creds, err := credentials.Load(filepath.Join(dir, "bunraku", "credentials.pem"))
+		if !errors.Is(err, fs.ErrNotExist) {
 			return creds, err
 		}
 	}

@@ -23,14 +23,21 @@ type reportsFlags struct {
 	asJSON   bool
 }
 
-// noSinceFlag is given to [reportsCommand] for a command that has no --since.
-const noSinceFlag = -1
+// These are special defaults of --since for [reportsCommand].
+const (
+	// anyTime puts no limit on how far back the command looks.
+	anyTime = 0
+	// noSinceFlag is for a command that has no --since.
+	noSinceFlag = -1
+)
 
 func newReportsCommand() *cobra.Command {
-	cmd := reportsCommand("reports [NODE|PATTERN...]", "List past runs, and what they changed", 0, api.ListRuns, pastruns.PrintRuns, func(cmd *cobra.Command, f *reportsFlags) {
+	ofRuns := func(cmd *cobra.Command, f *reportsFlags) {
 		f.registerSpan(cmd)
 		cmd.Flags().StringSliceVar(&f.query.Outcomes, "status", nil, "only runs with these `statuses`: unchanged, changed, failed")
-	})
+	}
+	cmd := reportsCommand("reports [NODE|PATTERN...]", "List past runs, and what they changed",
+		anyTime, api.ListRuns, pastruns.PrintRuns, ofRuns)
 	cmd.Example = `  bunraku reports --status failed
   bunraku reports changes web01.example.com
   bunraku reports failures --resource 'Service[nginx]' --since 7d
@@ -43,20 +50,32 @@ func newReportsCommand() *cobra.Command {
 			cmd.Flags().StringVarP(&f.resource, "resource", "r", "", "only this `resource`, as Type or Type[title]; the title may be a pattern")
 		}
 	}
+	ofOneRun := func(cmd *cobra.Command, f *reportsFlags) {
+		cmd.Args = cobra.RangeArgs(1, 2)
+		cmd.PreRun = func(_ *cobra.Command, args []string) { f.query.RunID = args[0] }
+	}
+	noMoreFlags := func(*cobra.Command, *reportsFlags) {}
 	cmd.AddCommand(
-		reportsCommand("changes [NODE|PATTERN...]", "List the resources that runs changed or refreshed", 0, api.ListChanges, pastruns.PrintChanges, ofResources("changed", "refreshed")),
-		reportsCommand("failures [NODE|PATTERN...]", "List the resources that failed", 0, api.ListChanges, pastruns.PrintChanges, ofResources("failed")),
-		reportsCommand("quiet [NODE|PATTERN...]", "List the nodes that have not reported lately", 2*time.Hour, api.ListQuiet, pastruns.PrintQuiet, func(*cobra.Command, *reportsFlags) {}),
-		reportsCommand("show RUN [NODE]", "Show a report, by its run's ID or a prefix of the ID", noSinceFlag, api.GetReport, pastruns.PrintReport, func(cmd *cobra.Command, f *reportsFlags) {
-			cmd.Args = cobra.RangeArgs(1, 2)
-			cmd.PreRun = func(_ *cobra.Command, args []string) { f.query.RunID = args[0] }
-		}),
+		reportsCommand("changes [NODE|PATTERN...]", "List the resources that runs changed or refreshed",
+			anyTime, api.ListChanges, pastruns.PrintChanges, ofResources("changed", "refreshed")),
+		reportsCommand("failures [NODE|PATTERN...]", "List the resources that failed",
+			anyTime, api.ListChanges, pastruns.PrintChanges, ofResources("failed")),
+		reportsCommand("quiet [NODE|PATTERN...]", "List the nodes that have not reported lately",
+			2*time.Hour, api.ListQuiet, pastruns.PrintQuiet, noMoreFlags),
+		reportsCommand("show RUN [NODE]", "Show a report, by its run's ID or a prefix of the ID",
+			noSinceFlag, api.GetReport, pastruns.PrintReport, ofOneRun),
 	)
 	return cmd
 }
 
 // reportsCommand returns a command that makes one query of the history. since is the default of its --since, or [noSinceFlag].
-func reportsCommand[Reply any](use, short string, since time.Duration, ask rpc.Method[api.HistoryQuery, Reply], show func(io.Writer, Reply) error, register func(*cobra.Command, *reportsFlags)) *cobra.Command {
+func reportsCommand[Reply any](
+	use, short string,
+	since time.Duration,
+	ask rpc.Method[api.HistoryQuery, Reply],
+	show func(io.Writer, Reply) error,
+	register func(*cobra.Command, *reportsFlags),
+) *cobra.Command {
 	f := &reportsFlags{}
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -80,13 +99,14 @@ func reportsCommand[Reply any](use, short string, since time.Duration, ask rpc.M
 	}
 	f.operator.register(cmd.Flags())
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
-	if since >= 0 {
+	if since != noSinceFlag {
 		cmd.Flags().Var((*lifetime)(&since), "since", "how far back to look, such as 12h or 7d")
 	}
 	register(cmd, f)
 	return cmd
 }
 
+// registerSpan adds the flags that say which runs are listed, and how many.
 func (f *reportsFlags) registerSpan(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.query.Noop, "noop", false, "list noop runs, in place of real ones")

@@ -27,12 +27,19 @@ func newResourceCommand(extra Options) *cobra.Command {
 		Short: "Show resources as this machine has them, or change one",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if len(args) > 2 {
+			typeName := args[0]
+			var title string
+			var attributes []string
+			if len(args) > 1 {
+				title = args[1]
+				attributes = args[2:]
+			}
+			if len(attributes) > 0 {
 				if err := applyLocalGuards(cmd.Flags()); err != nil {
 					return err
 				}
 			}
-			options.Types, args = extra.allTypes(), append(args, make([]string, max(0, 2-len(args)))...)
+			options.Types = extra.allTypes()
 			if options.Facts, err = facts.Gather(cmd.Context(), facts.Options{ExternalDirs: facts.SystemDirs()}); err != nil {
 				return err
 			}
@@ -41,12 +48,12 @@ func newResourceCommand(extra Options) *cobra.Command {
 				return err
 			}
 			defer closeModuleTypes(moduleTypes, cmd.ErrOrStderr())
-			if len(args) > 2 {
-				if err := change(cmd.Context(), catalog.NewRef(args[0], args[1]), args[2:], options, cmd.ErrOrStderr()); err != nil {
+			if len(attributes) > 0 {
+				if err := change(cmd.Context(), catalog.NewRef(typeName, title), attributes, options, cmd.ErrOrStderr()); err != nil {
 					return err
 				}
 			}
-			found, err := apply.Inspect(cmd.Context(), args[0], args[1], options)
+			found, err := apply.Inspect(cmd.Context(), typeName, title, options)
 			if err != nil {
 				return err
 			}
@@ -55,7 +62,11 @@ func newResourceCommand(extra Options) *cobra.Command {
 				if !asJSON {
 					fmt.Fprint(cmd.OutOrStdout(), asCode(r))
 				}
-				listing = append(listing, value.NewHash(3).Put("type", value.String(r.Type)).Put("title", value.String(r.Title)).Put("parameters", r.Parameters))
+				entry := value.NewHash(3)
+				entry.Put("type", value.String(r.Type))
+				entry.Put("title", value.String(r.Title))
+				entry.Put("parameters", r.Parameters)
+				listing = append(listing, entry)
 			}
 			if asJSON {
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", value.AppendJSON(nil, listing))
@@ -86,7 +97,8 @@ func moduleTypesOf(environment *environmentFlags, run *apply.Options) (*ruby.Typ
 	}
 	defer env.Close()
 	types := ruby.NewTypes(ruby.Options{LibDirs: env.LibDirs(), Facts: run.Facts, Noop: run.Noop})
-	run.FindType, run.FindProvider = types.Find, types.FindProvider
+	run.FindType = types.Find
+	run.FindProvider = types.FindProvider
 	return types, nil
 }
 
@@ -112,8 +124,10 @@ func change(ctx context.Context, ref catalog.Ref, settings []string, options app
 	}
 	printer := terminal.Printer{Out: terminal.Detect(log), Err: terminal.Detect(log)}
 	options.Observer = printer.Observer()
-	report, err := apply.Run(ctx, &catalog.Catalog{Name: facts.NodeName(options.Facts), Resources: []*catalog.Resource{r}}, options)
-	if err == nil && report.DetailedExitCode()&4 != 0 {
+	single := &catalog.Catalog{Name: facts.NodeName(options.Facts), Resources: []*catalog.Resource{r}}
+	report, err := apply.Run(ctx, single, options)
+	const failuresBit = 4
+	if err == nil && report.DetailedExitCode()&failuresBit != 0 {
 		return exitStatus(1)
 	}
 	return err
@@ -124,8 +138,10 @@ func asCode(r *catalog.Resource) string {
 	var names []string
 	width := 0
 	for name := range r.Parameters.All() {
-		names, width = append(names, name.String()), max(width, len(name.String()))
+		names = append(names, name.String())
+		width = max(width, len(name.String()))
 	}
+	// Without the prefix, the name ensure is empty and so sorts first.
 	slices.SortFunc(names, func(a, b string) int {
 		return strings.Compare(strings.TrimPrefix(a, "ensure"), strings.TrimPrefix(b, "ensure"))
 	})
@@ -155,5 +171,6 @@ func asLiteral(v value.Value) string {
 		}
 		return "{" + strings.Join(entries, ", ") + "}"
 	}
-	return "'" + terminal.Escape(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(v.String())) + "'"
+	quoted := strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(v.String())
+	return "'" + terminal.Escape(quoted) + "'"
 }

@@ -35,8 +35,9 @@ With --helper alone, print the Ruby that does this, for one line in spec_helper.
 			case "--help", "-h":
 				return cmd.Help()
 			case "--serve":
-				// The helper starts this.
-				defer gcpolicy.ForManyCompiles()()
+				// This option is not for users. The Ruby helper starts it, and sends it the code to compile.
+				restoreGC := gcpolicy.ForManyCompiles()
+				defer restoreGC()
 				options := lang.Options{Schemas: extra.allSchemas(), Functions: extra.Functions, Settings: processSettings()}
 				return rspec.Serve(cmd.Context(), options, cmd.InOrStdin(), cmd.OutOrStdout())
 			}
@@ -72,6 +73,7 @@ func runRSpec(cmd *cobra.Command, helper string, args []string) error {
 	suite.Cancel = func() error { return suite.Process.Signal(os.Interrupt) }
 	err = suite.Run()
 	if ended, ok := errors.AsType[*exec.ExitError](err); ok {
+		// The exit code is -1 if a signal ended rspec.
 		return exitStatus(max(ended.ExitCode(), 1))
 	}
 	if errors.Is(err, exec.ErrNotFound) {

@@ -85,18 +85,23 @@ failed but some have not run, and 1 if the request could not be made.`,
 func (f *runFlags) request(cmd *cobra.Command, nodes []string) (events.RunRequest, error) {
 	flags := cmd.Flags()
 	if flags.Changed("follow") || flags.Changed("cancel") {
-		for _, name := range []string{"fact", "class", "environment", "changed", "noop", "tags", "canary", "batch", "concurrency", "max-failures", "expires"} {
-			if flags.Changed(name) || len(nodes) > 0 || f.follow+f.cancel == "" {
+		requestFlags := []string{
+			"fact", "class", "environment", "changed", "noop", "tags", "canary", "batch", "concurrency", "max-failures", "expires",
+		}
+		hasID := f.follow != "" || f.cancel != ""
+		for _, name := range requestFlags {
+			if flags.Changed(name) || len(nodes) > 0 || !hasID {
 				return events.RunRequest{}, errors.New("--follow and --cancel take a job's ID, and no target or other part of a request")
 			}
 		}
 		return events.RunRequest{}, nil
 	}
 	target, err := f.target.request(nodes)
+	hasTarget := len(nodes) > 0 || len(target.Facts) > 0 || len(target.Classes) > 0 || target.Environment != ""
 	switch {
 	case err != nil:
 		return target, err
-	case len(nodes)+len(target.Facts)+len(target.Classes)+len(target.Environment) == 0 && !f.options.Changed:
+	case !hasTarget && !f.options.Changed:
 		return target, errors.New("there is no target: name nodes, or give --fact, --class, --environment or --changed; '*' is every node")
 	case flags.Changed("tags") && len(f.options.Tags) == 0:
 		return target, errors.New("--tags is empty")

@@ -58,7 +58,8 @@ and any number of times. With --gateway it also serves stock Puppet agents, with
 			}
 			f.addOwnServers()
 			if len(f.Only) == 0 || slices.Contains(f.Only, "compiler") {
-				defer gcpolicy.ForManyCompiles()()
+				restoreGC := gcpolicy.ForManyCompiles()
+				defer restoreGC()
 			}
 			// A start that a signal cuts short is no failure.
 			if err := f.run(cmd.Context(), cmd.OutOrStdout()); err != nil && cmd.Context().Err() == nil {
@@ -106,9 +107,10 @@ and any number of times. With --gateway it also serves stock Puppet agents, with
 }
 
 func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
-	level, known := map[string]zerolog.Level{
+	levels := map[string]zerolog.Level{
 		"debug": zerolog.DebugLevel, "info": zerolog.InfoLevel, "warn": zerolog.WarnLevel, "error": zerolog.ErrorLevel,
-	}[f.logLevel]
+	}
+	level, known := levels[f.logLevel]
 	switch {
 	case !known:
 		return fmt.Errorf("--log-level is debug, info, warn or error, not %q", f.logLevel)
@@ -121,6 +123,7 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 	case cmd.Flags().Changed("record-max-size") && f.Reporter.RecordLimits.MaxSize < reporter.LeastRecordSize:
 		return fmt.Errorf("--record-max-size must be %dM or more", reporter.LeastRecordSize>>20)
 	case !(f.ca.cfg.EnrolRate > 0):
+		// The comparison is negated so that NaN is refused too.
 		return errors.New("--enrol-rate must be more than 0")
 	case f.Profiles && f.MetricsListen == "":
 		return errors.New("--metrics-profiles needs --metrics-listen")
@@ -143,9 +146,11 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 	if f.Compiler, err = f.compiler.config(); err != nil {
 		return err
 	}
-	putPaths(f.Compiler.Environment.Settings, "environmentpath", strings.Join(f.Compiler.EnvironmentPath, string(filepath.ListSeparator)))
+	environmentPath := strings.Join(f.Compiler.EnvironmentPath, string(filepath.ListSeparator))
+	putPaths(f.Compiler.Environment.Settings, "environmentpath", environmentPath)
 	f.addSettings(f.Compiler.Environment.Settings)
 	f.Compiler.Environment.FormerVardirs = f.former.list(f.FunctionData, filepath.Join(f.DataDir, functionDataName))
+	// Only a server that has its own bus, a gateway or a query API needs this host's name.
 	if len(f.Servers) > 0 && f.Gateway.Listen == "" && f.PuppetDB.Listen == "" {
 		return nil
 	}
@@ -170,7 +175,8 @@ func (f *serverFlags) locate() (err error) {
 }
 
 func (f *serverFlags) run(ctx context.Context, out io.Writer) error {
-	defer surviveBrokenPipes()()
+	restoreSignal := surviveBrokenPipes()
+	defer restoreSignal()
 	s, err := server.Start(ctx, f.Config)
 	if err != nil {
 		return err
@@ -186,6 +192,7 @@ func (f *serverFlags) run(ctx context.Context, out io.Writer) error {
 		f.Log.Warn().Strs("environmentpath", f.Compiler.EnvironmentPath).Msg("there is no code yet, so every compile will fail")
 	}
 	f.Log.Info().Strs("bus", s.Advertised()).Msg("ready")
+	// Until the server is stopped, it renews the admin's credentials when they are due, and checks that once a day.
 	for {
 		select {
 		case <-ctx.Done():

@@ -15,7 +15,8 @@ import (
 // the installation is.
 func (f *serverFlags) addBackupCommands(parent *cobra.Command) {
 	add := func(use, short, long string, run func(cmd *cobra.Command, file string) error) {
-		cmd := &cobra.Command{Use: use, Short: short, Long: long, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+		cmd := &cobra.Command{Use: use, Short: short, Long: long, Args: cobra.ExactArgs(1)}
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			if err := applySettings(parent, "server"); err != nil {
 				return err
 			}
@@ -24,7 +25,7 @@ func (f *serverFlags) addBackupCommands(parent *cobra.Command) {
 				return err
 			}
 			return run(cmd, args[0])
-		}}
+		}
 		for _, name := range []string{"config", "confdir", "datadir", "nats", "content-dir", "function-data-dir"} {
 			cmd.Flags().AddFlag(parent.Flags().Lookup(name))
 		}

@@ -68,7 +68,8 @@ func settingsOf(cmd *cobra.Command, programName, section string, given []string)
 		if !cmd.Flags().Changed(name) || flags.Lookup(name) == nil {
 			continue
 		}
-		if err := flags.Set(name, cmd.Flags().Lookup(name).Value.String()); err != nil {
+		text := cmd.Flags().Lookup(name).Value.String()
+		if err := flags.Set(name, text); err != nil {
 			return nil, err
 		}
 	}
@@ -84,7 +85,8 @@ func copyServerSettings(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	for _, name := range names {
-		if err := cmd.Flags().Lookup(name).Value.Set(server.Lookup(name).Value.String()); err != nil {
+		text := server.Lookup(name).Value.String()
+		if err := cmd.Flags().Lookup(name).Value.Set(text); err != nil {
 			return err
 		}
 	}

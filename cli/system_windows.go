@@ -27,6 +27,7 @@ func homeDir() string {
 	return filepath.Join(winacl.ProgramData(), "Bunraku")
 }
 
+// puppetFolderOr returns a folder of Puppet's if it can be trusted, and otherwise one below Bunraku's own.
 func puppetFolderOr(puppets, own string) string {
 	if dir, trusted := winacl.PuppetFolder(puppets); trusted {
 		return dir

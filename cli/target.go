@@ -28,7 +28,8 @@ func (f *targetFlags) register(flags *pflag.FlagSet) {
 func (f *targetFlags) request(nodes []string) (events.RunRequest, error) {
 	request := events.RunRequest{Classes: f.classes, Environment: f.environment}
 	// A shell variable that turned out empty must not widen the target.
-	if f.flags.Changed("environment") && f.environment == "" || slices.Contains(nodes, "") {
+	hasEmptyEnvironment := f.flags.Changed("environment") && f.environment == ""
+	if hasEmptyEnvironment || slices.Contains(nodes, "") {
 		return request, errors.New("a node's or environment's name is empty")
 	}
 	if len(nodes) > 0 {

@@ -43,7 +43,8 @@ is checked as netboot's policy if it has "installers" or "machines", and otherwi
 			for _, file := range files {
 				warnings, err := validateFile(file, options)
 				for _, warning := range warnings {
-					findings = append(findings, finding{Level: "warning", Location: diag.Location{File: warning.File, Line: warning.Line}, Message: warning.Text})
+					location := diag.Location{File: warning.File, Line: warning.Line}
+					findings = append(findings, finding{Level: "warning", Location: location, Message: warning.Text})
 					if !asJSON {
 						fmt.Fprintln(cmd.ErrOrStderr(), warning)
 					}

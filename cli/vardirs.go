@@ -79,7 +79,8 @@ func isSameFolder(absolute, other string) bool {
 	otherAbsolute, _ := filepath.Abs(other)
 	info, err := os.Stat(absolute)
 	otherInfo, otherErr := os.Stat(other)
-	return absolute == otherAbsolute || err == nil && otherErr == nil && os.SameFile(info, otherInfo)
+	bothExist := err == nil && otherErr == nil
+	return absolute == otherAbsolute || (bothExist && os.SameFile(info, otherInfo))
 }
 
 // previewFlags give a vardir to a command that compiles as a server would, and applies nothing.

@@ -70,8 +70,12 @@ func (f *watchFlags) complete(nodes []string) error {
 		return fmt.Errorf("%q is not the whole ID of a run", f.filter.RunID)
 	}
 	for _, name := range f.names {
-		t := events.Type("bunraku." + strings.TrimSuffix(strings.TrimPrefix(name, "bunraku."), ".v1") + ".v1")
-		if _, err := (events.Event{Type: t}).Payload(); errors.Is(err, events.ErrUnknownType) {
+		// The name may be given with or without the prefix and the version of the event's type.
+		short := strings.TrimPrefix(name, "bunraku.")
+		short = strings.TrimSuffix(short, ".v1")
+		t := events.Type("bunraku." + short + ".v1")
+		sample := events.Event{Type: t}
+		if _, err := sample.Payload(); errors.Is(err, events.ErrUnknownType) {
 			return fmt.Errorf("--event: there is no event %q; they have names such as run.finished", name)
 		}
 		f.filter.Types = append(f.filter.Types, t)
@@ -156,7 +160,8 @@ func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller
 			return sub.Close() // The user has interrupted the command.
 		} else {
 			onlyRecorded = false
-			if !e.Type.FromAgent() || e.Sequence > 0 && e.Sequence <= shown {
+			wasShown := e.Sequence > 0 && e.Sequence <= shown
+			if !e.Type.FromAgent() || wasShown {
 				continue
 			}
 		}

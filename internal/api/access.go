@@ -66,8 +66,8 @@ func operatorCalls(role Role) []rpc.Endpoint {
 		return []rpc.Endpoint{
 			ListNodes.Endpoint(), ListExports.Endpoint(), ListBackups.Endpoint(), ListAlerts.Endpoint(),
 			ListRuns.Endpoint(), ListChanges.Endpoint(), GetReport.Endpoint(), ListQuiet.Endpoint(), CountRuns.Endpoint(),
-			FindJob.Endpoint(), ShowPause.Endpoint(), ListHolds.Endpoint(), ListDamage.Endpoint(), ListActions.Endpoint(), ConsoleLogin(RoleWatch).Endpoint(),
-			ListMachines.Endpoint(),
+			FindJob.Endpoint(), ShowPause.Endpoint(), ListHolds.Endpoint(), ListDamage.Endpoint(), ListActions.Endpoint(),
+			ConsoleLogin(RoleWatch).Endpoint(), ListMachines.Endpoint(),
 		}
 	case RoleRun:
 		return []rpc.Endpoint{
@@ -113,7 +113,8 @@ func (r Role) Grant(name string) (Grant, error) {
 		return Grant{Account: "ENROL", Publish: []string{EnrolPrefix + rpc.Token(name)}, Subscribe: []string{inbox}}, nil
 	case RoleNode:
 		publish := []string{rpc.NodeSubjects(name), events.ProgressSubject(name)}
-		return checked(Grant{Account: NodesAccount, Publish: publish, Subscribe: []string{WakeSubject(name), inbox}}, events.CheckNode(name))
+		subscribe := []string{WakeSubject(name), inbox}
+		return checked(Grant{Account: NodesAccount, Publish: publish, Subscribe: subscribe}, events.CheckNode(name))
 	case RoleWatch:
 		return operatorGrant(name, RoleWatch)
 	case RoleRun:
@@ -125,6 +126,7 @@ func (r Role) Grant(name string) (Grant, error) {
 	case RoleQuery:
 		return Grant{}, rpc.Refuse("the role query is for PuppetDB's query API, and may not use the bus")
 	case RoleSystem:
+		// The first prefix asks all NATS servers, and the second a single one.
 		const ping = "$SYS.REQ.SERVER.PING."
 		const one = "$SYS.REQ.SERVER.*."
 		return Grant{

@@ -15,7 +15,8 @@ var (
 	ListOwnBackups = rpc.NodeCall[backupindex.Query, []backupindex.Entry]("backup", "list", rpc.SlowTimeout)
 	// ReadOwnBackup asks for one chunk of one of the caller's backups.
 	ReadOwnBackup = rpc.NodeCall[BackupReadRequest, rpc.Chunk]("backup", "read", rpc.QuickTimeout)
-	// ListBackups returns any node's backups that match. Its noun is its own, since a role is granted a noun's transfers.
+	// ListBackups returns any node's backups that match. It does not share the noun "backup", since a role that may make a call may
+	// also use the large transfers of that call's noun.
 	ListBackups = rpc.AdminCall[backupindex.Query, []backupindex.Entry]("backupindex", "list", rpc.SlowTimeout)
 	// ReadBackup asks for one chunk of any node's backup.
 	ReadBackup = rpc.AdminCall[BackupReadRequest, rpc.Chunk]("backup", "read", rpc.QuickTimeout)

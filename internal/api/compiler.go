@@ -126,7 +126,8 @@ type Compressed []byte
 
 // MarshalText implements [encoding.TextMarshaler].
 func (c Compressed) MarshalText() ([]byte, error) {
-	return base64.StdEncoding.AppendEncode(nil, s2.Encode(nil, c)), nil
+	packed := s2.Encode(nil, c)
+	return base64.StdEncoding.AppendEncode(nil, packed), nil
 }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
@@ -135,6 +136,7 @@ func (c *Compressed) UnmarshalText(text []byte) error {
 	if err != nil {
 		return err
 	}
+	// The size is checked before anything is allocated. If the header is damaged, Decode says so.
 	if size, _ := s2.DecodedLen(packed); size > rpc.MaxTransfer {
 		return rpc.TooLarge()
 	}

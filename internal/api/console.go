@@ -41,7 +41,7 @@ func NewLogin(ctx context.Context, c rpc.Caller, role Role) (Login, error) {
 	return Login{LoginReply: reply, Token: token}, err
 }
 
-// Link has the token in its fragment, which a browser sends in no request and no Referer.
+// Link returns the address that logs in. The token is in its fragment, which a browser sends in no request and no Referer.
 func (l Login) Link() string { return l.URL + "/#login=" + l.Token }
 
 // SecretDigest is what is stored in place of a login's token or a session's secret.

@@ -8,9 +8,18 @@ func (q *HistoryQuery) SelectResource(text string) bool {
 	var titled, closed bool
 	q.Type, q.Title, titled = strings.Cut(text, "[")
 	q.Title, closed = strings.CutSuffix(q.Title, "]")
-	// Quotes are removed only if they enclose the whole title, since a command that is a title often ends in a quote.
-	if title := q.Title; len(title) > 1 && strings.ContainsAny(title[:1], `'"`) && strings.IndexByte(title[1:], title[0]) == len(title)-2 {
-		q.Title = title[1 : len(title)-1]
-	}
+	q.Title = withoutEnclosingQuotes(q.Title)
 	return titled == closed
+}
+
+// withoutEnclosingQuotes removes quotes only if they enclose the whole title, since a command that is a title often ends in a quote.
+func withoutEnclosingQuotes(title string) string {
+	if len(title) < 2 || !strings.ContainsAny(title[:1], `'"`) {
+		return title
+	}
+	inside, rest, isClosed := strings.Cut(title[1:], title[:1])
+	if !isClosed || rest != "" {
+		return title
+	}
+	return inside
 }

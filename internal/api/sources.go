@@ -58,7 +58,8 @@ func (s Sources) MarshalJSON() ([]byte, error) {
 		if isNotUTF8(path) {
 			path = strconv.Quote(path) // No other path starts with a quote.
 		}
-		wire[path] = wireSource{Source: Source{Error: "it has a name that is not UTF-8, which needs a newer release of Bunraku"}, Raw: raw}
+		forOlderAgents := Source{Error: "it has a name that is not UTF-8, which needs a newer release of Bunraku"}
+		wire[path] = wireSource{Source: forOlderAgents, Raw: raw}
 	}
 	return json.Marshal(wire)
 }

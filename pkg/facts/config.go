@@ -161,7 +161,7 @@ func membersOf(name string, ownGroups value.Value) []string {
 // builtInGroup returns the facts of one of Facter's groups, or nil. It leaves out the legacy facts that are copied from those,
 // and the groups whose only such fact has the group's name.
 func builtInGroup(name string) []string {
-	return map[string][]string{
+	groups := map[string][]string{
 		"EC2":                          {"ec2_metadata", "ec2_userdata"},
 		"GCE":                          {"gce"},
 		"Xen":                          {"xen", "xendomains"},
@@ -178,14 +178,15 @@ func builtInGroup(name string) []string {
 		"processor":                    {"processors"},
 		"uptime":                       {"system_uptime"},
 		"virtualization":               {"virtual", "is_virtual", "cloud"},
-	}[name]
+	}
+	return groups[name]
 }
 
 // parseTTL reads a whole number and a unit, such as "30 days". A number alone counts milliseconds.
 func parseTTL(text string) (time.Duration, error) {
 	const day = 24 * time.Hour
 	number, unitName, _ := strings.Cut(text, " ")
-	unit, isUnit := map[string]time.Duration{
+	units := map[string]time.Duration{
 		"ns": time.Nanosecond, "nanos": time.Nanosecond, "nanosecond": time.Nanosecond, "nanoseconds": time.Nanosecond,
 		"us": time.Microsecond, "micros": time.Microsecond, "microsecond": time.Microsecond, "microseconds": time.Microsecond,
 		"": time.Millisecond, "ms": time.Millisecond, "milis": time.Millisecond, "millisecond": time.Millisecond, "milliseconds": time.Millisecond,
@@ -193,7 +194,8 @@ func parseTTL(text string) (time.Duration, error) {
 		"m": time.Minute, "minute": time.Minute, "minutes": time.Minute,
 		"h": time.Hour, "hour": time.Hour, "hours": time.Hour,
 		"d": day, "day": day, "days": day,
-	}[strings.TrimSpace(unitName)]
+	}
+	unit, isUnit := units[strings.TrimSpace(unitName)]
 	count, err := strconv.ParseUint(number, 10, 63)
 	if err != nil || !isUnit {
 		return 0, fmt.Errorf("'%s' is not a whole number and a unit, such as 30 minutes", text)

@@ -69,7 +69,7 @@ func (f *Finder) remote(ctx context.Context, q backupindex.Query) ([]backupindex
 	return server.List.Call(ctx, server.Caller, q)
 }
 
-// List returns the entries of both buckets that match, with the notes of what has been pruned, oldest first.
+// List returns the entries of both buckets that match, oldest first. Among them are gaps, which are notes that a backup was pruned.
 func (f *Finder) List(ctx context.Context, q backupindex.Query) ([]backupindex.Entry, error) {
 	entries, err := f.listWithForgotten(ctx, q)
 	return slices.DeleteFunc(entries, isForgotten), err
@@ -77,6 +77,7 @@ func (f *Finder) List(ctx context.Context, q backupindex.Query) ([]backupindex.E
 
 func isForgotten(e backupindex.Entry) bool { return e.Omitted == backupindex.Forgotten }
 
+// listWithForgotten is like [Finder.List], and also returns the notes that a bucket has dropped all it knew of some paths.
 func (f *Finder) listWithForgotten(ctx context.Context, q backupindex.Query) ([]backupindex.Entry, error) {
 	q.WithGaps = true
 	entries, err := f.local(q)
@@ -127,7 +128,8 @@ type Version struct {
 // Add narrows a version down by a digest or a prefix of one, or else by a path.
 func (v *Version) Add(name string) (err error) {
 	digest := strings.ToLower(strings.TrimPrefix(name, "{sha256}"))
-	if len(digest) >= shortestDigest && len(digest) <= 2*sha256.Size && strings.Trim(digest, "0123456789abcdef") == "" {
+	isHex := strings.Trim(digest, "0123456789abcdef") == ""
+	if isHex && len(digest) >= shortestDigest && len(digest) <= 2*sha256.Size {
 		v.SHA256 = digest
 		return nil
 	}
@@ -149,7 +151,8 @@ func (f *Finder) Find(ctx context.Context, v Version) (backupindex.Entry, error)
 		found = entries[0]
 	}
 	if v.RunID != "" && v.SHA256 == "" && found.Interim && !found.Created {
-		found = found.AsGap() // Only what the run itself wrote is left.
+		// An interim backup holds what the run itself wrote. The backup from before the run is gone.
+		found = found.AsGap()
 	}
 	if found.SHA256 == "" {
 		return found, fmt.Errorf("what %s held until %s is gone: %s", found.Path, found.Time.Format(time.RFC3339), found.Omitted)
@@ -191,7 +194,9 @@ func (f *Finder) findAt(ctx context.Context, v Version) (backupindex.Entry, erro
 func (f *Finder) Candidates(ctx context.Context, v Version) ([]backupindex.Entry, error) {
 	latest := v.RunID == "" && v.At.IsZero()
 	isExcluded := func(e backupindex.Entry) bool {
-		return v.Path != "" && e.File() != v.Path || e.Directory || e.Time.Before(v.At) || latest && e.SHA256 == ""
+		isOtherPath := v.Path != "" && e.File() != v.Path
+		lacksContent := latest && e.SHA256 == ""
+		return isOtherPath || e.Directory || e.Time.Before(v.At) || lacksContent
 	}
 	entries, err := f.local(v.Query)
 	// The node has the latest backup if it has any. An earlier one may be left only on the server.
@@ -217,11 +222,11 @@ func (f *Finder) Candidates(ctx context.Context, v Version) ([]backupindex.Entry
 	return entries, err
 }
 
-// Unique fails unless of returns the same text for all entries. respect names that text in the error.
-func Unique(entries []backupindex.Entry, respect string, of func(backupindex.Entry) string) error {
+// Unique fails unless a field is the same in all entries. fieldName names the field in the error.
+func Unique(entries []backupindex.Entry, fieldName string, field func(backupindex.Entry) string) error {
 	for _, e := range entries {
-		if of(e) != of(entries[0]) {
-			return fmt.Errorf("more than one %s matches, such as %q and %q", respect, of(entries[0]), of(e))
+		if field(e) != field(entries[0]) {
+			return fmt.Errorf("more than one %s matches, such as %q and %q", fieldName, field(entries[0]), field(e))
 		}
 	}
 	return nil
@@ -270,8 +275,10 @@ func (f *Finder) fetch(ctx context.Context, e backupindex.Entry) error {
 		}
 		f.fetched = filebucket.Bucket(dir)
 	}
-	_, err = f.fetched.Add(ctx, e, blob.Join(blob.Ref{SHA256: e.SHA256, Size: e.Size}, func(index int) ([]byte, error) {
+	readChunk := func(index int) ([]byte, error) {
 		return server.Read.Call(ctx, server.Caller, api.BackupReadRequest{Backup: copies[len(copies)-1], Index: index})
-	}))
+	}
+	content := blob.Join(blob.Ref{SHA256: e.SHA256, Size: e.Size}, readChunk)
+	_, err = f.fetched.Add(ctx, e, content)
 	return err
 }

@@ -26,7 +26,10 @@ func (f *Finder) BeforeRun(ctx context.Context, q backupindex.Query) ([]backupin
 	}
 	first := map[string]backupindex.Entry{}
 	for _, e := range entries {
-		if known, seen := first[e.File()]; !e.Created && (!seen || known.Interim && !e.Interim) {
+		known, seen := first[e.File()]
+		// An interim backup holds what the run itself wrote, so any other backup is preferred to it.
+		isBetter := !seen || (known.Interim && !e.Interim)
+		if !e.Created && isBetter {
 			first[e.File()] = e
 		}
 	}
@@ -88,6 +91,7 @@ func (f *Finder) Restore(ctx context.Context, entries []backupindex.Entry, r Res
 			steps = append(steps, step{Entry: e, from: from})
 		}
 	}
+	// Content that was never backed up does not stop the rest. Any other failure does, unless Partial is set.
 	if failed > neverKept && !r.Partial && len(steps) > 0 {
 		return errors.New("nothing was changed; --partial restores what can be")
 	}

@@ -17,7 +17,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 )
 
-// Driver acts on the machines of one provider. It finds a machine by the ID in its record, and never by its name.
+// Driver acts on the machines of one provider. It finds a machine by the ID in its record, and never by its name. That ID is
+// stored with the instance when it is created, and is called the machine's mark.
 type Driver interface {
 	// Place says where the profile leads with the present credentials. It is the same text for every operator who reaches the same machines.
 	Place(ctx context.Context) (string, error)
@@ -66,7 +67,9 @@ func run(ctx context.Context, program string, args ...string) (string, error) {
 	// A helper that the program has started, such as ssh, may keep its output open.
 	cmd.WaitDelay = 5 * time.Second
 	if err := cmd.Run(); err != nil {
-		return "", fmt.Errorf("%s failed: %w%s", program, err, strings.TrimRight("\n"+strings.TrimSpace(stderr.String()), "\n"))
+		// What the program has said, if anything, goes on lines of its own.
+		said := strings.TrimRight("\n"+strings.TrimSpace(stderr.String()), "\n")
+		return "", fmt.Errorf("%s failed: %w%s", program, err, said)
 	}
 	return strings.TrimSpace(stdout.String()), nil
 }

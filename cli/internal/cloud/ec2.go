@@ -57,7 +57,12 @@ func option(name, value string) []string {
 
 // aws runs a command, and decodes what it prints into reply.
 func (d ec2) aws(ctx context.Context, reply any, args ...string) error {
-	args = slices.Concat(args, []string{"--output", "json", "--region", d.region}, option("--endpoint-url", d.endpoint), option("--profile", d.awsProfile))
+	args = slices.Concat(
+		args,
+		[]string{"--output", "json", "--region", d.region},
+		option("--endpoint-url", d.endpoint),
+		option("--profile", d.awsProfile),
+	)
 	output, err := run(ctx, "aws", args...)
 	if err != nil {
 		return err
@@ -68,7 +73,7 @@ func (d ec2) aws(ctx context.Context, reply any, args ...string) error {
 	return nil
 }
 
-// Place has the account, since with the credentials of another a running instance would seem to be gone.
+// Place names the account too, since with the credentials of another account a running instance would seem to be gone.
 func (d ec2) Place(ctx context.Context) (string, error) {
 	var identity struct{ Account string }
 	if err := d.aws(ctx, &identity, "sts", "get-caller-identity"); err != nil {
@@ -120,7 +125,8 @@ func (d ec2) marked(ctx context.Context, m api.Machine) ([]ec2Instance, error) {
 		return nil, err
 	}
 	instances = slices.DeleteFunc(instances, func(i ec2Instance) bool { return !i.carriesMark(m) })
-	if m.Instance == "" || slices.ContainsFunc(instances, func(i ec2Instance) bool { return i.ID == m.Instance }) {
+	isRecorded := func(i ec2Instance) bool { return i.ID == m.Instance }
+	if m.Instance == "" || slices.ContainsFunc(instances, isRecorded) {
 		return instances, nil
 	}
 	recorded, err := d.describe(ctx, "instance-id", m.Instance)
@@ -135,6 +141,7 @@ func (d ec2) marked(ctx context.Context, m api.Machine) ([]ec2Instance, error) {
 	return append(instances, recorded...), nil
 }
 
+// Find prefers an instance that has not ended.
 func (d ec2) Find(ctx context.Context, m api.Machine) (found Instance, err error) {
 	instances, err := d.marked(ctx, m)
 	for _, i := range instances {

@@ -38,8 +38,10 @@ func readLibvirt(r *profileReader) libvirt {
 	}
 	// The pattern admits only what Set accepts, and a mistake has been noted for anything else.
 	const size = `(?i)[1-9][0-9]{0,5}[MGT](iB|B)?`
-	_ = d.memory.Set(r.required("size", size, "an amount of memory such as 2G"))
-	_ = d.disk.Set(cmp.Or(r.optional("disk", size, "a size such as 20G"), "20G"))
+	memory := r.required("size", size, "an amount of memory such as 2G")
+	disk := cmp.Or(r.optional("disk", size, "a size such as 20G"), "20G")
+	_ = d.memory.Set(memory)
+	_ = d.disk.Set(disk)
 	return d
 }
 
@@ -54,7 +56,7 @@ func (d libvirt) lists(ctx context.Context, word string, args ...string) (bool, 
 	return slices.Contains(strings.Fields(output), word), err
 }
 
-// Place has the pool's UUID, since one URI leads to different hosts from different workstations.
+// Place names the pool's UUID, since one URI leads to different hosts from different workstations.
 func (d libvirt) Place(ctx context.Context) (string, error) {
 	id, err := d.virsh(ctx, "pool-uuid", d.pool)
 	return fmt.Sprintf("the libvirt pool %s (%s)", d.pool, id), err
@@ -109,6 +111,7 @@ func (d libvirt) Create(ctx context.Context, m api.Machine, userData string) (st
 	return m.ID, err
 }
 
+// define makes the machine's disk, as an overlay on the image, and the seed volume for cloud-init. It then defines the domain.
 func (d libvirt) define(ctx context.Context, m api.Machine, userData string) error {
 	overlay := []string{"--format", "qcow2", "--backing-vol", d.image, "--backing-vol-format", "qcow2"}
 	if err := d.ensureVolume(ctx, diskVolume(m), int64(d.disk), overlay...); err != nil {
@@ -117,10 +120,11 @@ func (d libvirt) define(ctx context.Context, m api.Machine, userData string) err
 	if err := d.uploadSeed(ctx, m, userData); err != nil {
 		return err
 	}
+	memoryMiB := strconv.FormatInt(int64(d.memory>>20), 10)
 	// The seed is a virtio disk, since the kernels of some cloud images have no driver for a CD drive.
 	_, err := run(ctx, "virt-install", "--connect", d.uri, "--name", m.Name,
 		"--metadata", "uuid="+m.ID+",description="+libvirtMark(m),
-		"--memory", strconv.FormatInt(int64(d.memory>>20), 10), "--vcpus", d.cpus,
+		"--memory", memoryMiB, "--vcpus", d.cpus,
 		"--disk", "vol="+d.pool+"/"+diskVolume(m)+",bus=virtio",
 		"--disk", "vol="+d.pool+"/"+seedVolume(m)+",device=disk,bus=virtio,driver.type=raw,readonly=on",
 		"--network", "model=virtio,"+d.network,
@@ -133,7 +137,8 @@ func (d libvirt) ensureVolume(ctx context.Context, name string, size int64, opti
 	if err != nil || exists {
 		return err
 	}
-	_, err = d.virsh(ctx, append([]string{"vol-create-as", d.pool, name, strconv.FormatInt(size, 10)}, options...)...)
+	create := []string{"vol-create-as", d.pool, name, strconv.FormatInt(size, 10)}
+	_, err = d.virsh(ctx, append(create, options...)...)
 	return err
 }
 
@@ -143,7 +148,9 @@ func (d libvirt) uploadSeed(ctx context.Context, m api.Machine, userData string)
 	files := map[string]string{"user-data": userData, "meta-data": metaData, "seed.iso": ""}
 	return withPrivateFiles(files, func(dir string) error {
 		seed := filepath.Join(dir, "seed.iso")
-		_, err := run(ctx, "xorrisofs", "-quiet", "-o", seed, "-volid", "cidata", "-joliet", "-rock", filepath.Join(dir, "user-data"), filepath.Join(dir, "meta-data"))
+		userDataFile := filepath.Join(dir, "user-data")
+		metaDataFile := filepath.Join(dir, "meta-data")
+		_, err := run(ctx, "xorrisofs", "-quiet", "-o", seed, "-volid", "cidata", "-joliet", "-rock", userDataFile, metaDataFile)
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
-// Profile is a valid profile.
+// Profile is a section [profile NAME] of the settings, once it has been checked. It describes a kind of machine to create.
 type Profile struct {
 	Name, Provider string
 	Driver         Driver
@@ -45,13 +45,16 @@ func ReadProfile(path, name string) (Profile, error) {
 	default:
 		return Profile{}, errors.Join(r.problems...)
 	}
-	profile.server = strings.Join(r.list("server", `[\w.:\[\]-]+`, "HOST:PORT,..."), ",")
-	download, err := bootstrap.ParseDownload(r.find("url").Text, r.find("sha256").Text)
+	servers := r.list("server", `[\w.:\[\]-]+`, "HOST:PORT,...")
+	profile.server = strings.Join(servers, ",")
+	url := r.find("url")
+	digest := r.find("sha256")
+	download, err := bootstrap.ParseDownload(url.Text, digest.Text)
 	if err == nil {
 		profile.userData, err = bootstrap.Text("cloud-init", download)
 	}
 	if err != nil {
-		r.fail(cmp.Or(r.find("url").Where, r.find("sha256").Where), "%w", err)
+		r.fail(cmp.Or(url.Where, digest.Where), "%w", err)
 	}
 	return profile, r.finish()
 }
@@ -80,8 +83,9 @@ func (r *profileReader) find(key string) settings.Value {
 
 // check notes a mistake unless a text, all or part of a value, matches a pattern. expected describes the pattern.
 func (r *profileReader) check(value settings.Value, text, pattern, expected string) {
+	matches := regexp.MustCompile(`^(` + pattern + `)$`).MatchString(text)
 	// A program would take a text that starts with a dash for an option.
-	if !regexp.MustCompile(`^(`+pattern+`)$`).MatchString(text) || strings.HasPrefix(text, "-") {
+	if !matches || strings.HasPrefix(text, "-") {
 		r.fail(value.Where, "%s: expected %s, not %q", value.Key, expected, text)
 	}
 }

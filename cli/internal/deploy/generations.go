@@ -77,6 +77,7 @@ func (g Generations) Lock() (unlock func(), err error) {
 	entries, _ := os.ReadDir(g.dir)
 	for _, entry := range entries {
 		path := filepath.Join(g.dir, entry.Name())
+		// A link to a generation is left here by a deploy that was killed in the middle of replaceFolder.
 		if strings.HasPrefix(entry.Name(), scratchPrefix) || g.numberOfLink(path) != 0 {
 			_ = removeTree(path)
 		}
@@ -162,7 +163,8 @@ func (g Generations) Stage() (dir string, discard func(), err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	return dir, func() { _ = removeTree(dir) }, os.Chmod(dir, 0o755)
+	discard = func() { _ = removeTree(dir) }
+	return dir, discard, os.Chmod(dir, 0o755)
 }
 
 // Replaced returns the number under which the environment's present code is kept once a new generation replaces it, or 0 if
@@ -218,6 +220,7 @@ func (g Generations) Activate(number, replaced int) error {
 	info, err := os.Lstat(g.Link)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || g.Current() != 0:
+		// There is nothing to keep, so the link is simply made or replaced below.
 	case err != nil:
 		return err
 	case info.IsDir():
@@ -281,7 +284,8 @@ func (g Generations) Prune(keep, replaced int) error {
 		return err
 	}
 	spared := []int{current.Number, current.Fallback, replaced}
-	for _, record := range records[:max(len(records)-keep, 0)] {
+	old := records[:max(len(records)-keep, 0)]
+	for _, record := range old {
 		if !record.IsAdopted() && !slices.Contains(spared, record.Number) {
 			err = errors.Join(err, g.Remove(record.Number))
 		}
@@ -291,11 +295,11 @@ func (g Generations) Prune(keep, replaced int) error {
 
 // Remove removes a generation. It is renamed first, so that a rollback never finds half of it.
 func (g Generations) Remove(number int) error {
-	doomed := filepath.Join(g.dir, scratchPrefix+strconv.Itoa(number)+"-old")
-	if err := os.Rename(g.Dir(number), doomed); err != nil {
+	renamed := filepath.Join(g.dir, scratchPrefix+strconv.Itoa(number)+"-old")
+	if err := os.Rename(g.Dir(number), renamed); err != nil {
 		return err
 	}
-	return errors.Join(os.Remove(g.Dir(number)+".json"), removeTree(doomed))
+	return errors.Join(os.Remove(g.Dir(number)+".json"), removeTree(renamed))
 }
 
 // removeTree is [os.RemoveAll] for a tree that may hold read-only folders.
@@ -303,6 +307,7 @@ func removeTree(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil
 	}
+	// Make the folders writable and try again. Whatever fails here shows in the second attempt.
 	_ = filepath.WalkDir(path, func(below string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.IsDir() {
 			_ = os.Chmod(below, 0o700)

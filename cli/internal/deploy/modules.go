@@ -19,6 +19,7 @@ import (
 const stopTimeout = 5 * time.Second
 
 var (
+	// controlBranch matches the symbol by which a Puppetfile asks for the control repository's own branch.
 	controlBranch = regexp.MustCompile(`:control_branch\b`)
 	// puppetfileStatement matches the start of a `mod` or a `moduledir`. Its groups are that word and the quoted text after it.
 	puppetfileStatement = regexp.MustCompile(`(?m)^\s*(mod|moduledir)[\s(]*['"]([^'"]*)['"]`)
@@ -57,7 +58,8 @@ func InstallModules(ctx context.Context, dir, installer, branch string, log io.W
 // installWithG10k gives g10k a cache beside the generations, unless the user has chosen one. Its own default is in /tmp,
 // where any user could plant code, and from where it cannot link modules into another file system.
 func installWithG10k(ctx context.Context, dir, branch string, log io.Writer) error {
-	cache, err := filepath.Abs(cmp.Or(os.Getenv("g10k_cachedir"), filepath.Join(filepath.Dir(dir), ".g10k-cache")))
+	defaultCache := filepath.Join(filepath.Dir(dir), ".g10k-cache")
+	cache, err := filepath.Abs(cmp.Or(os.Getenv("g10k_cachedir"), defaultCache))
 	if err != nil {
 		return err
 	}
@@ -98,6 +100,7 @@ func checkModuleDirs(dir, puppetfile string) error {
 	defer func() { _ = root.Close() }()
 	var moduleDirs []string
 	statements := puppetfileStatement.FindAllStringSubmatch(puppetfile, -1)
+	// Modules go in the default folder until the first moduledir statement.
 	if len(statements) == 0 || statements[0][1] == "mod" {
 		moduleDirs = append(moduleDirs, "modules")
 	}
@@ -112,7 +115,8 @@ func checkModuleDirs(dir, puppetfile string) error {
 	for _, moduleDir := range moduleDirs {
 		// A root refuses to follow a link that leads out of it.
 		_, err := root.Stat(moduleDir)
-		if !filepath.IsLocal(moduleDir) || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		isUnreachable := err != nil && !errors.Is(err, fs.ErrNotExist)
+		if !filepath.IsLocal(moduleDir) || isUnreachable {
 			return fmt.Errorf("the Puppetfile installs into '%s', which is not a folder inside the code, so nodes could get the modules "+
 				"before the deploy is done; install them inside it, or give --installer none", moduleDir)
 		}

@@ -53,8 +53,11 @@ func (s Source) Fetch(ctx context.Context, dir string, log io.Writer) (Record, e
 // clone checks the branch out, and returns its commit. The folder keeps its .git, which scripts for config_version read.
 func (s Source) clone(ctx context.Context, dir string, log io.Writer) (commit string, err error) {
 	// The "=" and the "--" keep a branch or a URL that starts with a hyphen from being read as an option.
-	clone := []string{"clone", "--quiet", "--no-local", "--depth=1", "--origin=origin", "--branch=" + s.Branch, "--", s.Location, dir}
-	if err := runProgram(ctx, "", log, log, "git", append([]string{"-c", "advice.detachedHead=false"}, clone...)...); err != nil {
+	clone := []string{
+		"-c", "advice.detachedHead=false",
+		"clone", "--quiet", "--no-local", "--depth=1", "--origin=origin", "--branch=" + s.Branch, "--", s.Location, dir,
+	}
+	if err := runProgram(ctx, "", log, log, "git", clone...); err != nil {
 		return "", err
 	}
 	// A tag leaves HEAD detached, which a compiler takes for r10k at work.
@@ -114,7 +117,8 @@ func leadsOutside(path, relative string) bool {
 		return false
 	}
 	_, err = os.Stat(path)
-	return err == nil && !filepath.IsLocal(filepath.Join(filepath.Dir(relative), target))
+	destination := filepath.Join(filepath.Dir(relative), target)
+	return err == nil && !filepath.IsLocal(destination)
 }
 
 // copyEntry copies one file or link, or makes one folder, with the mode and the group of the original.

@@ -74,7 +74,8 @@ func Open(cfg Config) (*System, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := embedded.Start(embedded.Config{StoreDir: filepath.Join(cfg.StateDir, "bus"), Scratch: cfg.Scratch, Log: named(cfg.Log, "bus")})
+	busConfig := embedded.Config{StoreDir: filepath.Join(cfg.StateDir, "bus"), Scratch: cfg.Scratch, Log: serviceLog(cfg.Log, "bus")}
+	server, err := embedded.Start(busConfig)
 	if err != nil {
 		unlock()
 		return nil, err
@@ -87,7 +88,7 @@ func (s *System) URL() string { return s.server.URL() }
 
 // Connect opens a connection that lasts until [System.Close].
 func (s *System) Connect(name string) (*nats.Conn, error) {
-	conn, err := bus.Connect(s.URL(), name, named(s.cfg.Log, name))
+	conn, err := bus.Connect(s.URL(), name, serviceLog(s.cfg.Log, name))
 	if err == nil {
 		s.conns = append(s.conns, conn)
 	}
@@ -123,7 +124,7 @@ func (s *System) Start(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		started, err := s.startAgent(ctx, node, conn, named(s.cfg.Log, node))
+		started, err := s.startAgent(ctx, node, conn, serviceLog(s.cfg.Log, node))
 		if err != nil {
 			return err
 		}
@@ -137,7 +138,7 @@ func (s *System) startService(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	log := named(s.cfg.Log, name)
+	log := serviceLog(s.cfg.Log, name)
 	if name == "compiler" {
 		// Whoever is writing the code wants to see its notices.
 		log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
@@ -158,7 +159,8 @@ func (s *System) StartConsole(ctx context.Context, operator string) (link string
 	if err := s.startService(ctx, "console"); err != nil {
 		return "", err
 	}
-	login, err := api.NewLogin(ctx, rpc.OperatorCaller(s.conns[len(s.conns)-1], operator), api.RoleAdmin)
+	consoleConn := s.conns[len(s.conns)-1]
+	login, err := api.NewLogin(ctx, rpc.OperatorCaller(consoleConn, operator), api.RoleAdmin)
 	return login.Link(), err
 }
 
@@ -179,7 +181,8 @@ func (s *System) Stop() {
 	for _, service := range slices.Backward(s.services) {
 		service.Stop()
 	}
-	s.services, s.agents = nil, nil
+	s.services = nil
+	s.agents = nil
 }
 
 // Close stops everything.
@@ -192,6 +195,6 @@ func (s *System) Close() {
 	s.unlock()
 }
 
-func named(log zerolog.Logger, name string) zerolog.Logger {
+func serviceLog(log zerolog.Logger, name string) zerolog.Logger {
 	return log.With().Str("service", name).Logger()
 }

@@ -39,16 +39,20 @@ func Track(conn *nats.Conn, nodes []string) (*Tracker, error) {
 }
 
 // Wait returns once the job and all other known jobs have reported and no more runs are due, or when ctx ends. It reports
-// whether every run finished without failing. It calls further to request the runs that are due; that returns the nodes that
+// whether every run finished without failing. It calls requestDue to start the runs that are due, which returns the nodes that
 // each of their jobs waits for.
-func (t *Tracker) Wait(ctx context.Context, job events.JobAccepted, further func(context.Context) (map[string][]string, error)) (succeeded bool, err error) {
+func (t *Tracker) Wait(
+	ctx context.Context,
+	job events.JobAccepted,
+	requestDue func(context.Context) (map[string][]string, error),
+) (succeeded bool, err error) {
 	for _, node := range job.Nodes {
 		t.expect(jobOnNode{job: job.JobID, node: node})
 	}
 	succeeded = true
 	for {
 		if t.pending == 0 {
-			jobs, err := further(ctx)
+			jobs, err := requestDue(ctx)
 			if err != nil && ctx.Err() == nil {
 				return false, err
 			}
@@ -72,8 +76,9 @@ func (t *Tracker) Wait(ctx context.Context, job events.JobAccepted, further func
 
 // expectJobs reports whether any of some jobs waits only for nodes of this system, and so is sure to end.
 func (t *Tracker) expectJobs(jobs map[string][]string) (willEnd bool) {
+	isForeign := func(node string) bool { return !t.nodes[node] }
 	for job, nodes := range jobs {
-		if !slices.ContainsFunc(nodes, func(node string) bool { return !t.nodes[node] }) {
+		if !slices.ContainsFunc(nodes, isForeign) {
 			willEnd = true
 			continue
 		}
@@ -96,9 +101,12 @@ func (t *Tracker) expect(run jobOnNode) {
 // observe returns the status of the run that a message ends, if it ends one.
 func (t *Tracker) observe(msg *nats.Msg) events.Status {
 	e, err := events.DecodeMessage(msg.Subject, msg.Data)
-	var result events.RunFinished
 	// The display logs malformed events. Runs of other nodes are ignored, since they may never happen.
-	if err != nil || e.JobID == "" || !t.nodes[e.Node] || e.DataAs(&result) != nil {
+	if err != nil || e.JobID == "" || !t.nodes[e.Node] {
+		return ""
+	}
+	var result events.RunFinished
+	if e.DataAs(&result) != nil {
 		return ""
 	}
 	run := jobOnNode{job: e.JobID, node: e.Node}

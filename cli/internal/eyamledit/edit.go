@@ -51,7 +51,8 @@ func (s Session) Run(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", s.Path, err)
 		}
 	}
-	shown, skipped := document.Marked(true)
+	const isNumbered = true
+	shown, skipped := document.Marked(isNumbered)
 	for _, line := range skipped {
 		fmt.Fprintf(s.Messages, "The value on line %d stays encrypted, since it holds a marker or is not text.\n", line)
 	}

@@ -49,6 +49,7 @@ func makePrivateFolder() (string, error) {
 	return os.MkdirTemp("", prefix)
 }
 
+// remove wipes the folder's files as far as it can, and then removes the folder.
 func (s *scratch) remove() {
 	entries, _ := os.ReadDir(s.dir)
 	for _, entry := range entries {

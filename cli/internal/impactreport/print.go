@@ -17,8 +17,12 @@ const (
 	// openGroups is how many groups of the Markdown start unfolded.
 	openGroups = 3
 	// GitHub allows 65,536 characters in a comment. One group may use only a part of that, so that other groups are seen too.
-	markdownRoom, markdownGroupRoom = 56_000, 20_000
-	formatVersion                   = 1
+	markdownRoom      = 56_000
+	markdownGroupRoom = 20_000
+	// formatVersion is the version of the JSON.
+	formatVersion = 1
+	// clearToLineEnd is the terminal's code for erasing the rest of the line.
+	clearToLineEnd = "\x1b[K"
 )
 
 // Document is a report, with the names of the two sides that it compares.
@@ -29,11 +33,16 @@ type Document struct {
 
 // phrase says what a verdict means for a number of nodes.
 func phrase(verdict impact.Verdict, nodes int) string {
-	return countNodes(nodes) + " " + map[impact.Verdict]string{
-		impact.Broken: "would break", impact.Unknown: "could not be tried", impact.Changed: "would change",
-		impact.Fixed: "would compile again", impact.Failing: "would still not compile",
-		impact.Skipped: "had no stored facts", impact.Unchanged: "would not change",
-	}[verdict]
+	meanings := map[impact.Verdict]string{
+		impact.Broken:    "would break",
+		impact.Unknown:   "could not be tried",
+		impact.Changed:   "would change",
+		impact.Fixed:     "would compile again",
+		impact.Failing:   "would still not compile",
+		impact.Skipped:   "had no stored facts",
+		impact.Unchanged: "would not change",
+	}
+	return countNodes(nodes) + " " + meanings[verdict]
 }
 
 func countNodes(n int) string {
@@ -87,7 +96,8 @@ func (d Document) Text(screen terminal.Screen) error {
 	for _, limit := range d.Limits {
 		fmt.Fprintln(&out, screen.Paint(terminal.Yellow, "limit: ")+describe(limit))
 	}
-	fmt.Fprintln(&out, screen.Paint(terminal.Bold, terminal.Escape("From "+d.From+" to "+d.To+": ")+d.summary()))
+	sides := terminal.Escape("From " + d.From + " to " + d.To + ": ")
+	fmt.Fprintln(&out, screen.Paint(terminal.Bold, sides+d.summary()))
 	_, err := io.WriteString(screen.Out, out.String())
 	return err
 }
@@ -102,7 +112,8 @@ func (d Document) JSON(out io.Writer) error {
 		*impact.Report
 	}{Version: formatVersion, From: d.From, To: d.To, Counts: d.Counts(), Report: d.Report})
 	if err == nil {
-		_, err = out.Write(append(terminal.EscapeJSON(encoded), '\n'))
+		escaped := terminal.EscapeJSON(encoded)
+		_, err = out.Write(append(escaped, '\n'))
 	}
 	return err
 }
@@ -111,8 +122,10 @@ func (d Document) JSON(out io.Writer) error {
 // cannot become markup, a link or a mention.
 func (d Document) Markdown(to io.Writer) error {
 	var out strings.Builder
+	markdownEscaper := strings.NewReplacer("`", "&#96;", "*", "&#42;", "_", "&#95;", "[", "&#91;", `\`, "&#92;", "~", "&#126;")
 	code := func(text string) string {
-		return "<code>" + strings.NewReplacer("`", "&#96;", "*", "&#42;", "_", "&#95;", "[", "&#91;", `\`, "&#92;", "~", "&#126;").Replace(html.EscapeString(terminal.Escape(text))) + "</code>"
+		escaped := html.EscapeString(terminal.Escape(text))
+		return "<code>" + markdownEscaper.Replace(escaped) + "</code>"
 	}
 	fmt.Fprintf(&out, "### Impact of %s on %s\n\n**%s**\n", code(d.To), code(d.From), d.summary())
 	if len(d.Limits) > 0 {
@@ -122,14 +135,15 @@ func (d Document) Markdown(to io.Writer) error {
 		}
 		fmt.Fprintf(&out, "\nLimits:\n\n%s", fenced("text", lines, markdownGroupRoom/4))
 	}
-	shown, left := 0, 0
+	shown := 0
+	leftOut := 0
 	for _, g := range d.Groups {
 		if g.Verdict == impact.Unchanged {
 			continue
 		}
 		room := min(markdownRoom-out.Len(), markdownGroupRoom)
 		if room <= 0 {
-			left++
+			leftOut++
 			continue
 		}
 		open := ""
@@ -137,10 +151,13 @@ func (d Document) Markdown(to io.Writer) error {
 		if shown <= openGroups {
 			open = " open"
 		}
-		fmt.Fprintf(&out, "\n<details%s><summary>%s: %s</summary>\n\n%s\n</details>\n", open, phrase(g.Verdict, len(g.Nodes)), code(impact.Some(g.Nodes, mostNodes)), fenced("diff", details(g), room))
+		verdict := phrase(g.Verdict, len(g.Nodes))
+		names := code(impact.Some(g.Nodes, mostNodes))
+		diff := fenced("diff", details(g), room)
+		fmt.Fprintf(&out, "\n<details%s><summary>%s: %s</summary>\n\n%s\n</details>\n", open, verdict, names, diff)
 	}
-	if left > 0 {
-		fmt.Fprintf(&out, "\nGroups that do not fit here: %d. The text and the JSON have them.\n", left)
+	if leftOut > 0 {
+		fmt.Fprintf(&out, "\nGroups that do not fit here: %d. The text and the JSON have them.\n", leftOut)
 	}
 	_, err := io.WriteString(to, out.String())
 	return err
@@ -174,10 +191,13 @@ func Progress(screen terminal.Screen, total int) (draw func(done int), erase fun
 	draw = func(done int) {
 		width, _ := screen.Size()
 		count := fmt.Sprintf(" %d/%d", done, total)
-		cells := max(min(width-len(count)-1, 40), 0)
+		const widestBar = 40
+		cells := max(min(width-len(count)-1, widestBar), 0)
 		filled := cells * done / total
-		fmt.Fprint(screen.Out, "\r", screen.Paint(terminal.Cyan, strings.Repeat("━", filled)), screen.Paint(terminal.Faint, strings.Repeat("─", cells-filled)), count, "\x1b[K")
+		behind := screen.Paint(terminal.Cyan, strings.Repeat("━", filled))
+		ahead := screen.Paint(terminal.Faint, strings.Repeat("─", cells-filled))
+		fmt.Fprint(screen.Out, "\r", behind, ahead, count, clearToLineEnd)
 	}
 	draw(0)
-	return draw, func() { fmt.Fprint(screen.Out, "\r\x1b[K") }
+	return draw, func() { fmt.Fprint(screen.Out, "\r"+clearToLineEnd) }
 }

@@ -44,17 +44,25 @@ func (s Saved) Select(target events.RunRequest) ([]string, error) {
 	return names, nil
 }
 
+// find returns the index of a node.
+func (s Saved) find(name string) (at int, exists bool) {
+	return slices.BinarySearchFunc(s, name, func(n factfile.Node, name string) int { return strings.Compare(n.Name, name) })
+}
+
 // Comparer returns a comparer that compiles in this process, with no server. What the code asks for and saved facts cannot give
 // is listed in the result's Limits.
 func (s Saved) Comparer(code *compiler.Preview) Comparer {
 	return func(ctx context.Context, name string) (impact.Result, error) {
-		at, _ := slices.BinarySearchFunc(s, name, func(n factfile.Node, name string) int { return strings.Compare(n.Name, name) })
+		at, _ := s.find(name)
 		db := &savedDB{fleet: s}
+		trusted := value.NewHash(2)
+		trusted.Put("authenticated", value.String("remote"))
+		trusted.Put("extensions", s[at].Extensions.Clone())
 		result, err := code.Compare(ctx, lang.Node{
 			Name:    name,
 			Facts:   s[at].Facts,
 			Query:   db.query,
-			Trusted: value.NewHash(2).Put("authenticated", value.String("remote")).Put("extensions", s[at].Extensions.Clone()),
+			Trusted: trusted,
 		}, db.exports)
 		db.mu.Lock()
 		defer db.mu.Unlock()
@@ -105,12 +113,14 @@ func (db *savedDB) Nodes(context.Context) ([]pql.Node, error) {
 }
 
 func (db *savedDB) Facts(_ context.Context, name string, _ []string) (*value.Hash, error) {
-	at, exists := slices.BinarySearchFunc(db.fleet, name, func(n factfile.Node, name string) int { return strings.Compare(n.Name, name) })
+	at, exists := db.fleet.find(name)
 	if !exists {
 		return nil, fmt.Errorf("there are no saved facts of %s", name)
 	}
 	node := db.fleet[at]
-	trusted := value.NewHash(2).Put("certname", value.String(node.Name)).Put("extensions", node.Extensions.Clone())
+	trusted := value.NewHash(2)
+	trusted.Put("certname", value.String(node.Name))
+	trusted.Put("extensions", node.Extensions.Clone())
 	return node.Facts.Clone().Put("trusted", trusted), nil
 }
 

@@ -42,9 +42,11 @@ func OnServer(caller rpc.Caller, sides api.PreviewRequest) Comparer {
 
 // WithServer returns a comparer that compiles in this process, with the facts and exports that the server has.
 func WithServer(caller rpc.Caller, code *compiler.Preview) Comparer {
-	return (&remoteSource{caller: caller, code: code, exports: map[string][]lang.Export{}}).compare
+	source := &remoteSource{caller: caller, code: code, exports: map[string][]lang.Export{}}
+	return source.compare
 }
 
+// remoteSource fetches from the server what a compile in this process needs: facts, exports and answers to queries.
 type remoteSource struct {
 	caller rpc.Caller
 	code   *compiler.Preview

@@ -51,14 +51,17 @@ func (w Watch) Follow(ctx context.Context, id string) (events.Job, error) {
 			job = latest
 		}
 	}
+	// A watch that was cut short has not failed, as long as it has a state of the job to return.
 	if following.Err() != nil && job.JobID != "" {
 		err = nil
 	}
 	// The summary comes from the dispatcher, so events that were lost change nothing in it.
 	_ = w.Events.Close()
-	return job, errors.Join(<-shown, err)
+	showErr := <-shown
+	return job, errors.Join(showErr, err)
 }
 
+// show shows the job's events until the subscription is closed, and signals on finished when the job ends.
 func (w Watch) show(ctx context.Context, id string, finished chan<- struct{}) error {
 	for {
 		e, err := w.Events.Next(ctx)
@@ -78,11 +81,13 @@ func (w Watch) show(ctx context.Context, id string, finished chan<- struct{}) er
 	}
 }
 
+// await polls the job's state until the job ends, or until it has been idle for too long.
 func (w Watch) await(ctx context.Context, id string, finished <-chan struct{}) (job events.Job, err error) {
 	if job, err = w.awaitComparison(ctx, id); err != nil {
 		return job, err
 	}
-	for lastProgress := time.Now(); ; {
+	lastProgress := time.Now()
+	for {
 		latest, err := w.Client.Job(ctx, id)
 		if err != nil {
 			return job, err

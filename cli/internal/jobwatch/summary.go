@@ -51,7 +51,8 @@ func Summarise(screen terminal.Screen, job events.Job) {
 	for _, group := range outcomes.OfJob(job) {
 		names := strings.Join(group.Nodes, ", ")
 		if !group.NeedsAttention && len(group.Nodes) > maxNames {
-			names = fmt.Sprintf("%s and %d more", strings.Join(group.Nodes[:maxNames], ", "), len(group.Nodes)-maxNames)
+			first := strings.Join(group.Nodes[:maxNames], ", ")
+			names = fmt.Sprintf("%s and %d more", first, len(group.Nodes)-maxNames)
 		}
 		fmt.Fprintf(screen.Out, "%7d %-14s  %s\n", len(group.Nodes), group.Label, terminal.Escape(names))
 	}

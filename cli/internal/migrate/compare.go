@@ -29,6 +29,9 @@ type Reference interface {
 	Catalog(node lang.Node) (c *catalog.Catalog, failure string, err error)
 }
 
+// withoutCode keeps [bus.Problem] from quoting a line of code, which may hold a secret.
+const withoutCode = false
+
 // Verdict sums up a node's comparison.
 type Verdict string
 
@@ -85,7 +88,7 @@ func (c *Comparison) Compare(ctx context.Context, saved factfile.Node) (Node, er
 		result.Reason = err.Error()
 		return result, ctx.Err()
 	}
-	theirs, failure, err := c.Puppet.Catalog(node)
+	puppetCatalog, failure, err := c.Puppet.Catalog(node)
 	if errors.Is(err, errNotSaved) {
 		result.Reason = err.Error()
 		return result, nil
@@ -93,28 +96,28 @@ func (c *Comparison) Compare(ctx context.Context, saved factfile.Node) (Node, er
 	if err != nil {
 		return result, err
 	}
-	if theirs != nil {
+	if puppetCatalog != nil {
 		// A title that is not UTF-8 cannot be sent, and then shows as a difference.
-		_, _ = asSent(theirs)
+		_, _ = asSent(puppetCatalog)
 	}
 	var decrypted []string
 	node.Decrypted = func(plaintext string) { decrypted = append(decrypted, plaintext) }
-	ours, err := c.compile(ctx, node, &result)
+	ownCatalog, err := c.compile(ctx, node, &result)
 	if err != nil {
-		result.BunrakuError = bus.Problem(err, false).Message
+		result.BunrakuError = bus.Problem(err, withoutCode).Message
 	}
-	outcome := impact.Outcome{Catalog: ours, Decrypted: decrypted, Types: c.Code.NativeTypes(c.Types), Schema: c.Code.Schema}
+	outcome := impact.Outcome{Catalog: ownCatalog, Decrypted: decrypted, Types: c.Code.NativeTypes(c.Types), Schema: c.Code.Schema}
 	result.PuppetError = failure
-	impact.Conceal(impact.Outcome{Catalog: theirs}, outcome, &result.PuppetError, &result.BunrakuError)
+	impact.Conceal(impact.Outcome{Catalog: puppetCatalog}, outcome, &result.PuppetError, &result.BunrakuError)
 	result.Verdict = Different
-	if ours == nil {
-		if theirs == nil {
+	if ownCatalog == nil {
+		if puppetCatalog == nil {
 			result.Verdict = Failing
 		}
 		return result, ctx.Err()
 	}
-	if theirs != nil {
-		result.Difference = impact.Contrast(ctx, node.Facts, impact.Outcome{Catalog: theirs}, outcome)
+	if puppetCatalog != nil {
+		result.Difference = impact.Contrast(ctx, node.Facts, impact.Outcome{Catalog: puppetCatalog}, outcome)
 		if result.Difference.IsEmpty() {
 			result.Verdict = Identical
 		}
@@ -123,12 +126,16 @@ func (c *Comparison) Compare(ctx context.Context, saved factfile.Node) (Node, er
 	return result, ctx.Err()
 }
 
+// describe returns a node as the server would compile it: with its facts, its trusted data and what the classifier says.
 func (c *Comparison) describe(ctx context.Context, saved factfile.Node) (lang.Node, error) {
+	trusted := value.NewHash(2)
+	trusted.Put("authenticated", value.String("remote"))
+	trusted.Put("extensions", saved.Extensions.Clone())
 	node := lang.Node{
 		Name:        saved.Name,
 		Facts:       saved.Facts,
 		ServerFacts: c.ServerFacts,
-		Trusted:     value.NewHash(2).Put("authenticated", value.String("remote")).Put("extensions", saved.Extensions.Clone()),
+		Trusted:     trusted,
 	}
 	if len(c.Classifier) == 0 {
 		return node, nil
@@ -143,19 +150,20 @@ func (c *Comparison) describe(ctx context.Context, saved factfile.Node) (lang.No
 		Timeout: compiler.DefaultCommandTimeout,
 		Stdout:  &output,
 	}.Run(ctx)
-	var said classifier.Answer
+	var answer classifier.Answer
 	if err == nil && ended.Status != 0 {
 		err = fmt.Errorf("it ended with status %d", ended.Status)
 	} else if err == nil {
-		said, err = classifier.Parse(output.Bytes())
+		answer, err = classifier.Parse(output.Bytes())
 	}
 	if err != nil {
 		return node, fmt.Errorf("the classifier failed: %w", err)
 	}
-	if said.Environment != "" && said.Environment != c.Environment {
-		return node, fmt.Errorf("the classifier puts it in the environment %s", said.Environment)
+	if answer.Environment != "" && answer.Environment != c.Environment {
+		return node, fmt.Errorf("the classifier puts it in the environment %s", answer.Environment)
 	}
-	node.Classes, node.Parameters = said.Classes, said.Parameters
+	node.Classes = answer.Classes
+	node.Parameters = answer.Parameters
 	return node, nil
 }
 

@@ -36,7 +36,12 @@ type factTrial struct {
 // NewCustomFacts gathers this machine's built-in facts. The settings stand for an agent's, and the inspector answers facts that ask a built-in type.
 func NewCustomFacts(ctx context.Context, code *lang.Environment, agentSettings *value.Hash, inspector ruby.Inspector) (*CustomFacts, error) {
 	own, err := facts.Gather(ctx, facts.Options{})
-	gatherer := ruby.Facts{LibDirs: code.LibDirs(), Settings: code.Settings().Merge(agentSettings), Inspector: inspector, Log: func(string, string) {}}
+	gatherer := ruby.Facts{
+		LibDirs:   code.LibDirs(),
+		Settings:  code.Settings().Merge(agentSettings),
+		Inspector: inspector,
+		Log:       func(string, string) {},
+	}
 	return &CustomFacts{gatherer: gatherer, own: own, trials: map[string]*factTrial{}}, err
 }
 
@@ -49,7 +54,7 @@ func (c *CustomFacts) tryAs(ctx context.Context, node *value.Hash) *factTrial {
 	if kernel := factText(node, "kernel"); kernel != "" && !strings.EqualFold(kernel, runtime.GOOS) {
 		return &factTrial{}
 	}
-	kind := strings.Join([]string{factText(node, "os", "name"), factText(node, "os", "release", "major"), factText(node, "virtual")}, " ")
+	kind := factText(node, "os", "name") + " " + factText(node, "os", "release", "major") + " " + factText(node, "virtual")
 	if c.trials[kind] != nil {
 		return c.trials[kind]
 	}

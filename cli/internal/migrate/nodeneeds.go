@@ -42,7 +42,8 @@ func (r *rehearsal) hasSELinux() bool {
 func (r *rehearsal) noteSSLDirs(resource *catalog.Resource) {
 	note := func(v value.Value) {
 		text, _ := v.(value.String)
-		for _, found := range sslDir.FindAllStringSubmatch(strings.ReplaceAll(string(text), `\`, "/"), -1) {
+		withSlashes := strings.ReplaceAll(string(text), `\`, "/")
+		for _, found := range sslDir.FindAllStringSubmatch(withSlashes, -1) {
 			r.sslDirs = append(r.sslDirs, found[1])
 		}
 	}

@@ -59,7 +59,8 @@ func StartPuppet(ctx context.Context, ruby string, code lang.Options) (_ *Puppet
 	if err != nil {
 		return nil, err
 	}
-	p.process = exec.CommandContext(ctx, ruby, append([]string{"-W0", "-Eutf-8", "-e", compileScript, "--"}, arguments...)...)
+	rubyArguments := []string{"-W0", "-Eutf-8", "-e", compileScript, "--"}
+	p.process = exec.CommandContext(ctx, ruby, append(rubyArguments, arguments...)...)
 	log, err := os.Create(filepath.Join(p.scratch, "log"))
 	if err != nil {
 		return nil, err
@@ -101,9 +102,12 @@ func (p *Puppet) prepare(code lang.Options) ([]string, error) {
 	for _, name := range []string{"confdir", "codedir", "vardir", "logdir", "rundir", "ssldir"} {
 		arguments = append(arguments, "--"+name, filepath.Join(p.scratch, name))
 	}
-	return arguments, errors.Join(os.Mkdir(environments, 0o700), os.Symlink(p.dir, p.link))
+	mkdirErr := os.Mkdir(environments, 0o700)
+	linkErr := os.Symlink(p.dir, p.link)
+	return arguments, errors.Join(mkdirErr, linkErr)
 }
 
+// answer is one line that compile.rb prints. The first has Puppet's version, and each later one a catalog or an error.
 type answer struct {
 	Version string           `json:"version"`
 	Catalog *catalog.Catalog `json:"catalog"`
@@ -117,11 +121,17 @@ func (p *Puppet) receive() (a answer, err error) {
 	line, err := p.answers.ReadBytes('\n')
 	if err != nil {
 		log, _ := os.ReadFile(filepath.Join(p.scratch, "log"))
-		return a, fmt.Errorf("its Ruby ended: %s", bytes.TrimSpace(log[max(0, len(log)-logTailBytes):]))
+		tail := log[max(0, len(log)-logTailBytes):]
+		return a, fmt.Errorf("its Ruby ended: %s", bytes.TrimSpace(tail))
 	}
 	// Puppet names files by way of the link, and Bunraku by their real folder.
-	inJSON := func(text string) []byte { return bytes.Trim(value.AppendJSON(nil, value.String(text)), `"`) }
-	return a, json.Unmarshal(bytes.ReplaceAll(line, inJSON(p.link), inJSON(p.dir)), &a)
+	inJSON := func(text string) []byte {
+		quoted := value.AppendJSON(nil, value.String(text))
+		return bytes.Trim(quoted, `"`)
+	}
+	line = bytes.ReplaceAll(line, inJSON(p.link), inJSON(p.dir))
+	err = json.Unmarshal(line, &a)
+	return a, err
 }
 
 // Catalog implements [Reference].
@@ -135,10 +145,16 @@ func (p *Puppet) Catalog(node lang.Node) (*catalog.Catalog, string, error) {
 		given, _ := parameters.(*value.Hash)
 		classes.Set(name, given.Clone())
 	}
-	request := value.NewHash(6).Put("name", value.String(node.Name)).Put("facts", node.Facts).Put("extensions", extensions).
-		Put("classes", classes).Put("parameters", node.Parameters.Clone()).Put("server_facts", node.ServerFacts.Clone())
+	request := value.NewHash(6).
+		Put("name", value.String(node.Name)).
+		Put("facts", node.Facts).
+		Put("extensions", extensions).
+		Put("classes", classes).
+		Put("parameters", node.Parameters.Clone()).
+		Put("server_facts", node.ServerFacts.Clone())
+	line := append(value.AppendJSON(nil, request), '\n')
 	// If Ruby has ended, receive says why.
-	_, _ = p.requests.Write(append(value.AppendJSON(nil, request), '\n'))
+	_, _ = p.requests.Write(line)
 	a, err := p.receive()
 	if err != nil {
 		return nil, "", fmt.Errorf("compiling %s with Puppet: %w", node.Name, err)

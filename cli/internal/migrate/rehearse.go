@@ -39,7 +39,7 @@ func (c *Comparison) rehearse(ctx context.Context, node lang.Node, compared impa
 		outcome.Sources, err = c.Sources.Find(ctx, served)
 	}
 	if err != nil {
-		r.obstacles = append(r.obstacles, "the server would have no catalog for it: "+bus.Problem(err, false).Message)
+		r.obstacles = append(r.obstacles, "the server would have no catalog for it: "+bus.Problem(err, withoutCode).Message)
 	} else {
 		r.check(ctx, outcome)
 		result.Needs = r.needs()
@@ -96,14 +96,16 @@ func (r *rehearsal) check(ctx context.Context, outcome impact.Outcome) {
 	obstacles, rubyTypes := impact.Obstacles(ctx, r.facts, outcome)
 	r.obstacles = append(r.obstacles, obstacles...)
 	r.forLibrary = append(r.forLibrary, rubyTypes...)
-	r.usesAugeas = !slices.Contains(rubyTypes, "augeas") &&
-		slices.ContainsFunc(outcome.Catalog.Resources, func(resource *catalog.Resource) bool { return resource.Type == "Augeas" })
+	isAugeas := func(resource *catalog.Resource) bool { return resource.Type == "Augeas" }
+	r.usesAugeas = !slices.Contains(rubyTypes, "augeas") && slices.ContainsFunc(outcome.Catalog.Resources, isAugeas)
 }
 
 func (r *rehearsal) fail(resource *catalog.Resource, format string, args ...any) {
-	r.obstacles = append(r.obstacles, fmt.Sprintf("%s:%d: %s: %s", resource.File, resource.Line, resource.Ref, fmt.Sprintf(format, args...)))
+	problem := fmt.Sprintf(format, args...)
+	r.obstacles = append(r.obstacles, fmt.Sprintf("%s:%d: %s: %s", resource.File, resource.Line, resource.Ref, problem))
 }
 
+// checkProvider notes a provider that needs Puppet's library, or that the agent would not have at all.
 func (r *rehearsal) checkProvider(resource *catalog.Resource) {
 	schema := r.Code.Schema(resource.Type)
 	named, isNamed := resource.Parameters.Lookup("provider")
@@ -184,7 +186,7 @@ func readsModuleFile(call value.Deferred) bool {
 	return true
 }
 
-// eachValue visits all that is no array or hash in v, also within secrets and the arguments of Deferred calls.
+// eachValue visits every value in v that is neither an array nor a hash, also within secrets and the arguments of Deferred calls.
 func eachValue(v value.Value, visit func(value.Value)) {
 	valuetree.Map(v, func(leaf value.Value) value.Value {
 		visit(leaf)
@@ -221,7 +223,11 @@ func (r *rehearsal) needs() []string {
 	return needs
 }
 
-func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
+// distinct returns the texts sorted, and each only once.
+func distinct(texts []string) []string {
+	sorted := slices.Sorted(slices.Values(texts))
+	return slices.Compact(sorted)
+}
 
 // factText returns a fact, or a part of a structured one, as text. It is empty if the node lacks it.
 func factText(facts *value.Hash, path ...string) string {

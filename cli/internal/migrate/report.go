@@ -56,6 +56,7 @@ func (r *Report) relative(text string) string {
 // AddFindings adds what was found after the survey. Each goes to the module whose folder it names, or else to the environment's own code.
 func (r *Report) AddFindings(findings ...lang.SurveyFinding) {
 	for _, finding := range findings {
+		// The first part is the environment's own code, and the others are modules.
 		owner := r.Parts[0]
 		for _, part := range r.Parts[1:] {
 			if strings.Contains(finding.File+" "+finding.What, r.moduleDirs[part.Name]+string(filepath.Separator)) {
@@ -82,7 +83,8 @@ func needsRuby(f lang.SurveyFinding) bool     { return !f.Unsupported && !f.Need
 
 // IsClear reports whether nothing is unsupported, and every node is identical and can be applied.
 func (r *Report) IsClear() bool {
-	return len(r.places(isUnsupported)) == 0 && !slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Verdict != Identical || len(n.Obstacles) > 0 })
+	needsAttention := func(n Node) bool { return n.Verdict != Identical || len(n.Obstacles) > 0 }
+	return len(r.places(isUnsupported)) == 0 && !slices.ContainsFunc(r.Nodes, needsAttention)
 }
 
 // places returns the locations of each finding of some kind. A finding may have none.
@@ -131,7 +133,9 @@ func (r *Report) Text(screen terminal.Screen, all bool) error {
 	p.findings(terminal.Yellow, "Needs Ruby and Puppet's library, on the nodes that use it", onLibrary)
 	p.findings(terminal.Red, "Unsupported", unsupported)
 	p.nodes(r.Nodes)
-	p.line(terminal.Bold, fmt.Sprintf("Files of code: %d. Things that need Ruby: %d. Unsupported: %d.", files, len(inRuby)+len(onLibrary), len(unsupported)))
+	needRuby := len(inRuby) + len(onLibrary)
+	totals := fmt.Sprintf("Files of code: %d. Things that need Ruby: %d. Unsupported: %d.", files, needRuby, len(unsupported))
+	p.line(terminal.Bold, totals)
 	p.line(terminal.Bold, r.summary())
 	p.needs(r.Nodes)
 	_, err := fmt.Fprint(screen.Out, p.text.String())
@@ -147,8 +151,12 @@ func (r *Report) summary() string {
 	withLimits := 0
 	for _, n := range r.Nodes {
 		counts[n.Verdict]++
-		withObstacles += min(len(n.Obstacles), 1)
-		withLimits += min(len(n.Limits), 1)
+		if len(n.Obstacles) > 0 {
+			withObstacles++
+		}
+		if len(n.Limits) > 0 {
+			withLimits++
+		}
 	}
 	parts := []string{fmt.Sprintf("Nodes compared with %s: %d of %d identical", r.Reference, counts[Identical], len(r.Nodes))}
 	for _, verdict := range []Verdict{Different, Failing, Skipped} {
@@ -166,6 +174,7 @@ func (r *Report) summary() string {
 	return text + "."
 }
 
+// printer builds the text of a report. A list in it has no more than most items.
 type printer struct {
 	screen terminal.Screen
 	most   int
@@ -193,12 +202,12 @@ func (p *printer) findings(style terminal.Style, heading string, places map[stri
 	p.line(terminal.Plain, "")
 }
 
-// group is the nodes of which the same lines are said.
+// group is a set of nodes for which the report has the same lines.
 type group struct {
 	names, lines []string
 }
 
-// groupNodes groups nodes by what is said of them, in the order of each group's first node. It leaves out those of which nothing is.
+// groupNodes groups nodes by the lines that say gives for them, in the order of each group's first node. It leaves out nodes with no lines.
 func groupNodes(nodes []Node, say func(Node) []string) []*group {
 	var groups []*group
 	byText := map[string]*group{}

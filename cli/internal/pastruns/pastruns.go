@@ -36,7 +36,8 @@ func table[Row any](out io.Writer, heading string, rows []Row, cells func(Row) [
 	for _, row := range rows {
 		line := cells(row)
 		for i, cell := range line {
-			line[i] = strings.ReplaceAll(terminal.Escape(bus.ClipTo(cell, maxCell)), "\t", " ")
+			escaped := terminal.Escape(bus.ClipTo(cell, maxCell))
+			line[i] = strings.ReplaceAll(escaped, "\t", " ")
 		}
 		fmt.Fprintln(w, strings.Join(line, "\t"))
 	}
@@ -98,7 +99,8 @@ func PrintQuiet(out io.Writer, nodes []api.QuietNode) error {
 // PrintReport prints a report as a watcher saw its run.
 func PrintReport(out io.Writer, report events.Report) error {
 	screen := terminal.Detect(out)
-	screen.Size = nil // no bars
+	// A screen with no size gets no progress bars.
+	screen.Size = nil
 	view := terminal.NewView(screen)
 	fmt.Fprintf(out, "Run %s of %s, at %s\n", terminal.Escape(report.RunID), report.Node, when(report.Started))
 	at := report.Started
@@ -106,7 +108,8 @@ func PrintReport(out io.Writer, report events.Report) error {
 		if e, err := events.New(t, "", payload); err == nil {
 			e.Node = report.Node
 			e.Time = at
-			_ = view.Show(e) // Close has the error
+			// Close returns any error of this.
+			_ = view.Show(e)
 		}
 	}
 	show(events.TypeRunStarted, events.RunStarted{Environment: report.Environment, Noop: report.Noop, Total: report.Counts.Total})

@@ -60,7 +60,8 @@ func newEnvironments(shared lang.Options) *environments {
 
 func (e *environments) close() { e.open.Purge() }
 
-// use runs a trial in the environment that all trials with those options share. Code that defines something gets one of its own.
+// use runs a trial, which is the compile of one example, in the environment that all trials with those options share. Code that
+// defines something gets an environment of its own.
 func (e *environments) use(options environmentOptions, trial lang.Trial, run func(*lang.Environment, lang.Trial) error) error {
 	env, err := e.get(options)
 	if err == nil {

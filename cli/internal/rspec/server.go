@@ -74,7 +74,8 @@ func (s *Server) reply(field string, v value.Value, failure error) error {
 	} else {
 		reply.Put(field, v)
 	}
-	_, err := s.replies.Write(append(value.AppendJSON(nil, reply), '\n'))
+	line := append(value.AppendJSON(nil, reply), '\n')
+	_, err := s.replies.Write(line)
 	return err
 }
 
@@ -102,7 +103,13 @@ func (s *Server) trial(r request) lang.Trial {
 		hash, _ := v.(*value.Hash)
 		return hash
 	}
-	node := lang.Node{Name: r.Node, Facts: input("facts"), Parameters: input("parameters"), Trusted: input("trusted"), ServerFacts: input("server_facts")}
+	node := lang.Node{
+		Name:        r.Node,
+		Facts:       input("facts"),
+		Parameters:  input("parameters"),
+		Trusted:     input("trusted"),
+		ServerFacts: input("server_facts"),
+	}
 	node.Log = func(m lang.Message) { s.logs = append(s.logs, value.Strings(m.Level, m.Text)) }
 	return lang.Trial{Node: node, Code: r.Code, Settings: input("settings")}
 }
@@ -113,7 +120,7 @@ func (s *Server) open(ctx context.Context, r request) error {
 	err := s.environments.use(r.Environment, s.trial(r), func(env *lang.Environment, trial lang.Trial) error {
 		return env.TryFunctions(ctx, trial, func(top lang.TopScope) error {
 			opened = true
-			return s.converse(top)
+			return s.answerInScope(top)
 		})
 	})
 	if opened {
@@ -122,7 +129,8 @@ func (s *Server) open(ctx context.Context, r request) error {
 	return s.reply("value", nil, err)
 }
 
-func (s *Server) converse(top lang.TopScope) error {
+// answerInScope confirms that the compile is open, and answers requests about it until the suite closes it.
+func (s *Server) answerInScope(top lang.TopScope) error {
 	err := s.reply("value", value.Undef{}, nil)
 	for err == nil {
 		var r request

@@ -3,7 +3,6 @@ package rspec
 import (
 	"encoding/base64"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/model/mistake"
@@ -45,20 +44,23 @@ func decodeLeaf(v value.Value) value.Value {
 	return v
 }
 
-// tagged is a value that the suite's side rebuilds from one text.
-type tagged struct{ kind, text string }
+// taggedValue is a value that the suite's side rebuilds from one text.
+type taggedValue struct{ kind, text string }
 
-func (t tagged) TypeName() string { return t.kind }
-func (t tagged) String() string   { return t.text }
+func (t taggedValue) TypeName() string { return t.kind }
+func (t taggedValue) String() string   { return t.text }
 
 // RichData implements [value.Rich].
-func (t tagged) RichData() *value.Hash {
-	return value.NewHash(2).Put(richdata.TypeKey, value.String(t.kind)).Put(richdata.ValueKey, value.String(t.text))
+func (t taggedValue) RichData() *value.Hash {
+	return value.NewHash(2).
+		Put(richdata.TypeKey, value.String(t.kind)).
+		Put(richdata.ValueKey, value.String(t.text))
 }
 
 // encodeValue writes a value as rich data. A string that is not UTF-8 stays a string, as it would in Puppet's own process.
 func encodeValue(v value.Value) value.Value { return richdata.Encode(tagLeaves(v)) }
 
+// tagLeaves wraps the values that rich data has no form for, so that the suite's side can rebuild them.
 func tagLeaves(v value.Value) value.Value {
 	return valuetree.Map(v, func(leaf value.Value) value.Value {
 		switch leaf := leaf.(type) {
@@ -66,18 +68,18 @@ func tagLeaves(v value.Value) value.Value {
 			return value.NewSensitive(tagLeaves(leaf.Unwrap()))
 		case value.Reference:
 			if leaf.Title == "" {
-				return tagged{kind: "Bunraku::Type", text: leaf.String()}
+				return taggedValue{kind: "Bunraku::Type", text: leaf.String()}
 			}
 			leaf.Passed = true
-			return tagged{kind: "Bunraku::Reference", text: leaf.String()}
+			return taggedValue{kind: "Bunraku::Reference", text: leaf.String()}
 		case rubyyaml.Symbol:
-			return tagged{kind: "Symbol", text: string(leaf)}
+			return taggedValue{kind: "Symbol", text: string(leaf)}
 		case value.String:
 			if !valuetree.IsUTF8(leaf) {
-				return tagged{kind: "Bunraku::Bytes", text: value.Binary(leaf).String()}
+				return taggedValue{kind: "Bunraku::Bytes", text: value.Binary(leaf).String()}
 			}
 		case value.Type:
-			return tagged{kind: "Bunraku::Type", text: leaf.String()}
+			return taggedValue{kind: "Bunraku::Type", text: leaf.String()}
 		}
 		return leaf
 	})
@@ -98,9 +100,15 @@ func encodeCatalog(c *catalog.Catalog, exports []*catalog.Resource) value.Value 
 	}
 	edges := value.Array{}
 	for _, edge := range c.Edges {
-		edges = append(edges, value.Array{value.Integer(positions[edge.Source]), value.Integer(positions[edge.Target])})
+		source := value.Integer(positions[edge.Source])
+		target := value.Integer(positions[edge.Target])
+		edges = append(edges, value.Array{source, target})
 	}
-	return value.NewHash(4).Put("resources", resources).Put("edges", edges).Put("classes", value.Strings(c.Classes...)).Put("tags", value.Strings(c.Tags...))
+	return value.NewHash(4).
+		Put("resources", resources).
+		Put("edges", edges).
+		Put("classes", value.Strings(c.Classes...)).
+		Put("tags", value.Strings(c.Tags...))
 }
 
 func encodeResource(r *catalog.Resource) *value.Hash {
@@ -112,17 +120,22 @@ func encodeResource(r *catalog.Resource) *value.Hash {
 		Put("exported", value.Boolean(r.Exported)).
 		Put("parameters", encodeValue(r.Parameters))
 	if r.File != "" {
-		encoded.Put("file", value.String(r.File)).Put("line", value.Integer(r.Line))
+		encoded.Put("file", value.String(r.File))
+		encoded.Put("line", value.Integer(r.Line))
 	}
 	return encoded
 }
 
 // describeError gives what the suite's side needs to raise the exception that Puppet would.
 func describeError(err error) value.Value {
-	described := value.NewHash(10).Put("message", value.String(err.Error())).Put("unsupported", value.Boolean(isUnsupported(err)))
+	described := value.NewHash(10)
+	described.Put("message", value.String(err.Error()))
+	described.Put("unsupported", value.Boolean(isUnsupported(err)))
 	if located, ok := errors.AsType[*diag.Error](err); ok {
 		described.Put("message", value.String(located.Message))
-		described.Put("file", value.String(located.File)).Put("line", value.Integer(located.Line)).Put("column", value.Integer(located.Column))
+		described.Put("file", value.String(located.File))
+		described.Put("line", value.Integer(located.Line))
+		described.Put("column", value.Integer(located.Column))
 	}
 	if raised, ok := errors.AsType[*ruby.Error](err); ok {
 		described.Put("exception", value.Strings(raised.Class, raised.Message))
@@ -132,14 +145,18 @@ func describeError(err error) value.Value {
 	if m, ok := errors.AsType[*mistake.Error](err); ok {
 		parameters := value.Array{}
 		for _, p := range m.Parameters {
-			parameter := value.NewHash(3).Put("name", value.String(p.Name)).Put("type", value.String(p.Type))
+			parameter := value.NewHash(3)
+			parameter.Put("name", value.String(p.Name))
+			parameter.Put("type", value.String(p.Type))
 			if p.Value != nil {
 				parameter.Put("value", encodeValue(p.Value))
 			}
 			parameters = append(parameters, parameter)
 		}
-		described.Put("kind", value.String(m.Kind)).Put("subject", value.String(m.Subject))
-		described.Put("parameters", parameters).Put("arguments", encodeValue(m.Arguments))
+		described.Put("kind", value.String(m.Kind))
+		described.Put("subject", value.String(m.Subject))
+		described.Put("parameters", parameters)
+		described.Put("arguments", encodeValue(m.Arguments))
 	}
 	return described
 }
@@ -148,6 +165,7 @@ func describeError(err error) value.Value {
 func isUnsupported(err error) bool {
 	_, isFatal := errors.AsType[ruby.Fatal](err)
 	_, isUnknown := errors.AsType[value.UnknownError](err)
-	isGap := slices.ContainsFunc([]string{"is not implemented", "a fault in Bunraku"}, func(text string) bool { return strings.Contains(err.Error(), text) })
+	message := err.Error()
+	isGap := strings.Contains(message, "is not implemented") || strings.Contains(message, "a fault in Bunraku")
 	return isFatal || isUnknown || isGap
 }

@@ -50,6 +50,7 @@ func Backup(ctx context.Context, cfg Config, adminFile, path string) (serverback
 	return serverbackup.Write(ctx, path, conn, cfg.places())
 }
 
+// openForBackup connects to the installation's bus. If the server has its own bus and is not running, that bus is started first.
 func (s *Server) openForBackup(ctx context.Context, adminFile string) (_ *nats.Conn, err error) {
 	if _, err := os.Stat(s.cfg.CA.Dir); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no CA in %s: take the backup on a machine that has it", s.cfg.CA.Dir)
@@ -120,13 +121,16 @@ func Restore(ctx context.Context, cfg Config, path string) (serverbackup.Manifes
 	if backup.HasFunctionData() && cfg.FunctionData == "" {
 		return serverbackup.Manifest{}, errors.New("the backup holds functions' data: give --function-data-dir")
 	}
-	return backup.Manifest, (&Server{cfg: cfg}).restore(ctx, backup)
+	s := &Server{cfg: cfg}
+	return backup.Manifest, s.restore(ctx, backup)
 }
 
 func (s *Server) restore(ctx context.Context, backup *serverbackup.Archive) error {
 	defer s.Stop()
 	mark := filepath.Join(s.cfg.DataDir, unfinishedMark)
-	if err := errors.Join(os.MkdirAll(s.cfg.DataDir, 0o700), atomicfile.Write(mark, nil, 0o600)); err != nil {
+	mkdirErr := os.MkdirAll(s.cfg.DataDir, 0o700)
+	markErr := atomicfile.Write(mark, nil, 0o600)
+	if err := errors.Join(mkdirErr, markErr); err != nil {
 		return err
 	}
 	if err := backup.RestoreFiles(ctx, s.cfg.places()); err != nil {
@@ -148,5 +152,7 @@ func (s *Server) restore(ctx context.Context, backup *serverbackup.Archive) erro
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.Remove(mark), atomicfile.SyncDir(s.cfg.DataDir))
+	removeErr := os.Remove(mark)
+	syncErr := atomicfile.SyncDir(s.cfg.DataDir)
+	return errors.Join(removeErr, syncErr)
 }

@@ -29,7 +29,8 @@ func askServers[Answer any](ctx context.Context, system *nats.Conn, question, op
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = replies.Unsubscribe() }() // fails only if the connection is closed
+	// This fails only if the connection is closed.
+	defer func() { _ = replies.Unsubscribe() }()
 	if err := system.PublishRequest("$SYS.REQ.SERVER.PING."+question, replies.Subject, []byte(options)); err != nil {
 		return nil, err
 	}
@@ -102,7 +103,8 @@ func (s *Server) measureRoom(ctx context.Context) (int64, error) {
 	// Every server holds all of the stores, so the smallest counts.
 	var least int64
 	for _, usage := range usages {
-		if room := usage.Config.MaxStore - int64(usage.Store); room > 0 && (least == 0 || room < least) {
+		room := usage.Config.MaxStore - int64(usage.Store)
+		if room > 0 && (least == 0 || room < least) {
 			least = room
 		}
 	}

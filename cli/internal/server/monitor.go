@@ -71,7 +71,8 @@ func (m *monitor) listen(address string, profiles bool) (at net.Addr, stop func(
 		routes.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 	}
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
-	go func() { _ = server.Serve(listener) }() // it ends only by Close
+	// Serve returns only once the server is closed.
+	go func() { _ = server.Serve(listener) }()
 	return listener.Addr(), func() { _ = server.Close() }, nil
 }
 

@@ -217,7 +217,9 @@ func (s *Server) startOwnBus(host string) (err error) {
 	if s.authority, err = pki.Open(s.cfg.CA.Dir); err != nil {
 		return err
 	}
-	if ip := net.ParseIP(host); host == "" || ip != nil && ip.IsUnspecified() {
+	ip := net.ParseIP(host)
+	isWildcard := host == "" || (ip != nil && ip.IsUnspecified())
+	if isWildcard {
 		host = s.cfg.HostName
 	}
 	cfg := embedded.FleetConfig{
@@ -227,7 +229,8 @@ func (s *Server) startOwnBus(host string) (err error) {
 		ClientCAs: s.authority.ClientCAs(),
 	}
 	cfg.CalloutIssuer, cfg.CalloutUser = s.authority.CalloutKeys()
-	if cfg.Certificate, err = s.authority.BusCertificate(append(hostsOf(s.cfg.Advertise), host, "localhost", "127.0.0.1", "::1")); err != nil {
+	hosts := append(hostsOf(s.cfg.Advertise), host, "localhost", "127.0.0.1", "::1")
+	if cfg.Certificate, err = s.authority.BusCertificate(hosts); err != nil {
 		return err
 	}
 	own, err := embedded.StartFleet(cfg)
@@ -240,9 +243,12 @@ func (s *Server) startOwnBus(host string) (err error) {
 	if len(s.cfg.Advertise) == 0 {
 		s.cfg.Advertise = []string{host}
 	}
+	// An address with no port gets that of the bus.
 	for i, address := range s.cfg.Advertise {
-		if _, _, err := net.SplitHostPort(strings.TrimPrefix(address, "tls://")); err != nil {
-			s.cfg.Advertise[i] = net.JoinHostPort(strings.Trim(strings.TrimPrefix(address, "tls://"), "[]"), strconv.Itoa(own.Port()))
+		address = strings.TrimPrefix(address, "tls://")
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			bareHost := strings.Trim(address, "[]")
+			s.cfg.Advertise[i] = net.JoinHostPort(bareHost, strconv.Itoa(own.Port()))
 		}
 	}
 	return nil
@@ -288,7 +294,10 @@ func (s *Server) log(service string) zerolog.Logger {
 
 // startService starts a service, and keeps trying while the bus is unavailable, since the bus may be starting too.
 func (s *Server) startService(ctx context.Context, name string) error {
-	const firstDelay, longestDelay = 200 * time.Millisecond, 3200 * time.Millisecond
+	const (
+		firstDelay   = 200 * time.Millisecond
+		longestDelay = 3200 * time.Millisecond
+	)
 	attempt := func() error {
 		err := s.tryService(ctx, name)
 		if !bus.IsUnavailable(err) {
@@ -304,6 +313,7 @@ func (s *Server) startService(ctx context.Context, name string) error {
 
 func (s *Server) tryService(ctx context.Context, name string) (err error) {
 	var conn *nats.Conn
+	// The ca makes its own connections.
 	if name != "ca" {
 		if conn, err = s.Connect(ctx, api.RoleService, name); err != nil {
 			return err

@@ -75,7 +75,9 @@ func (a *Archive) check(ctx context.Context) error {
 	for _, stream := range a.Streams {
 		var metadata map[string]string
 		_, missing := fs.Stat(a.files, streamPrefix+stream.Name)
-		if err := errors.Join(missing, json.Unmarshal(stream.Config["metadata"], &metadata), store.CheckFormat(stream.Name, metadata)); err != nil {
+		metadataErr := json.Unmarshal(stream.Config["metadata"], &metadata)
+		formatErr := store.CheckFormat(stream.Name, metadata)
+		if err := errors.Join(missing, metadataErr, formatErr); err != nil {
 			return err
 		}
 	}
@@ -84,7 +86,10 @@ func (a *Archive) check(ctx context.Context) error {
 		if !filepath.IsLocal(file.Name) || !fs.ValidPath(strings.ToValidUTF8(file.Name, "_")) {
 			return fmt.Errorf("it holds the path %q, which no backup has", file.Name)
 		}
-		if err := errors.Join(a.checkName(file), read(file, io.Discard), ctx.Err()); err != nil {
+		nameErr := a.checkName(file)
+		// Reading a part to its end verifies its checksum.
+		readErr := read(file, io.Discard)
+		if err := errors.Join(nameErr, readErr, ctx.Err()); err != nil {
 			return fmt.Errorf("its part %s is damaged: %w", file.Name, err)
 		}
 	}
@@ -121,7 +126,8 @@ func read(file *zip.File, to io.Writer) error {
 
 // HasContent reports whether the archive needs a folder for large content.
 func (a *Archive) HasContent() bool {
-	return slices.ContainsFunc(a.files.File, func(file *zip.File) bool { return strings.HasPrefix(file.Name, contentPrefix+"sha256/") })
+	isContent := func(file *zip.File) bool { return strings.HasPrefix(file.Name, contentPrefix+"sha256/") }
+	return slices.ContainsFunc(a.files.File, isContent)
 }
 
 // HasFunctionData reports whether the archive needs a folder for functions' data.
@@ -144,13 +150,15 @@ func (a *Archive) RestoreFiles(ctx context.Context, to Places) error {
 			path = filepath.Join(to.FunctionData, name)
 			top = to.FunctionData
 		} else if file.Name == historyName {
-			path, top = to.History, to.History
+			path = to.History
+			top = to.History
 		} else {
 			continue
 		}
 		if err := errors.Join(extract(file, path), ctx.Err()); err != nil {
 			return err
 		}
+		// Each folder on the way to the file must be synced, up to the one that holds top.
 		for dir := path; dir != filepath.Dir(top); {
 			dir = filepath.Dir(dir)
 			folders[dir] = true
@@ -172,7 +180,9 @@ func extract(file *zip.File, path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(read(file, out), out.Sync(), out.Close())
+	copyErr := read(file, out)
+	syncErr := out.Sync()
+	return errors.Join(copyErr, syncErr, out.Close())
 }
 
 // RestoreStreams fills a bus that has none of Bunraku's streams. On a cluster, each gets its replicas.
@@ -192,7 +202,8 @@ func (a *Archive) RestoreStreams(ctx context.Context, conn *nats.Conn) error {
 	for _, stream := range a.Streams {
 		snapshot, err := a.files.Open(streamPrefix + stream.Name)
 		if err == nil {
-			err = errors.Join(restoreStream(ctx, conn, stream, store.Replicas(conn), snapshot), snapshot.Close())
+			err = restoreStream(ctx, conn, stream, store.Replicas(conn), snapshot)
+			err = errors.Join(err, snapshot.Close())
 		}
 		if err != nil {
 			return fmt.Errorf("restoring the stream %s: %w", stream.Name, err)

@@ -40,7 +40,8 @@ func awaitReplicas(ctx context.Context, js jetstream.JetStream, streams []Stream
 // The list of replicas is no proof, since one that has yet to ask for its copy may already be listed as current.
 func handOver(ctx context.Context, js jetstream.JetStream, name string) error {
 	h := &handover{js: js, stream: name, ledSince: time.Now()}
-	return retry.Do(ctx, retry.Backoff(retry.ShortestDelay, 800*time.Millisecond), func() error { return h.check(ctx) })
+	delays := retry.Backoff(retry.ShortestDelay, 800*time.Millisecond)
+	return retry.Do(ctx, delays, func() error { return h.check(ctx) })
 }
 
 // handover follows the leadership of one stream.
@@ -74,7 +75,8 @@ func (h *handover) check(ctx context.Context) error {
 	}
 	isAnyBehind := slices.ContainsFunc(now.Cluster.Replicas, func(r *jetstream.PeerInfo) bool { return !r.Current })
 	if !isAnyBehind && time.Since(h.ledSince) > minLeaderTime {
-		_, _ = ask(ctx, h.js.Conn(), "$JS.API.STREAM.LEADER.STEPDOWN."+h.stream, nil) // The next check shows whether it worked.
+		// The next check shows whether this worked.
+		_, _ = ask(ctx, h.js.Conn(), "$JS.API.STREAM.LEADER.STEPDOWN."+h.stream, nil)
 		h.ledSince = time.Now()
 	}
 	return errors.New("no other server has taken it over")

@@ -35,7 +35,8 @@ func makeScratch(parent string) (scratch string, remove func(), err error) {
 		}
 		remove = func() {
 			unlock()
-			_ = os.RemoveAll(scratch) // the next backup tries again
+			// If this fails, the next backup tries again.
+			_ = os.RemoveAll(scratch)
 		}
 		if _, err := os.Stat(lock); !errors.Is(err, fs.ErrNotExist) {
 			return scratch, remove, nil
@@ -50,7 +51,8 @@ func removeLeftovers(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		digits, isScratch := strings.CutPrefix(entry.Name(), scratchPrefix)
-		if !isScratch || digits == "" || strings.Trim(digits, "0123456789") != "" || !entry.IsDir() {
+		isNumber := digits != "" && strings.Trim(digits, "0123456789") == ""
+		if !isScratch || !isNumber || !entry.IsDir() {
 			continue
 		}
 		scratch := filepath.Join(parent, entry.Name())

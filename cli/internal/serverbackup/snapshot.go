@@ -30,6 +30,7 @@ type reply struct {
 	Error          *jetstream.APIError `json:"error"`
 }
 
+// ask makes one request of JetStream's API, and returns an error that the reply holds as its own.
 func ask(ctx context.Context, conn *nats.Conn, subject string, body []byte) (r reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
@@ -43,7 +44,8 @@ func ask(ctx context.Context, conn *nats.Conn, subject string, body []byte) (r r
 		}
 		return err
 	}
-	err = retry.Do(ctx, retry.Backoff(200*time.Millisecond, 1600*time.Millisecond), request, backoff.WithMaxTries(maxTries))
+	delays := retry.Backoff(200*time.Millisecond, 1600*time.Millisecond)
+	err = retry.Do(ctx, delays, request, backoff.WithMaxTries(maxTries))
 	if err == nil && len(msg.Data) > 0 {
 		err = json.Unmarshal(msg.Data, &r)
 	}
@@ -61,6 +63,7 @@ func saveStream(ctx context.Context, conn *nats.Conn, name string, out io.Writer
 	}
 	defer func() { _ = chunks.Unsubscribe() }()
 	reconnects := conn.Stats().Reconnects
+	// With jsck, the bus verifies the checksums of the messages first.
 	request := fmt.Appendf(nil, `{"deliver_subject":%q,"chunk_size":%d,"jsck":true}`, chunks.Subject, chunkSize)
 	r, err := ask(ctx, conn, "$JS.API.STREAM.SNAPSHOT."+name, request)
 	r.Name = name
@@ -69,6 +72,7 @@ func saveStream(ctx context.Context, conn *nats.Conn, name string, out io.Writer
 		if chunk, err = nextChunk(ctx, chunks); err != nil {
 			break
 		}
+		// An empty chunk ends the snapshot. Its status, if it has one, is 204 for success.
 		if len(chunk.Data) == 0 {
 			if status := chunk.Header.Get("Status"); status != "" && status != "204" {
 				err = fmt.Errorf("the bus ended the snapshot: %s %s", status, chunk.Header.Get("Description"))
@@ -77,6 +81,7 @@ func saveStream(ctx context.Context, conn *nats.Conn, name string, out io.Writer
 			}
 			break
 		}
+		// The bus waits for the answers to its chunks before it sends more.
 		if _, err = out.Write(chunk.Data); err == nil && chunk.Reply != "" {
 			err = chunk.Respond(nil)
 		}

@@ -135,20 +135,25 @@ func streamsToSave(ctx context.Context, conn *nats.Conn) (names []string, err er
 	// A cluster leaves out of that listing the streams that have no leader just now.
 	all := js.StreamNames(ctx)
 	for name := range all.Name() {
-		if isOurs := strings.HasPrefix(strings.TrimPrefix(name, "KV_"), "BUNRAKU_"); isOurs && !store.IsInMemory(name) && !slices.Contains(names, name) {
+		isOurs := strings.HasPrefix(strings.TrimPrefix(name, "KV_"), "BUNRAKU_")
+		if isOurs && !store.IsInMemory(name) && !slices.Contains(names, name) {
 			return nil, fmt.Errorf("the stream %s does not answer; try again when the bus is healthy", name)
 		}
 	}
 	// These hold what other stores refer to, and so are saved last, in this order: see [Write].
 	last := []string{
-		events.StreamRecord, "KV_BUNRAKU_JOBS", "KV_BUNRAKU_REPORTS", "KV_BUNRAKU_EXPORT_PARTS", "KV_BUNRAKU_INVENTORY", "KV_BUNRAKU_GATEWAY_LISTINGS", "KV_BUNRAKU_CONTENT",
+		events.StreamRecord, "KV_BUNRAKU_JOBS", "KV_BUNRAKU_REPORTS", "KV_BUNRAKU_EXPORT_PARTS",
+		"KV_BUNRAKU_INVENTORY", "KV_BUNRAKU_GATEWAY_LISTINGS", "KV_BUNRAKU_CONTENT",
 	}
 	slices.SortFunc(names, func(a, b string) int {
-		return cmp.Or(slices.Index(last, a)-slices.Index(last, b), strings.Compare(a, b))
+		// Any other stream has the index -1, and so comes before these.
+		byRank := slices.Index(last, a) - slices.Index(last, b)
+		return cmp.Or(byRank, strings.Compare(a, b))
 	})
 	// The checkpoints come first, or they would know of writes that the saved stores lack.
 	if at := slices.Index(names, store.CheckpointStream); at > 0 {
-		names = slices.Insert(slices.Delete(names, at, at+1), 0, store.CheckpointStream)
+		names = slices.Delete(names, at, at+1)
+		names = slices.Insert(names, 0, store.CheckpointStream)
 	}
 	return names, all.Err()
 }
@@ -180,6 +185,7 @@ func (w *writer) addFolder(ctx context.Context, prefix, dir string, method uint1
 		switch {
 		case err != nil:
 		case prefix == contentPrefix && name == "incoming":
+			// This folder holds uploads that are not finished.
 			return fs.SkipDir
 		case !entry.IsDir():
 			err = w.addFile(prefix+name, filepath.Join(dir, name), method)

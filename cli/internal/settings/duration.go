@@ -13,8 +13,10 @@ const day = 24 * time.Hour
 // ParseDuration reads a span of time as Puppet writes it (1800, 30m, 2d, 1y) or as Go does (1h30m).
 func ParseDuration(text string) (time.Duration, error) {
 	digits := strings.TrimRight(text, "smhdy")
-	unit := map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "y": 365 * day}[text[len(digits):]]
-	if n, err := strconv.ParseUint(digits, 10, 63); err == nil && unit != 0 && time.Duration(n) <= math.MaxInt64/unit {
+	units := map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "y": 365 * day}
+	unit := units[text[len(digits):]]
+	n, err := strconv.ParseUint(digits, 10, 63)
+	if err == nil && unit != 0 && time.Duration(n) <= math.MaxInt64/unit {
 		return time.Duration(n) * unit, nil
 	}
 	if d, err := time.ParseDuration(text); err == nil && d >= 0 {

@@ -47,22 +47,27 @@ func Write(path, section string, changes []Setting) error {
 		return err
 	}
 	text := []byte(strings.Join(lines, "\n") + "\n")
-	if mode&0o004 == 0 {
+	const readableByAll = 0o004
+	if mode&readableByAll == 0 {
 		// A new file would lose the owner and the group that may read this one, such as the server's.
 		return os.WriteFile(path, text, mode)
 	}
 	return atomicfile.Write(path, text, mode)
 }
 
+// put sets one key. It replaces the key's first line in the section and drops any others, or else adds a line at the section's end.
 func put(lines []string, entries file, section string, change Setting) ([]string, error) {
 	value := change.Value
-	if strings.ContainsFunc(value, func(c rune) bool { return c == '\'' || unicode.IsControl(c) }) {
+	isUnwritable := func(c rune) bool { return c == '\'' || unicode.IsControl(c) }
+	if strings.ContainsFunc(value, isUnwritable) {
 		return nil, fmt.Errorf("%s: %q cannot be written in a settings file", change.Key, value)
 	} else if strings.ContainsAny(value, `$#;" `) {
 		value = "'" + value + "'"
 	}
 	line := change.Key + " = " + value
-	last, replaced := -1, -1
+	// last is the number of the section's last line, and replaced the index of the key's line. Each is -1 if there is none.
+	last := -1
+	replaced := -1
 	for _, e := range slices.Backward(entries) {
 		if e.section != section {
 			continue

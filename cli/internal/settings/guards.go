@@ -30,7 +30,8 @@ func ApplyLocalGuards(flags *pflag.FlagSet, layouts []Layout, confDir string) (e
 		refusals = append(refusals, r.puppet.refuseUnless("use_cached_catalog", "a local run keeps no catalog", "false"))
 	}
 	refusals = append(refusals, r.puppet.refuseUnless("catalog_terminus", "a local run always compiles its manifest", "compiler", "rest"))
-	return errors.Join(r.applyPuppet(), errors.Join(refusals...))
+	applyErr := r.applyPuppet()
+	return errors.Join(applyErr, errors.Join(refusals...))
 }
 
 // PuppetAgent is puppet.conf as Puppet's agent sees it.

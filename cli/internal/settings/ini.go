@@ -39,7 +39,8 @@ func readLines(path string) ([]string, error) {
 	if err != nil {
 		return nil, diag.ErrorAt(diag.Location{File: path}, "%w", err)
 	}
-	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n"), nil
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	return strings.Split(text, "\n"), nil
 }
 
 func parseLines(path string, lines []string) (file, error) {
@@ -84,7 +85,9 @@ func (f file) find(key string, sections ...string) []entry {
 // withoutComment drops a # or ; that follows a space, and the rest of the line.
 func withoutComment(text string) string {
 	for i := 1; i < len(text); i++ {
-		if (text[i] == '#' || text[i] == ';') && (text[i-1] == ' ' || text[i-1] == '\t') {
+		isCommentSign := text[i] == '#' || text[i] == ';'
+		followsSpace := text[i-1] == ' ' || text[i-1] == '\t'
+		if isCommentSign && followsSpace {
 			return strings.TrimSpace(text[:i])
 		}
 	}
@@ -96,11 +99,15 @@ func unquote(text string) (string, error) {
 	if strings.HasPrefix(text, "#") {
 		return "", nil
 	}
-	if text == "" || text[0] != '"' && text[0] != '\'' {
+	isQuoted := strings.HasPrefix(text, `"`) || strings.HasPrefix(text, "'")
+	if !isQuoted {
 		return withoutComment(text), nil
 	}
-	inside, rest, closed := strings.Cut(text[1:], text[:1])
-	if !closed || withoutComment(" "+strings.TrimSpace(rest)) != "" && rest != "" {
+	quote := text[:1]
+	inside, rest, closed := strings.Cut(text[1:], quote)
+	// Only a comment may follow the closing quote.
+	afterQuote := withoutComment(" " + strings.TrimSpace(rest))
+	if !closed || (rest != "" && afterQuote != "") {
 		return "", errors.New("quotes must go around the whole value")
 	}
 	return inside, nil

@@ -69,7 +69,8 @@ func sameMeaning(section string) []string {
 	}
 	return []string{
 		"autosign", "basemodulepath", "ca_ttl", "codedir", "environment", "environmentpath", "fileserverconfig", "hiera_config",
-		"node_terminus", "external_nodes", // in this order, for inForce
+		// The order of these two matters, since inForce looks at node_terminus to decide on external_nodes.
+		"node_terminus", "external_nodes",
 		"strict", "strict_variables", "trusted_external_command", "vardir",
 	}
 }
@@ -129,15 +130,21 @@ func (c puppetConf) lookup(name string) (entry, bool) {
 
 // withoutQuotes drops a pair of quotes around the whole value. A command may end in a quoted argument, which stays whole.
 func withoutQuotes(value string) string {
-	if value == "" || !strings.ContainsAny(value[:1], `"'`) || strings.Count(value, value[:1]) > 1 && !strings.HasSuffix(value, value[:1]) {
+	if value == "" || !strings.ContainsAny(value[:1], `"'`) {
 		return value
 	}
-	return strings.TrimSuffix(value[1:], value[:1])
+	quote := value[:1]
+	closesEarly := strings.Count(value, quote) > 1 && !strings.HasSuffix(value, quote)
+	if closesEarly {
+		return value
+	}
+	return strings.TrimSuffix(value[1:], quote)
 }
 
 // withoutOwnership drops the {owner = ..., mode = ...} that may follow a path.
 func withoutOwnership(value string) string {
-	if start := strings.LastIndexByte(value, '{'); start >= 0 && strings.HasSuffix(value, "}") && strings.Contains(value[start:], "=") {
+	start := strings.LastIndexByte(value, '{')
+	if start >= 0 && strings.HasSuffix(value, "}") && strings.Contains(value[start:], "=") {
 		return strings.TrimSpace(value[:start])
 	}
 	return value

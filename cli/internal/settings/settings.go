@@ -50,7 +50,8 @@ type Sources struct {
 // It reports every mistake that it finds, each with its file and line.
 func (s Sources) Apply(section string) error {
 	own, err := readFile(s.File)
-	if err != nil && (!s.Optional || !errors.Is(err, fs.ErrNotExist)) {
+	mayBeMissing := s.Optional && errors.Is(err, fs.ErrNotExist)
+	if err != nil && !mayBeMissing {
 		return err
 	}
 	for i := range own {
@@ -167,7 +168,9 @@ func (r *resolver) value(name string, chain []string) (string, error) {
 	if found := r.find(name); found != nil {
 		return r.expand(found[0], chain)
 	}
-	if name == "confdir" || name != "ssldir" && name != "vardir" && slices.Contains(sameMeaning(r.section), name) {
+	// Puppet's $vardir and $ssldir are not the flags of those names.
+	isShared := name != "ssldir" && name != "vardir" && slices.Contains(sameMeaning(r.section), name)
+	if name == "confdir" || isShared {
 		if value, err := r.puppet.expand("$" + name); err == nil && value != "" {
 			return value, nil
 		}
@@ -186,12 +189,14 @@ func (r *resolver) expand(e entry, chain []string) (string, error) {
 	return interpolate(value, func(name string) (string, error) { return r.value(name, append(chain, e.key)) })
 }
 
+// applyOwn sets the flags from bunraku.conf. Only a list may have its key on several lines.
 func (r *resolver) applyOwn() error {
 	var problems []error
 	for _, e := range r.own {
 		flag := r.flags.Lookup(e.key)
 		found := r.find(e.key)
-		if flag == nil || flag.Changed || found == nil || found[0] != e {
+		isFirstInForce := found != nil && found[0] == e
+		if flag == nil || flag.Changed || !isFirstInForce {
 			continue
 		}
 		if _, isList := flag.Value.(pflag.SliceValue); !isList && len(found) > 1 {
@@ -209,6 +214,7 @@ func (r *resolver) applyOwn() error {
 	return errors.Join(problems...)
 }
 
+// applyPuppet sets the flags that are still unset from puppet.conf.
 func (r *resolver) applyPuppet() error {
 	var problems []error
 	for _, name := range sameMeaning(r.section) {
@@ -262,6 +268,7 @@ func set(flag *pflag.Flag, value string) error {
 	return nil
 }
 
+// locate adds an entry's key, file and line to an error. It returns nil for nil.
 func locate(e entry, err error) error {
 	if err == nil {
 		return nil

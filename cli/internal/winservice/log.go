@@ -69,7 +69,8 @@ func (l *logFile) Write(data []byte) (int, error) {
 // startsNewFile reports whether a write of this length will be the first in its file.
 func (l *logFile) startsNewFile(length int) bool {
 	info, err := os.Stat(l.rotated.Filename)
-	return err != nil || info.Size()+int64(length) >= int64(l.rotated.MaxSize)<<20
+	maxBytes := int64(l.rotated.MaxSize) << 20
+	return err != nil || info.Size()+int64(length) >= maxBytes
 }
 
 func appendTo(path string, text []byte) error {

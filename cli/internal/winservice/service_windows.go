@@ -33,15 +33,20 @@ func Started() bool {
 // Run serves the service manager until work ends. A stop or a shutdown ends its context. An error goes to the Application event log too.
 func Run(ctx context.Context, name string, work func(context.Context) error) error {
 	var failure error
-	err := svc.Run(name, handler(func(requests <-chan svc.ChangeRequest, status chan<- svc.Status) uint32 {
-		if failure = serve(ctx, work, requests, status); failure == nil {
+	execute := func(requests <-chan svc.ChangeRequest, status chan<- svc.Status) uint32 {
+		failure = serve(ctx, work, requests, status)
+		if failure == nil {
 			return 0
 		}
 		if events, err := eventlog.Open(name); err == nil {
-			_ = errors.Join(events.Error(1, failure.Error()), events.Close())
+			// The failure is returned too, so the event log's own errors are ignored.
+			const eventID = 1
+			_ = events.Error(eventID, failure.Error())
+			_ = events.Close()
 		}
 		return 1
-	}))
+	}
+	err := svc.Run(name, handler(execute))
 	return errors.Join(err, failure)
 }
 
@@ -53,6 +58,7 @@ func (h handler) Execute(_ []string, requests <-chan svc.ChangeRequest, status c
 	return code != 0, code
 }
 
+// serve runs work, and reports its state to the service manager until it ends.
 func serve(ctx context.Context, work func(context.Context) error, requests <-chan svc.ChangeRequest, status chan<- svc.Status) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

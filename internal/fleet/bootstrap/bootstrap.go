@@ -74,8 +74,9 @@ func (d Download) kind() (string, error) {
 		return "", nil
 	}
 	parsed, err := url.Parse(d.URL)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" ||
-		strings.ContainsFunc(d.URL, func(c rune) bool { return c <= ' ' || c > '~' }) {
+	isWebAddress := err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Host != ""
+	isUnprintable := func(c rune) bool { return c <= ' ' || c > '~' }
+	if !isWebAddress || strings.ContainsFunc(d.URL, isUnprintable) {
 		return "", fmt.Errorf("%q is not an http or https URL in plain ASCII", d.URL)
 	}
 	if d.SHA256 == "" {

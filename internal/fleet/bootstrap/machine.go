@@ -40,10 +40,11 @@ func runsOn(file io.ReaderAt, processor string) bool {
 	if err != nil {
 		return false
 	}
-	want, known := map[string]elf.Machine{
+	machines := map[string]elf.Machine{
 		"x86_64": elf.EM_X86_64, "aarch64": elf.EM_AARCH64, "i686": elf.EM_386, "armv6l": elf.EM_ARM, "armv7l": elf.EM_ARM,
 		"ppc64le": elf.EM_PPC64, "riscv64": elf.EM_RISCV, "s390x": elf.EM_S390, "loongarch64": elf.EM_LOONGARCH,
-	}[processor]
+	}
+	want, known := machines[processor]
 	return known && program.Machine == want
 }
 
@@ -60,6 +61,7 @@ func (m *Machine) Enrol(ctx context.Context, i Invitation, replace bool) (messag
 
 // StartAgent has systemd run the agent, now and at each boot. It returns what the machine said.
 func (m *Machine) StartAgent(ctx context.Context) (messages string, err error) {
-	_, messages, err = m.run(ctx, findBinary+enableAgent(true), nil)
+	const startNow = true
+	_, messages, err = m.run(ctx, findBinary+enableAgent(startNow), nil)
 	return messages, err
 }

@@ -33,10 +33,13 @@ type SSH struct {
 
 // Machine is a machine on which scripts can be run as root.
 type Machine struct {
-	ssh     SSH
+	ssh SSH
+	// options are the arguments that every call of ssh gets.
 	options []string
+	// sockets is the folder of the socket by which the calls share one connection. It is empty on Windows.
 	sockets string
-	sudo    string
+	// sudo is put before each command. It is empty for root.
+	sudo string
 	// system and processor are as uname gives them.
 	system, processor string
 	hasBunraku        bool
@@ -74,13 +77,14 @@ func (m *Machine) chooseOptions() (err error) {
 	set("StrictHostKeyChecking=yes", "NoHostAuthenticationForLocalhost=no", "VerifyHostKeyDNS=no", "UpdateHostKeys=no",
 		"ForwardAgent=no", "ForwardX11=no", "ClearAllForwardings=yes", "RemoteCommand=none", "LogLevel=INFO",
 		"ConnectTimeout=30", "ServerAliveInterval=15")
-	for _, flag := range [][2]string{{"-p", s.Port}, {"-i", s.Identity}, {"-F", s.Config}} {
-		if flag[1] != "" {
-			m.options = append(m.options, flag[:]...)
+	for _, flag := range []struct{ name, value string }{{"-p", s.Port}, {"-i", s.Identity}, {"-F", s.Config}} {
+		if flag.value != "" {
+			m.options = append(m.options, flag.name, flag.value)
 		}
 	}
 	if s.KnownHosts != "" {
-		set(`UserKnownHostsFile="`+strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(s.KnownHosts)+`"`, "GlobalKnownHostsFile=none")
+		escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(s.KnownHosts)
+		set(`UserKnownHostsFile="`+escaped+`"`, "GlobalKnownHostsFile=none")
 	}
 	if runtime.GOOS == "windows" {
 		if s.HostKey != "" {
@@ -89,8 +93,7 @@ func (m *Machine) chooseOptions() (err error) {
 		return nil
 	}
 	if s.HostKey != "" {
-		encoded, prefixed := strings.CutPrefix(s.HostKey, "SHA256:")
-		if digest, err := base64.RawStdEncoding.DecodeString(encoded); !prefixed || err != nil || len(digest) != sha256.Size || strings.ContainsAny(encoded, "\r\n") {
+		if !isFingerprint(s.HostKey) {
 			return fmt.Errorf("%q is not a SHA256 fingerprint as `ssh-keygen -l` prints them", s.HostKey)
 		}
 		// ssh runs this command for the key that the server offers. The command prints a known_hosts line only if the key has the right
@@ -107,17 +110,30 @@ func (m *Machine) chooseOptions() (err error) {
 	return nil
 }
 
+// isFingerprint reports whether a text is "SHA256:" and a digest in base64. Such a text is safe to put in a shell command.
+func isFingerprint(text string) bool {
+	encoded, hasPrefix := strings.CutPrefix(text, "SHA256:")
+	// The decoder would skip line breaks.
+	if !hasPrefix || strings.ContainsAny(encoded, "\r\n") {
+		return false
+	}
+	digest, err := base64.RawStdEncoding.DecodeString(encoded)
+	return err == nil && len(digest) == sha256.Size
+}
+
 // Close ends the connection.
 func (m *Machine) Close() {
 	if m.sockets != "" {
 		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 		defer cancel()
-		// It fails if there is no connection, and one that stays ends by itself.
-		_ = exec.CommandContext(ctx, "ssh", slices.Concat(m.options, []string{"-O", "exit", "--", m.ssh.Destination})...).Run()
+		args := slices.Concat(m.options, []string{"-O", "exit", "--", m.ssh.Destination})
+		// This fails if there is no connection. A connection that stays open ends by itself.
+		_ = exec.CommandContext(ctx, "ssh", args...).Run()
 		_ = os.RemoveAll(m.sockets)
 	}
 }
 
+// probe makes the first connection. It finds out what the machine is, how to become root on it, and whether it has Bunraku.
 func (m *Machine) probe(ctx context.Context) error {
 	const script = `printf '\n%s\n' "$(id -u) $(uname -s) $(uname -m)"`
 	// A server offers only one of its keys, and a fingerprint does not say which type of key it belongs to. So each type is tried.
@@ -145,18 +161,20 @@ func (m *Machine) probe(ctx context.Context) error {
 	if len(words) != 3 {
 		return fmt.Errorf("asked what it is, the machine said %.200q", output)
 	}
-	m.system, m.processor = words[1], words[2]
+	isRoot := words[0] == "0"
+	m.system = words[1]
+	m.processor = words[2]
 	if m.system != "Linux" {
 		return fmt.Errorf("only Linux is enrolled over SSH, and this is %.40q", m.system)
 	}
-	if words[0] != "0" && m.ssh.SudoPassword != "" {
+	if !isRoot && m.ssh.SudoPassword != "" {
 		m.sudo = "sudo -S -p '' "
 		// The password is checked by itself first. After a wrong one, sudo would take the script's lines for two more tries, and three
 		// failures can lock an account.
 		if _, _, err := m.command(ctx, m.sudo+"sh -c :", strings.NewReader(m.ssh.SudoPassword+"\n")); err != nil {
 			return fmt.Errorf("becoming root by sudo: %w", err)
 		}
-	} else if words[0] != "0" {
+	} else if !isRoot {
 		m.sudo = "sudo -n "
 	}
 	if output, _, err = m.run(ctx, "echo; if command -v bunraku >/dev/null; then echo present; fi", nil); err != nil {
@@ -178,7 +196,8 @@ const scriptReader = `sh -c 'l=; until [ "$l" = bunraku-script ]; do read -r l |
 
 // run sends a script, and then its input, over the connection. It returns what the script wrote to each output.
 func (m *Machine) run(ctx context.Context, script string, input io.Reader) (output, messages string, err error) {
-	head := "bunraku-script\n" + strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(shellStart+script) + "\n"
+	oneLine := strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(shellStart + script)
+	head := "bunraku-script\n" + oneLine + "\n"
 	if m.sudo != "" && m.ssh.SudoPassword != "" {
 		head = m.ssh.SudoPassword + "\n" + head
 	}
@@ -191,7 +210,8 @@ func (m *Machine) run(ctx context.Context, script string, input io.Reader) (outp
 
 // command runs a line in the remote login shell. The messages, also those in an error, are safe to show on a terminal.
 func (m *Machine) command(ctx context.Context, line string, stdin io.Reader) (output, messages string, err error) {
-	cmd := exec.CommandContext(ctx, "ssh", slices.Concat(m.options, []string{"--", m.ssh.Destination, line})...)
+	args := slices.Concat(m.options, []string{"--", m.ssh.Destination, line})
+	cmd := exec.CommandContext(ctx, "ssh", args...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdin = stdin
 	cmd.Stdout = &stdout
@@ -201,7 +221,8 @@ func (m *Machine) command(ctx context.Context, line string, stdin io.Reader) (ou
 	messages = strings.TrimSpace(strings.ReplaceAll(stderr.String(), "\r", ""))
 	messages = strings.Join(terminal.EscapeLines(messages), "\n")
 	switch {
-	case err == nil || errors.Is(err, exec.ErrWaitDelay): // a jump host's client may keep the pipes open
+	// ErrWaitDelay is no failure, since a jump host's client may keep the pipes open.
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return stdout.String(), messages, nil
 	case strings.Contains(messages, "Host key verification failed") || strings.Contains(messages, "no matching host key type"):
 		return "", "", fmt.Errorf("%w\n%s", errHostKey, messages)

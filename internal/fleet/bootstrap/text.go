@@ -33,17 +33,21 @@ func Text(format string, from Download) (func(Invitation) string, error) {
 		return nil, fmt.Errorf("%s is for Linux, and %s is for Windows", format, from.URL)
 	}
 	return func(i Invitation) string {
-		// An installer works on a system that has yet to boot.
-		return wrap(shellStart + fetch(from, kind) + findBinary + i.configure() + "\n" + enableAgent(format == "cloud-init"))
+		// Kickstart and preseed work on a system that has yet to boot, so only cloud-init starts the agent.
+		startNow := format == "cloud-init"
+		script := shellStart + fetch(from, kind) + findBinary + i.configure() + "\n" + enableAgent(startNow)
+		return wrap(script)
 	}, nil
 }
 
+// fetch returns the script that downloads Bunraku, checks its digest and installs it. kind is the extension of the file's name.
 func fetch(from Download, kind string) string {
 	if from.URL == "" {
 		return ""
 	}
 	const newPackage = "dir=$(mktemp -d)\ntrap 'rm -rf \"$dir\"' EXIT\nfile=$dir/bunraku"
-	before, after := newBinary, placeBinary
+	before := newBinary
+	after := placeBinary
 	switch kind {
 	case ".deb":
 		before = newPackage + ".deb\n"

@@ -32,7 +32,7 @@ func (c *Answer) parse(output []byte) error {
 	}
 	loaded, err := rubyyaml.Load(&diag.Source{Name: "its output", Text: string(output)}, rubyyaml.Options{})
 	if err != nil {
-		// Not wrapped: the place is in no file of the code.
+		// The error is not wrapped, since its file and line are not a place in the user's code.
 		return errors.New(err.Error())
 	}
 	document, isHash := valuetree.Map(loaded, symbolToString).(*value.Hash)
@@ -52,6 +52,7 @@ func (c *Answer) parse(output []byte) error {
 		case "environment":
 			err = c.parseEnvironment(v)
 		case "name":
+			// This key is known, and its value is not used.
 		default:
 			continue
 		}

@@ -27,6 +27,7 @@ func IsPlaceholder(id string) bool {
 		"03000200-0400-0500-0006-000700080009", "00020003-0004-0005-0006-000700080009":
 		return true
 	}
+	// An ID of only zeros or only Fs is a placeholder too.
 	return strings.Trim(id, "0-") == "" || strings.Trim(id, "fF-") == ""
 }
 

@@ -22,7 +22,7 @@ type Hold struct {
 	Accepted time.Time `json:"accepted"`
 	// Nodes are those that have not been released, sorted. Until the hold is Settled, the job says which of them are held.
 	Nodes []string `json:"nodes"`
-	// Code is by the name of its environment.
+	// Code holds the code that is rolled out in each environment, by the environment's name.
 	Code map[string]Code `json:"code"`
 	// Settled says that the job has ended, and Reason how.
 	Settled bool   `json:"settled,omitempty"`
@@ -38,9 +38,9 @@ type Hold struct {
 
 // Code identifies the code that a job rolls out in one environment.
 type Code struct {
-	// Digests has that of the job's code first, and then that of any deploy which came while the job was open.
+	// Digests has the digest of the job's code first, and then that of any deploy which came while the job was open.
 	Digests []string `json:"digests,omitempty"`
-	// Used says that a node of the job has been given the first.
+	// Used says that a node of the job has been given the code with the first digest.
 	Used bool `json:"used,omitempty"`
 	// Current is the digest that a compiler last had.
 	Current string `json:"current,omitempty"`

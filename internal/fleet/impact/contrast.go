@@ -13,7 +13,7 @@ import (
 func Contrast(ctx context.Context, facts *value.Hash, theirs, ours Outcome) catalog.Difference {
 	c := comparison{from: newSide(theirs, nil), to: newSide(ours, nil)}
 	c.Catalog = catalog.Diff(c.from.Catalog, c.to.Catalog, c.isSecret)
-	// The rehearsal finds the fragments of each concat file, which are hidden if that is.
+	// The rehearsal finds the fragments of each concat file, which must be hidden if the file's content is.
 	c.to.rehearse(ctx, facts)
 	c.secrets = findSecrets(c.from, c.to)
 	c.room = maxShownTotal

@@ -75,61 +75,63 @@ type fileContents struct {
 
 // contentsOf works out what a resource's content or source would put on the node.
 func (s *side) contentsOf(r *catalog.Resource) fileContents {
-	d := fileContents{contents: map[string]content{}}
+	wanted := fileContents{contents: map[string]content{}}
 	if r == nil || s.schema(r.Type) == nil || parameterIs(r, "ensure", "absent", "purged") {
-		return d
+		return wanted
 	}
 	switch given := parameter(r, "content").(type) {
 	case nil:
 	case value.Binary:
-		d.contents[""] = inline(string(given))
+		wanted.contents[""] = inline(string(given))
 	case value.String:
-		d.contents[""] = inline(string(given))
+		wanted.contents[""] = inline(string(given))
 	default:
-		d.contents[""] = inline(value.Key(given))
+		wanted.contents[""] = inline(value.Key(given))
 	}
 	sources := parameter(r, "source")
 	if sources == nil {
-		return d
+		return wanted
 	}
 	// elsewhere collects the sources that are not module files. Only the node can tell whether they exist, and what
 	// they hold.
 	var elsewhere []string
 	for _, address := range value.Flatten(sources) {
 		parsed := localcontent.ParseAddress(address.String())
-		// A comparison away from the server does not know the server's names, so a file that is here counts under any.
+		// A comparison away from the server does not know the server's names, so a file that is here counts whichever host is named.
 		isHere := s.Sources[parsed.Name()].Mode != 0
-		if !parsed.IsPuppet() || !isHere && !api.Sources(s.Sources).Serves(parsed.Server) {
+		isOwn := parsed.IsPuppet() && (isHere || api.Sources(s.Sources).Serves(parsed.Server))
+		if !isOwn {
 			elsewhere = append(elsewhere, address.String())
 			continue
 		}
 		if _, found := s.Sources[parsed.Name()]; found {
-			d.fromModules = true
-			s.copyTree(&d, r, parsed.Name(), "", recursionDepth(r))
+			wanted.fromModules = true
+			s.copyTree(&wanted, r, parsed.Name(), "", recursionDepth(r))
 			if !parameterIs(r, "sourceselect", "all") {
 				break
 			}
 		}
 	}
-	switch top, found := d.contents[""]; {
+	switch top, found := wanted.contents[""]; {
 	case found:
 		top.identity += strings.Join(elsewhere, " ")
-		d.contents[""] = top
+		wanted.contents[""] = top
 	case len(elsewhere) > 0:
-		d.put("", description("a copy of "+strings.Join(elsewhere, " or ")))
+		wanted.put("", description("a copy of "+strings.Join(elsewhere, " or ")))
 	default:
-		d.problem = "no module or mount has its source " + sources.String()
+		wanted.problem = "no module or mount has its source " + sources.String()
 	}
-	return d
+	return wanted
 }
 
 // put sets the content of a path, unless an earlier source has set it.
-func (d *fileContents) put(below string, c content) {
-	if _, taken := d.contents[below]; !taken {
-		d.contents[below] = c
+func (wanted *fileContents) put(below string, c content) {
+	if _, taken := wanted.contents[below]; !taken {
+		wanted.contents[below] = c
 	}
 }
 
+// recursionDepth returns how many levels below its own path a resource copies or purges.
 func recursionDepth(r *catalog.Resource) int {
 	if r.Type != "File" || !parameterIs(r, "recurse", "true", "remote") {
 		return 0
@@ -138,23 +140,27 @@ func recursionDepth(r *catalog.Resource) int {
 }
 
 // copyTree adds the module file with a name, and depth levels of what is below it, at the path below.
-func (s *side) copyTree(d *fileContents, r *catalog.Resource, name, below string, depth int) {
+func (s *side) copyTree(wanted *fileContents, r *catalog.Resource, name, below string, depth int) {
 	source := s.Sources[name]
 	switch {
 	case source.Link != "" && r.Type == "File" && !parameterIs(r, "links", "follow"):
-		d.put(below, description("a link to "+source.Link))
+		wanted.put(below, description("a link to "+source.Link))
 	case source.Error != "":
-		d.put(below, description("unreadable"))
-		d.problem = cmp.Or(d.problem, fmt.Sprintf("puppet:///%s cannot be served: %s", name, source.Error))
+		wanted.put(below, description("unreadable"))
+		wanted.problem = cmp.Or(wanted.problem, fmt.Sprintf("puppet:///%s cannot be served: %s", name, source.Error))
 	case source.Mode.IsDir() && r.Type == "Concat_fragment":
-		d.put(below, description("unreadable"))
-		d.problem = cmp.Or(d.problem, fmt.Sprintf("puppet:///%s is a folder, and a fragment needs a file", name))
+		wanted.put(below, description("unreadable"))
+		wanted.problem = cmp.Or(wanted.problem, fmt.Sprintf("puppet:///%s is a folder, and a fragment needs a file", name))
 	case source.Mode.IsDir():
-		d.put(below, description("a directory"))
+		wanted.put(below, description("a directory"))
 		for _, entry := range source.Entries {
+			if depth <= 0 || ignores(r, entry) {
+				continue
+			}
 			// A path that has a resource of its own is left to that resource.
-			if child := path.Join(below, entry); depth > 0 && !ignores(r, entry) && s.files[path.Join(pathOf(r), child)] == nil {
-				s.copyTree(d, r, name+"/"+entry, child, depth-1)
+			child := path.Join(below, entry)
+			if s.files[path.Join(pathOf(r), child)] == nil {
+				s.copyTree(wanted, r, name+"/"+entry, child, depth-1)
 			}
 		}
 	default:
@@ -163,13 +169,17 @@ func (s *side) copyTree(d *fileContents, r *catalog.Resource, name, below string
 		if parameterIs(r, "source_permissions", "use") && parameter(r, "mode") == nil {
 			c.identity += source.Mode.String()
 		}
-		d.put(below, c)
+		wanted.put(below, c)
 	}
 }
 
+// ignores reports whether a resource's ignore parameter covers a file. A hidden file is covered only by a pattern that starts with a dot.
 func ignores(r *catalog.Resource, name string) bool {
-	return slices.ContainsFunc(attributes.Read(r.Parameters).Texts("ignore"), func(pattern string) bool {
-		matches, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
+	patterns := attributes.Read(r.Parameters).Texts("ignore")
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		// Go negates a class of characters only with ^.
+		goPattern := strings.ReplaceAll(pattern, "[!", "[^")
+		matches, _ := path.Match(goPattern, name)
 		return matches && (name[0] != '.' || pattern[0] == '.')
 	})
 }
@@ -187,7 +197,8 @@ func (c *comparison) compareFiles() {
 		if len(after.contents) == 0 {
 			continue // What is no longer managed stays as it is.
 		}
-		paths := slices.AppendSeq(slices.Collect(maps.Keys(before.contents)), maps.Keys(after.contents))
+		paths := slices.Collect(maps.Keys(before.contents))
+		paths = slices.AppendSeq(paths, maps.Keys(after.contents))
 		slices.Sort(paths)
 		for _, below := range slices.Compact(paths) {
 			was, existed := before.contents[below]
@@ -206,10 +217,12 @@ func (c *comparison) compareFiles() {
 			}
 			c.rewritten[r.Ref] = c.rewritten[r.Ref] || written
 			if !before.fromModules && !after.fromModules {
-				continue // The catalog's difference has it.
+				// The difference between the catalogs already shows inline content.
+				continue
 			}
 			if exists {
-				c.show(&change, was, now, c.secrets.hidden[r.Ref] || old != nil && c.secrets.hidden[old.Ref])
+				isHidden := c.secrets.hidden[r.Ref] || (old != nil && c.secrets.hidden[old.Ref])
+				c.show(&change, was, now, isHidden)
 			}
 			c.Files = append(c.Files, change)
 		}

@@ -21,16 +21,23 @@ type Refresh struct {
 	Causes []string `json:"causes"`
 }
 
+// compareGraphs finds the new reasons for an agent to refuse the catalog, the cycles that come and go, and the refreshes.
 func (c *comparison) compareGraphs(facts *value.Hash) {
 	if kernel, _ := facts.Lookup("kernel"); kernel == value.String("windows") {
 		c.Limits = append(c.Limits, "The resources of Windows nodes are not checked, and their automatic relationships are not known.")
 	} else {
-		c.NewFailures = append(c.NewFailures, missing(c.from.reasons(), c.to.reasons(), strings.Clone)...)
+		itself := func(reason string) string { return reason }
+		newReasons := missing(c.from.reasons(), c.to.reasons(), itself)
+		c.NewFailures = append(c.NewFailures, newReasons...)
 	}
 	for _, name := range c.to.rubyTypes {
 		c.Limits = append(c.Limits, "The type "+name+" is in Ruby. Its automatic relationships, and what it does when refreshed, are not known.")
 	}
-	members := func(cycle []string) string { return strings.Join(slices.Sorted(slices.Values(cycle)), "\n") }
+	// Two cycles are the same if they have the same members, wherever each starts.
+	members := func(cycle []string) string {
+		sorted := slices.Sorted(slices.Values(cycle))
+		return strings.Join(sorted, "\n")
+	}
 	old := c.from.cycles()
 	now := c.to.cycles()
 	c.NewCycles = missing(old, now, members)
@@ -104,7 +111,9 @@ func (c *comparison) refreshAction(r *catalog.Resource) string {
 		return ""
 	}
 	// A service that the run starts is not restarted as well.
-	if old := c.predecessor(r); parameterIs(r, "ensure", "running", "true") && (old == nil || parameterIs(old, "ensure", "stopped", "false")) {
+	old := c.predecessor(r)
+	wasStopped := old == nil || parameterIs(old, "ensure", "stopped", "false")
+	if wasStopped && parameterIs(r, "ensure", "running", "true") {
 		return "start"
 	}
 	return "restart"
@@ -117,18 +126,24 @@ func (c *comparison) purgingDirectories() map[catalog.Ref]bool {
 		if parameterIs(old, "ensure", "absent") || c.to.files[file] != nil {
 			return
 		}
-		for depth, dir := 1, path.Dir(file); ; depth, dir = depth+1, path.Dir(dir) {
+		// Only the nearest managed directory above the file can purge it.
+		dir := path.Dir(file)
+		for depth := 1; ; depth++ {
 			if above := c.to.files[dir]; above != nil {
-				found[above.Ref] = found[above.Ref] || purges(above) && depth <= recursionDepth(above) && !ignores(above, path.Base(file))
+				removesFile := purges(above) && depth <= recursionDepth(above) && !ignores(above, path.Base(file))
+				found[above.Ref] = found[above.Ref] || removesFile
 				return
 			}
-			if dir == path.Dir(dir) {
+			parent := path.Dir(dir)
+			if parent == dir {
 				return
 			}
+			dir = parent
 		}
 	}
 	for _, old := range c.from.Catalog.Resources {
-		if old.Type == "File" || old.Type == "Concat_file" && c.to.byRef[old.Ref] == nil {
+		isDroppedConcat := old.Type == "Concat_file" && c.to.byRef[old.Ref] == nil
+		if old.Type == "File" || isDroppedConcat {
 			note(old, pathOf(old))
 		}
 	}

@@ -129,14 +129,15 @@ func (c *comparison) isSecret(typeName, parameter string) bool {
 	return c.from.isSecret(typeName, parameter) || c.to.isSecret(typeName, parameter)
 }
 
+// compareErrors gives the result for a node that fails to compile on at least one side.
 func compareErrors(from, to *side) Result {
 	secrets := findSecrets(from, to)
 	r := Result{Verdict: Broken, OldError: secrets.mask(from.Error), Error: secrets.mask(to.Error)}
-	places := regexp.MustCompile(`:\d+`)
+	lineNumbers := regexp.MustCompile(`:\d+`)
 	switch {
 	case to.Error == "":
 		r.Verdict = Fixed
-	case places.ReplaceAllString(from.Error, "") == places.ReplaceAllString(to.Error, ""):
+	case lineNumbers.ReplaceAllString(from.Error, "") == lineNumbers.ReplaceAllString(to.Error, ""):
 		r.Verdict = Failing
 		r.OldError = ""
 	}

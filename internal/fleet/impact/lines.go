@@ -40,7 +40,7 @@ func (r Result) Lines() []string {
 	}
 	lines = append(lines, catalogdiff.Lines(r.Catalog)...)
 	for _, f := range r.Files {
-		mark := map[catalog.Change]string{catalog.Added: "+", catalog.Removed: "-", catalog.Changed: "~"}[f.Change]
+		marks := map[catalog.Change]string{catalog.Added: "+", catalog.Removed: "-", catalog.Changed: "~"}
 		heading := "content of " + f.Resource
 		if f.Path != "" {
 			heading = f.Path + " in " + f.Resource
@@ -48,10 +48,12 @@ func (r Result) Lines() []string {
 		if f.Withheld != "" {
 			heading += " [" + f.Withheld + "]"
 		}
-		lines = append(append(lines, mark+" "+terminal.Escape(heading)), catalogdiff.Text(f.From, f.To)...)
+		lines = append(lines, marks[f.Change]+" "+terminal.Escape(heading))
+		lines = append(lines, catalogdiff.Text(f.From, f.To)...)
 	}
 	if !r.Exports.IsEmpty() {
-		lines = append(append(lines, "  exported:"), catalogdiff.Lines(r.Exports)...)
+		lines = append(lines, "  exported:")
+		lines = append(lines, catalogdiff.Lines(r.Exports)...)
 	}
 	for _, refresh := range r.Refreshes {
 		say("!", "would "+refresh.Action+" ", refresh.Resource+", for "+Some(refresh.Causes, maxCauses))

@@ -28,11 +28,13 @@ func (c *comparison) predecessor(r *catalog.Resource) *catalog.Resource {
 	return c.identities[identity(schema, r)]
 }
 
+// identity names the thing that a resource manages, such as a file's path, whatever the resource's title is.
 func identity(schema *resource.Schema, r *catalog.Resource) catalog.Ref {
 	if r.Type == "File" {
 		return catalog.Ref{Type: r.Type, Title: pathOf(r)}
 	}
-	return catalog.Ref{Type: r.Type, Title: schema.Identity(r.Title, reveal(r.Parameters).(*value.Hash))}
+	parameters := reveal(r.Parameters).(*value.Hash)
+	return catalog.Ref{Type: r.Type, Title: schema.Identity(r.Title, parameters)}
 }
 
 // changesMachine reports whether a resource would change a machine that matches the old catalog.
@@ -50,19 +52,24 @@ func (c *comparison) changesMachine(r *catalog.Resource) bool {
 		return false
 	case c.rewritten[r.Ref]:
 		return true
-	case r.Type == "Concat_file" && !parameterIs(r, "replace", "false", "no") && c.from.concatContent(old) != c.to.concatContent(r):
+	}
+	isRewrittenConcat := r.Type == "Concat_file" && !parameterIs(r, "replace", "false", "no")
+	if isRewrittenConcat && c.from.concatContent(old) != c.to.concatContent(r) {
 		return true
 	}
 	// A parameter that has been removed is no longer managed, so only the new parameters count.
 	for key := range r.Parameters.All() {
-		if name := key.String(); setsState(schema, r, name) && !satisfies(r.Type, name, parameter(old, name), parameter(r, name)) {
+		name := key.String()
+		if !setsState(schema, r, name) {
+			continue
+		}
+		if !satisfies(r.Type, name, parameter(old, name), parameter(r, name)) {
 			return true
 		}
 	}
 	// Without its guard, an exec runs.
-	return r.Type == "Exec" && slices.ContainsFunc(execGuards(), func(name string) bool {
-		return parameter(old, name) != nil && parameter(r, name) == nil
-	})
+	lostGuard := func(name string) bool { return parameter(old, name) != nil && parameter(r, name) == nil }
+	return r.Type == "Exec" && slices.ContainsFunc(execGuards(), lostGuard)
 }
 
 func execGuards() []string { return []string{"creates", "onlyif", "unless"} }
@@ -73,13 +80,17 @@ func setsState(schema *resource.Schema, r *catalog.Resource, name string) bool {
 	attribute, _ := schema.Attribute(name)
 	switch r.Type {
 	case "File":
-		return attribute.Property && !among("content", "checksum_value") || among("purge", "recurse") && purges(r)
+		if among("purge", "recurse") && purges(r) {
+			return true
+		}
+		// Content is compared apart from the parameters, by compareFiles.
+		return attribute.Property && !among("content", "checksum_value")
 	case "Concat_file":
 		return among("ensure", "owner", "group", "mode", "format", "seluser", "selrole", "seltype", "selrange")
 	case "Exec":
 		// A guard that kept the exec from running still does, even if the command has changed.
 		guarded := slices.ContainsFunc(execGuards(), func(guard string) bool { return parameter(r, guard) != nil })
-		return among(execGuards()...) || !guarded && among("command")
+		return among(execGuards()...) || (!guarded && name == "command")
 	case "Augeas":
 		return among("changes", "context", "incl", "onlyif")
 	case "File_line", "Ini_setting", "Ini_subsetting":
@@ -101,7 +112,10 @@ func satisfies(typeName, name string, old, now value.Value) bool {
 	if name == "ensure" && wanted == "present" {
 		return was != "absent" && was != "purged"
 	}
-	return was == wanted || name == "ensure" && typeName == "File" && was == "present" && wanted == "file"
+	if name == "ensure" && typeName == "File" && was == "present" && wanted == "file" {
+		return true
+	}
+	return was == wanted
 }
 
 // normalize returns the same text for the different ways in which one value can be written.

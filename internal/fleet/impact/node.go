@@ -10,8 +10,15 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// inputsOf returns the fields of a node that are encoded, by their names in the encoding.
 func inputsOf(n *lang.Node) map[string]**value.Hash {
-	return map[string]**value.Hash{"facts": &n.Facts, "trusted": &n.Trusted, "server_facts": &n.ServerFacts, "classes": &n.Classes, "parameters": &n.Parameters}
+	return map[string]**value.Hash{
+		"facts":        &n.Facts,
+		"trusted":      &n.Trusted,
+		"server_facts": &n.ServerFacts,
+		"classes":      &n.Classes,
+		"parameters":   &n.Parameters,
+	}
 }
 
 // EncodeNode encodes what a node is compiled from, for a process that has the code. A classifier's YAML can hold

@@ -61,7 +61,8 @@ func (r *Report) Add(node string, result Result) {
 	group := &Group{Nodes: []string{node}, Result: result}
 	encoded, _ := json.Marshal(result) // A Result holds only plain data, so this cannot fail.
 	r.detailBytes += len(encoded)
-	hasDetails := len(exact) > len(result.Verdict) // The text is the verdict followed by any details.
+	// The text is the verdict, followed by any details.
+	hasDetails := len(exact) > len(result.Verdict)
 	if r.detailBytes > maxDetailBytes && hasDetails {
 		firstLine, _, _ := strings.Cut(result.Error, "\n")
 		// The line is cloned so that it does not keep the whole error in memory.

@@ -13,8 +13,9 @@ const redacted = secrets.Mark
 // redactor knows what a result must not show, beyond what [catalog.Diff] hides. It finds a secret by its text wherever
 // that appears, since classes and defined types can be given it unwrapped.
 type redactor struct {
-	// contents are not secret, but are not to be shown either.
-	secrets, contents *secrets.Set
+	secrets *secrets.Set
+	// contents holds the content of resources that turn show_diff off. It is not masked in names and messages, as secrets are.
+	contents *secrets.Set
 	// hidden holds the resources whose content is not to be shown.
 	hidden map[catalog.Ref]bool
 }
@@ -140,7 +141,9 @@ func (c *comparison) conceal() {
 		c.Refreshes[i].Resource = s.mask(c.Refreshes[i].Resource)
 		s.maskAll(c.Refreshes[i].Causes)
 	}
-	s.maskAll(slices.Concat(c.NewCycles, c.FixedCycles, [][]string{c.NewFailures})...)
+	s.maskAll(c.NewCycles...)
+	s.maskAll(c.FixedCycles...)
+	s.maskAll(c.NewFailures)
 }
 
 // concealParameter replaces both values of a changed parameter if either contains a secret, is binary or is too large.

@@ -96,7 +96,8 @@ func (s *side) rehearse(ctx context.Context, facts *value.Hash) {
 		return &resource.Type{Schema: schema}, nil
 	}
 	var err error
-	if s.rehearsal, err = apply.Rehearse(ctx, &c, apply.Options{Types: s.Types, FindType: findType, Facts: facts}); err != nil {
+	options := apply.Options{Types: s.Types, FindType: findType, Facts: facts}
+	if s.rehearsal, err = apply.Rehearse(ctx, &c, options); err != nil {
 		s.refusals = []error{err}
 	} else {
 		s.refusals = s.rehearsal.Refusals
@@ -146,7 +147,8 @@ func parameterIs(r *catalog.Resource, name string, words ...string) bool {
 }
 
 func pathOf(r *catalog.Resource) string {
-	return filepath.ToSlash(filepath.Clean(attributes.Read(r.Parameters).Text("path", r.Title)))
+	path := attributes.Read(r.Parameters).Text("path", r.Title)
+	return filepath.ToSlash(filepath.Clean(path))
 }
 
 // anyFolder stands for the folder of either side. It is absolute, as what it replaces is.
@@ -157,6 +159,7 @@ const anyFolder = "/<environment>"
 type folders []string
 
 func newFolders(dirs ...string) folders {
+	// An empty path, or the root, would match everywhere.
 	f := slices.DeleteFunc(dirs, func(dir string) bool { return len(dir) < 2 })
 	slices.SortFunc(f, func(a, b string) int { return len(b) - len(a) })
 	return f
@@ -223,7 +226,7 @@ func eachLeaf(v value.Value, visit func(value.Value)) {
 	}
 }
 
-// replaceWord replaces a word where no letter, digit or joiner stands next to it.
+// replaceWord replaces a word where it is not part of a longer one. Letters, digits and the bytes in joiners continue a word.
 func replaceWord(text, word, with, joiners string) string {
 	if word == "" || !strings.Contains(text, word) {
 		return text
@@ -233,7 +236,9 @@ func replaceWord(text, word, with, joiners string) string {
 			return false
 		}
 		b := text[at]
-		return 'a' <= b|0x20 && b|0x20 <= 'z' || '0' <= b && b <= '9' || strings.IndexByte(joiners, b) >= 0
+		isLetter := ('a' <= b && b <= 'z') || ('A' <= b && b <= 'Z')
+		isDigit := '0' <= b && b <= '9'
+		return isLetter || isDigit || strings.IndexByte(joiners, b) >= 0
 	}
 	var out strings.Builder
 	for at := 0; ; {
@@ -244,7 +249,8 @@ func replaceWord(text, word, with, joiners string) string {
 		start := at + skipped
 		end := at + skipped + len(word)
 		// A full stop that ends a sentence joins nothing.
-		if joins(start-1) || joins(end) && (text[end] != '.' || joins(end+1)) {
+		continues := joins(end) && (text[end] != '.' || joins(end+1))
+		if joins(start-1) || continues {
 			out.WriteString(text[at:end])
 		} else {
 			out.WriteString(text[at:start] + with)

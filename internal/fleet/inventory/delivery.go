@@ -40,13 +40,15 @@ func (inv *Inventory) Deliver(ctx context.Context, node string, next Delivery, f
 	stored, err := inv.deliveries.Update(ctx, node, func(d *Delivery, _ bool) (bool, error) {
 		old := *d
 		*d = next
-		if !next.InDoubt || !old.InDoubt && old.Digest == next.Digest {
+		isConfirmedAlready := !old.InDoubt && old.Digest == next.Digest
+		if !next.InDoubt || isConfirmedAlready {
 			d.InDoubt = false
 			d.RunID = ""
 		}
 		return *d != old, nil
 	})
-	return stored.InDoubt, errors.Join(err, <-factsStored)
+	factsErr := <-factsStored
+	return stored.InDoubt, errors.Join(err, factsErr)
 }
 
 // Confirm notes that a run has applied the catalog that it was sent, unless a later run was sent one.
@@ -90,7 +92,7 @@ func (inv *Inventory) Delivered(ctx context.Context, node string) (Delivery, *va
 		if err != nil {
 			return d, nil, err
 		}
-		// Otherwise two runs came at once, and the last facts are the best that there are.
+		// If the copy does not match either, two runs came at once, and the latest facts are the best that there are.
 		if kept.SHA256 == d.Facts {
 			key = keptFactsPrefix + node
 			facts = kept

@@ -24,7 +24,8 @@ type jsonScanner struct {
 
 func newJSONScanner(text []byte) *jsonScanner {
 	// A decoder reads a bytes.Buffer in place. It is as lenient as the decoders that will read the excerpt.
-	return &jsonScanner{decoder: jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return &jsonScanner{decoder: decoder}
 }
 
 // enter reads the bracket that opens an object or an array.
@@ -69,6 +70,7 @@ func excerptOfFacts(text []byte, names []string) ([]byte, error) {
 		name := s.raw()
 		start := s.offset() - len(name)
 		isWanted := slices.ContainsFunc(names, func(wanted string) bool { return mayLeadTo(name, wanted) })
+		// This reads past the fact's value.
 		s.raw()
 		if isWanted {
 			members = append(members, text[start:s.offset()])
@@ -92,9 +94,11 @@ func excerptOfCatalog(text []byte, wanted catalog.Ref) ([]byte, error) {
 	for s.more() {
 		switch string(s.raw()) {
 		case `"resources"`:
-			members = append(members, enclose(`"resources":[`, s.resources(text, wanted), "]"))
+			resources := s.resources(text, wanted)
+			members = append(members, enclose(`"resources":[`, resources, "]"))
 		case `"catalog_format"`:
-			members = append(members, append([]byte(`"catalog_format":`), s.raw()...))
+			format := append([]byte(`"catalog_format":`), s.raw()...)
+			members = append(members, format)
 		default:
 			s.raw()
 		}
@@ -119,13 +123,16 @@ func (s *jsonScanner) resources(text []byte, wanted catalog.Ref) (found [][]byte
 				s.raw()
 			}
 		}
-		if ref := catalog.NewRef(typeName, title); ref.Type == wanted.Type && (wanted.Title == "" || ref.Title == wanted.Title) {
+		ref := catalog.NewRef(typeName, title)
+		titleFits := wanted.Title == "" || ref.Title == wanted.Title
+		if ref.Type == wanted.Type && titleFits {
 			found = append(found, text[start:s.offset()])
 		}
 	}
 	return found
 }
 
+// enclose joins some JSON texts with commas, between an opening and a closing text.
 func enclose(opening string, items [][]byte, closing string) []byte {
 	return slices.Concat([]byte(opening), bytes.Join(items, []byte(",")), []byte(closing))
 }

@@ -76,7 +76,8 @@ func hiddenConcatKeys(c *catalog.Catalog) map[string]bool {
 }
 
 func isFragmentOf(r *catalog.Resource, concatKeys map[string]bool) bool {
-	return r.Type == "Concat_fragment" && slices.ContainsFunc(textsOf(r, "target", "tag"), func(key string) bool { return concatKeys[key] })
+	isHiddenKey := func(key string) bool { return concatKeys[key] }
+	return r.Type == "Concat_fragment" && slices.ContainsFunc(textsOf(r, "target", "tag"), isHiddenKey)
 }
 
 // textsOf returns the values of some parameters, each of which may be a list.

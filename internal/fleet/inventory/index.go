@@ -56,7 +56,8 @@ func (x *Index) NodesWithFacts(ctx context.Context, facts []Fact) ([]string, err
 	var all, unknown []term
 	for _, fact := range facts {
 		name := x.nameHash(fact.Path[0])
-		unknown = append(unknown, term(x.extend(name, markUnknown)))
+		unknownHash := x.extend(name, markUnknown)
+		unknown = append(unknown, term(unknownHash))
 		text, isScalar := scalarText(fact.Value)
 		if !isScalar {
 			all = append(all, term(name))
@@ -79,7 +80,8 @@ func (x *Index) NodesWithClasses(ctx context.Context, classes []string) ([]strin
 // NodesWithResource names the nodes whose catalogs may have a resource, in no fixed order. An empty title stands for any.
 func (x *Index) NodesWithResource(ctx context.Context, ref catalog.Ref) ([]string, error) {
 	// The class main is never in a catalog's list of classes.
-	if class := strings.ToLower(ref.Title); ref.Type == "Class" && class != "" && class != "main" {
+	class := strings.ToLower(ref.Title)
+	if ref.Type == "Class" && class != "" && class != "main" {
 		return x.NodesWithClasses(ctx, []string{class})
 	}
 	ofType, ofTitle := x.refTerms(ref)
@@ -225,7 +227,8 @@ func (x *Index) classTerms(_ context.Context, row store.Row[Node]) ([]term, erro
 
 func (x *Index) termsOfClasses(classes []string) (terms []term) {
 	for _, class := range classes {
-		terms = append(terms, term(x.extend(0, strings.ToLower(class))))
+		hash := x.extend(0, strings.ToLower(class))
+		terms = append(terms, term(hash))
 	}
 	return terms
 }

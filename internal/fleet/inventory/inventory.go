@@ -138,7 +138,7 @@ func (inv *Inventory) CheckDocuments(ctx context.Context) error { return inv.doc
 // at a time. Damage to another node's facts does not stop it, but a loss is an error, even if no node is given.
 // The names are as for [Inventory.Facts].
 func (inv *Inventory) EachFacts(ctx context.Context, nodes, names []string, visit func(node string, facts *value.Hash) error) error {
-	// Up to this many are read one by one, before going through those of all nodes is likely to be quicker.
+	// Up to this many nodes are read one by one. For more, a scan of all nodes' facts is likely to be quicker.
 	const fewNodes = 1000
 	if len(nodes) > fewNodes {
 		return inv.scanFacts(ctx, nodes, names, visit)
@@ -366,7 +366,9 @@ func (inv *Inventory) Forget(ctx context.Context, node string) error {
 		return err
 	}
 	for _, key := range []string{factsPrefix + node, keptFactsPrefix + node, catalogPrefix + node} {
-		if err := errors.Join(inv.purge(ctx, documentsBucket, key), inv.chunks.Remove(ctx, chunkGroup(key))); err != nil {
+		purgeErr := inv.purge(ctx, documentsBucket, key)
+		chunksErr := inv.chunks.Remove(ctx, chunkGroup(key))
+		if err := errors.Join(purgeErr, chunksErr); err != nil {
 			return err
 		}
 	}

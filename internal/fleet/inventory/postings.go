@@ -73,7 +73,8 @@ func (p *postings) remove(t term, id nodeID) {
 
 // withAll names the nodes that have every one of some terms. It goes through only the shortest of their lists.
 func (p *postings) withAll(terms ...term) (names []string) {
-	rarest := slices.MinFunc(terms, func(a, b term) int { return cmp.Compare(len(p.lists[a]), len(p.lists[b])) })
+	byListLength := func(a, b term) int { return cmp.Compare(len(p.lists[a]), len(p.lists[b])) }
+	rarest := slices.MinFunc(terms, byListLength)
 	for _, id := range p.lists[rarest] {
 		node := p.nodes[id]
 		lacksOne := slices.ContainsFunc(terms, func(t term) bool { return !has(node.terms, t) })

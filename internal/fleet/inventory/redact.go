@@ -50,6 +50,7 @@ func (r redaction) resource(declared *catalog.Resource) *catalog.Resource {
 		default:
 			v = valuetree.Map(v, r.leaf)
 		}
+		// The parameters are shared with the original until the first of them is replaced.
 		if own.Parameters == declared.Parameters {
 			own.Parameters = declared.Parameters.Clone()
 		}

@@ -44,7 +44,12 @@ type indexLoad[T any] struct {
 	postings *postings
 }
 
-func newTableIndex[T any](owner store.Owner, table store.Table[T], prefix string, termsOf func(context.Context, store.Row[T]) ([]term, error)) *tableIndex[T] {
+func newTableIndex[T any](
+	owner store.Owner,
+	table store.Table[T],
+	prefix string,
+	termsOf func(context.Context, store.Row[T]) ([]term, error),
+) *tableIndex[T] {
 	return &tableIndex[T]{owner: owner, table: table, prefix: prefix, termsOf: termsOf}
 }
 

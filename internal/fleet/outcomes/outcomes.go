@@ -23,7 +23,7 @@ func OfResource(outcome events.Outcome, noop bool) string {
 
 // ChangedNothing reports whether noop held back all of a run's changes: by the run's setting, or by each resource's own.
 func ChangedNothing(c events.Counts, isNoopRun bool) bool {
-	return isNoopRun || c.Noop > 0 && c.Noop == c.Changed+c.Refreshed
+	return isNoopRun || (c.Noop > 0 && c.Noop == c.Changed+c.Refreshed)
 }
 
 // Tally lists the counts that are not zero, apart from unchanged resources.

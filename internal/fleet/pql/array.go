@@ -70,7 +70,7 @@ func (r *reader) clause(v value.Value) (operator string, arguments value.Array) 
 
 // has reports whether an operator has from least to most arguments, and fails the query if not. most may be noLimit.
 func (r *reader) has(operator string, arguments value.Array, least, most int) bool {
-	if len(arguments) < least || most >= 0 && len(arguments) > most {
+	if len(arguments) < least || (most != noLimit && len(arguments) > most) {
 		r.fail(invalid("the query gives '%s' the wrong number of arguments: %d", operator, len(arguments)))
 	}
 	return r.err == nil
@@ -85,6 +85,7 @@ func (r *reader) from(arguments value.Array) *query {
 	return q
 }
 
+// clauses reads what may follow the entity of a query: its columns, its filter, its grouping, its order and its paging.
 func (r *reader) clauses(q *query, clauses value.Array) {
 	for _, clause := range clauses {
 		switch operator, arguments := r.clause(clause); {
@@ -96,11 +97,13 @@ func (r *reader) clauses(q *query, clauses value.Array) {
 		case operator == "order_by" && r.has(operator, arguments, 1, 1):
 			for _, by := range oneOrMany(arguments[0]) {
 				words := r.texts(oneOrMany(by))
-				if len(words) == 0 || len(words) > 2 || len(words) == 2 && words[1] != "asc" && words[1] != "desc" {
+				hasDirection := len(words) == 2 && (words[1] == "asc" || words[1] == "desc")
+				if len(words) != 1 && !hasDirection {
 					r.malformed(by, "a field, or a field and asc or desc")
 					return
 				}
-				q.orderBy = append(q.orderBy, api.Ordering{Field: words[0], Descending: slices.Contains(words[1:], "desc")})
+				descending := hasDirection && words[1] == "desc"
+				q.orderBy = append(q.orderBy, api.Ordering{Field: words[0], Descending: descending})
 			}
 		case operator == "limit" && r.has(operator, arguments, 1, 1):
 			q.limit = r.count(arguments[0])
@@ -151,7 +154,11 @@ func (r *reader) filter(v value.Value) *filter {
 	f := &filter{operator: operator}
 	switch operator {
 	case "and", "or", "not":
-		if r.has(operator, arguments, 1, noLimit) && (operator != "not" || r.has(operator, arguments, 1, 1)) {
+		most := noLimit
+		if operator == "not" {
+			most = 1
+		}
+		if r.has(operator, arguments, 1, most) {
 			for _, operand := range arguments {
 				f.operands = append(f.operands, r.filter(operand))
 			}
@@ -184,7 +191,8 @@ func (r *reader) setField(f *filter, field value.Value) *filter {
 	case len(words) == 2 && words[0] == "fact":
 		f.fields = []string{"value"}
 		named := &filter{operator: "=", fields: []string{"name"}, value: value.String(words[1])}
-		return implicitSubquery(&query{entity: "facts", limit: noLimit, filter: &filter{operator: "and", operands: []*filter{named, f}}})
+		both := &filter{operator: "and", operands: []*filter{named, f}}
+		return implicitSubquery(&query{entity: "facts", limit: noLimit, filter: both})
 	case slices.Equal(words, []string{"node", "active"}) && f.operator == "=":
 		f.fields = []string{"node_state"}
 		if value.Truthy(f.value) {

@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// fewNodes is how many nodes are read one by one, before listing all of them is likely to be quicker.
+// fewNodes is the most nodes that are read one by one. For more, a listing of all nodes is likely to be quicker.
 const fewNodes = 256
 
 // candidates names the nodes whose rows could pass a filter. Unless isNarrowed is set, that is all of them.
@@ -23,13 +23,13 @@ func narrowedTo(names ...string) candidates { return candidates{names: names, is
 
 // fewer returns the shorter of two lists. Either will do, since each holds every node that matches.
 func fewer(a, b candidates) candidates {
-	if !a.isNarrowed || b.isNarrowed && len(b.names) < len(a.names) {
+	if !a.isNarrowed || (b.isNarrowed && len(b.names) < len(a.names)) {
 		return b
 	}
 	return a
 }
 
-// candidateNodes returns by name the nodes whose rows could pass a query's filter. It fails if one cannot be read.
+// candidateNodes returns the nodes whose rows could pass a query's filter, sorted by name. It fails if one cannot be read.
 func (s *search) candidateNodes(ctx context.Context, q *query) (nodes []Node, err error) {
 	found, err := s.candidates(ctx, q.entity, q.filter)
 	if err != nil {
@@ -64,9 +64,10 @@ func (s *search) allNodes(ctx context.Context) ([]Node, error) {
 	return s.nodes, nil
 }
 
-// nodesNamed returns by name those of the named nodes that exist, each once.
+// nodesNamed returns those of the named nodes that exist, each once and sorted by name.
 func (s *search) nodesNamed(ctx context.Context, names []string) ([]Node, error) {
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	names = slices.Sorted(slices.Values(names))
+	names = slices.Compact(names)
 	if index, hasIndex := s.source.(Index); hasIndex && len(names) <= fewNodes && !s.hasListed {
 		nodes, err := index.NodesNamed(ctx, names)
 		return sortedByName(nodes), err
@@ -207,7 +208,8 @@ func conditionsOf(f *filter) (conditions []*filter) {
 		return nil
 	}
 	// Some clients wrap a single condition in "or".
-	if f.operator != "and" && (f.operator != "or" || len(f.operands) > 1) {
+	isConjunction := f.operator == "and" || (f.operator == "or" && len(f.operands) <= 1)
+	if !isConjunction {
 		return []*filter{f}
 	}
 	for _, operand := range f.operands {

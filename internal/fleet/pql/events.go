@@ -81,7 +81,8 @@ func eventsOf(run api.StoredRun, report events.Report) (found []event) {
 				continue
 			}
 			hasFailure = hasFailure || change.Status == events.ChangeFailure
-			found = append(found, event{resource: r, status: string(change.Status), name: change.Property + "_changed", time: at, change: change})
+			name := change.Property + "_changed"
+			found = append(found, event{resource: r, status: string(change.Status), name: name, time: at, change: change})
 		}
 		whole := event{resource: r, time: at, change: events.Change{Message: r.Message}}
 		switch {
@@ -116,12 +117,13 @@ func (e event) putFields(fields *value.Hash) {
 		}
 		path = append(path, container)
 	}
+	path = append(path, e.resource.Ref())
 	fields.Put("timestamp", timeValue(e.time)).
 		Put("resource_type", value.String(e.resource.Type)).
 		Put("resource_title", value.String(e.resource.Title)).
 		Put("file", orUndef(value.String(e.resource.File))).
 		Put("line", orUndef(value.Integer(e.resource.Line))).
-		Put("containment_path", value.Strings(append(path, e.resource.Ref())...)).
+		Put("containment_path", value.Strings(path...)).
 		Put("containing_class", orUndef(value.String(class))).
 		Put("status", value.String(e.status)).
 		Put("property", orUndef(value.String(e.change.Property))).

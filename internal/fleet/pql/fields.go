@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// kind is how a field compares.
+// kind says how the values of a field are compared. Its text is used in error messages.
 type kind string
 
 const (
@@ -19,7 +19,7 @@ const (
 	timestamp kind = "a time such as 2030-01-31T12:00:00Z"
 	// tagList passes a test if any of its items does.
 	tagList kind = "a tag"
-	// textList is the same for items whose case counts.
+	// textList is like tagList, but the case of its items counts.
 	textList kind = "one string of a list"
 	// data is any JSON. A tree also has parts, which dots reach.
 	data kind = "data"
@@ -82,7 +82,8 @@ func resolve(entity, name string) (field, error) {
 	case k == tree:
 		return field{kind: data, path: path}, nil
 	}
-	return field{}, invalid("%v; the fields of %s are %s", unsupported("the field %.80q", name), entity, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+	known := strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
+	return field{}, invalid("%v; the fields of %s are %s", unsupported("the field %.80q", name), entity, known)
 }
 
 // splitField splits a field's name into a path. For example, a."b.c"[0] gives a, b.c and 0.

@@ -29,6 +29,7 @@ func truthOf(b bool) truth {
 	return no
 }
 
+// test is a compiled filter.
 type test func(row *value.Hash) truth
 
 // compile checks a filter, and runs its subqueries.
@@ -59,6 +60,7 @@ func (s *search) compile(ctx context.Context, entity string, f *filter) (test, e
 	case len(fields) != 1:
 		return nil, invalid("'in' with a list of values takes one field")
 	case len(fields[0].path) == 0 && value.Identical(f.value, value.String("any")):
+		// This is node_state = "any", which every row passes.
 		return s.compile(ctx, entity, nil)
 	case f.operator != "in":
 		return s.comparison(ctx, f.fields[0], fields[0], f.operator, f.value)
@@ -178,7 +180,8 @@ func (s *search) comparison(ctx context.Context, name string, f field, operator 
 
 func (s *search) matcher(ctx context.Context, k kind, wanted value.Value) (func(value.Value) bool, error) {
 	pattern, ok := wanted.(value.String)
-	if !ok || k != text && k != tagList && k != textList && k != data {
+	holdsText := k == text || k == tagList || k == textList || k == data
+	if !ok || !holdsText {
 		return nil, errors.New("takes ~ only if it holds text, and with a string")
 	}
 	re, err := s.compilePattern("(?s)" + string(pattern))
@@ -201,8 +204,13 @@ func orderTest(k kind, operator string, wanted value.Value) (func(value.Value) b
 	written, isText := wanted.(value.String)
 	t, err := time.Parse(time.RFC3339, string(written))
 	fits := map[kind]bool{
-		text: isText, tagList: isText, textList: isText, timestamp: err == nil, data: true,
-		number: rank(wanted) == rank(value.Integer(0)), flag: rank(wanted) == rank(value.Boolean(true)),
+		text:      isText,
+		tagList:   isText,
+		textList:  isText,
+		timestamp: err == nil,
+		data:      true,
+		number:    rank(wanted) == rank(value.Integer(0)),
+		flag:      rank(wanted) == rank(value.Boolean(true)),
 	}
 	switch {
 	case k == tree:
@@ -215,8 +223,14 @@ func orderTest(k kind, operator string, wanted value.Value) (func(value.Value) b
 		wanted = value.String(strings.ToLower(string(written)))
 	}
 	return func(v value.Value) bool {
-		order := compare(v, wanted)
-		return order == 0 && strings.Contains(operator, "=") || order < 0 && operator[0] == '<' || order > 0 && operator[0] == '>'
+		switch order := compare(v, wanted); {
+		case order < 0:
+			return operator[0] == '<'
+		case order > 0:
+			return operator[0] == '>'
+		default:
+			return strings.Contains(operator, "=")
+		}
 	}, nil
 }
 
@@ -240,6 +254,7 @@ func rank(v value.Value) int {
 	}
 }
 
+// compare orders any two values: first by their [rank], and then among values of one kind.
 func compare(a, b value.Value) int {
 	if order := cmp.Compare(rank(a), rank(b)); order != 0 || a == nil {
 		return order

@@ -70,7 +70,8 @@ func (s *search) eachLatestRun(ctx context.Context, history History, q *query, v
 // eachRun visits the runs that could pass a query's filter. It leaves out those of nodes that have been purged.
 func (s *search) eachRun(ctx context.Context, history History, q *query, visit func(api.StoredRun) error) error {
 	found, err := s.candidates(ctx, q.entity, q.filter)
-	if err != nil || found.isNarrowed && len(found.names) == 0 {
+	matchesNoNode := found.isNarrowed && len(found.names) == 0
+	if err != nil || matchesNoNode {
 		return err
 	}
 	scan := api.RunScan{StoredSince: earliestTime(q.filter)}
@@ -123,7 +124,9 @@ func (s *search) visitRunsOfKnownNodes(ctx context.Context, runs []api.StoredRun
 // earliestTime returns the latest lower bound that a filter of reports or events puts on a time, or zero.
 // None of the times of a report is after it was stored, so the bound holds for that time too.
 func earliestTime(f *filter) (earliest time.Time) {
-	timeFields := []string{"start_time", "end_time", "producer_timestamp", "receive_time", "timestamp", "run_start_time", "run_end_time", "report_receive_time"}
+	timeFields := []string{
+		"start_time", "end_time", "producer_timestamp", "receive_time", "timestamp", "run_start_time", "run_end_time", "report_receive_time",
+	}
 	for _, condition := range conditionsOf(f) {
 		isLowerBound := condition.operator == ">" || condition.operator == ">=" || condition.operator == "="
 		if !isLowerBound || !slices.Contains(timeFields, condition.fields[0]) {

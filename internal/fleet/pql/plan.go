@@ -57,7 +57,8 @@ func planOf(q *query) (p plan, err error) {
 func (q *query) resolveColumn(c column) (field, error) {
 	switch {
 	case c.count && c.field == "":
-		return nodeState(), nil // Every row has this field, so every row is counted.
+		// Every row has this field, so every row is counted.
+		return nodeState(), nil
 	case c.count:
 		return resolveTested(q.entity, c.field)
 	}
@@ -70,7 +71,8 @@ func (q *query) resolveColumn(c column) (field, error) {
 
 func (q *query) resolveOrdering(name string) (field, error) {
 	if name == countField && q.counts() {
-		return nodeState(), nil // The count takes its place once the rows are grouped.
+		// The count takes this field's place once the rows are grouped.
+		return nodeState(), nil
 	}
 	f, err := resolveTested(q.entity, name)
 	if err != nil {

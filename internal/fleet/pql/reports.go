@@ -116,7 +116,11 @@ func metricsOf(run api.StoredRun, found []event) value.Array {
 	}
 	var metrics value.Array
 	add := func(category, name string, v value.Value) {
-		metrics = append(metrics, value.NewHash(3).Put("category", value.String(category)).Put("name", value.String(name)).Put("value", v))
+		metric := value.NewHash(3).
+			Put("category", value.String(category)).
+			Put("name", value.String(name)).
+			Put("value", v)
+		metrics = append(metrics, metric)
 	}
 	counts := run.Counts
 	add("time", "total", value.Float(run.Seconds))
@@ -155,7 +159,14 @@ func logsOf(run api.StoredRun, report events.Report, found []event) value.Array 
 		if e.status == statusSkipped {
 			continue
 		}
-		line := logLine{time: e.time, level: "notice", source: e.resource.Ref(), message: e.change.Message, file: e.resource.File, line: e.resource.Line}
+		line := logLine{
+			time:    e.time,
+			level:   "notice",
+			source:  e.resource.Ref(),
+			message: e.change.Message,
+			file:    e.resource.File,
+			line:    e.resource.Line,
+		}
 		if e.status == statusFailure {
 			line.level = "err"
 		}

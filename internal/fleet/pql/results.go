@@ -52,9 +52,9 @@ func newResults(s *search, q *query, p plan) *results {
 	if q.limit != noLimit {
 		r.pageEnd = min(r.pageStart+min(q.limit, endless), endless)
 	}
-	hasEntityOrder := len(q.orderBy) == 0 || len(q.orderBy) == 1 && q.orderBy[0] == p.entity.order
+	hasEntityOrder := len(q.orderBy) == 0 || (len(q.orderBy) == 1 && q.orderBy[0] == p.entity.order)
 	r.isInOrder = hasEntityOrder && !q.aggregates()
-	r.keepsRows = p.isWhole || p.returnsCostly() && !q.aggregates()
+	r.keepsRows = p.isWhole || (p.returnsCostly() && !q.aggregates())
 	return r
 }
 

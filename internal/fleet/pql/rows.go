@@ -47,11 +47,17 @@ func (s *search) eachRow(ctx context.Context, q *query, p plan, visit visitor) e
 	case "fact-names":
 		return s.eachFactNameRow(ctx, nodes, visit)
 	case "inventory":
-		return s.eachFacts(ctx, nodes, neededFacts(q, p), func(n Node, facts *value.Hash) error { return visit(inventoryRow(n, facts)) })
+		return s.eachFacts(ctx, nodes, neededFacts(q, p), func(n Node, facts *value.Hash) error {
+			return visit(inventoryRow(n, facts))
+		})
 	case "factsets":
-		return s.eachFacts(ctx, nodes, nil, func(n Node, facts *value.Hash) error { return visit(factsetRow(n, facts)) })
+		return s.eachFacts(ctx, nodes, nil, func(n Node, facts *value.Hash) error {
+			return visit(factsetRow(n, facts))
+		})
 	case "facts":
-		return s.eachFacts(ctx, nodes, neededFacts(q, p), func(n Node, facts *value.Hash) error { return eachFactRow(n, facts, visit) })
+		return s.eachFacts(ctx, nodes, neededFacts(q, p), func(n Node, facts *value.Hash) error {
+			return eachFactRow(n, facts, visit)
+		})
 	case "catalogs":
 		return s.eachCatalogRow(ctx, nodes, visit)
 	case "edges":
@@ -121,7 +127,8 @@ func (s *search) eachFactNameRow(ctx context.Context, nodes []Node, visit visito
 
 func eachNameRow(names map[string]bool, visit visitor) error {
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if err := visit(row{fields: value.NewHash(1).Put("name", value.String(name))}); err != nil {
+		fields := value.NewHash(1).Put("name", value.String(name))
+		if err := visit(row{fields: fields}); err != nil {
 			return err
 		}
 	}
@@ -205,7 +212,10 @@ func eachFactRow(n Node, facts *value.Hash, visit visitor) error {
 func factsetRow(n Node, facts *value.Hash) row {
 	list := make(value.Array, 0, facts.Len())
 	for name, v := range facts.All() {
-		list = append(list, value.NewHash(2).Put("name", name).Put("value", v))
+		fact := value.NewHash(2).
+			Put("name", name).
+			Put("value", v)
+		list = append(list, fact)
 	}
 	fields := newFields(n.Name).
 		Put("environment", value.String(n.Environment)).
@@ -221,7 +231,9 @@ func factsetRow(n Node, facts *value.Hash) row {
 
 // nestedValue returns a field that holds other rows, with the path at which the API has them.
 func nestedValue(path string, rows value.Array) *value.Hash {
-	return value.NewHash(2).Put("href", value.String(hrefRoot+path)).Put("data", rows)
+	return value.NewHash(2).
+		Put("href", value.String(hrefRoot+path)).
+		Put("data", rows)
 }
 
 // digestOf returns a text that is the same for the same value. It is as long as PuppetDB's hashes, but is not the one

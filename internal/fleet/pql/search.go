@@ -113,7 +113,9 @@ func (p plan) checkKnown(fields *value.Hash) error {
 			return missing.Err()
 		}
 	}
-	return cmp.Or(value.CheckKnown(valuesOf(p.group, fields)), value.CheckKnown(valuesOf(p.order, fields)))
+	groupErr := value.CheckKnown(valuesOf(p.group, fields))
+	orderErr := value.CheckKnown(valuesOf(p.order, fields))
+	return cmp.Or(groupErr, orderErr)
 }
 
 // valuesOf returns the values of some fields in a row. A missing one is nil.

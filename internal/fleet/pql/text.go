@@ -33,7 +33,8 @@ func (p *parser) rest() string {
 	if p.err != nil {
 		return ""
 	}
-	p.at = len(p.text) - len(strings.TrimLeftFunc(p.text[p.at:], unicode.IsSpace))
+	trimmed := strings.TrimLeftFunc(p.text[p.at:], unicode.IsSpace)
+	p.at = len(p.text) - len(trimmed)
 	return p.text[p.at:]
 }
 
@@ -48,7 +49,8 @@ func (p *parser) expected(what string) {
 	if rest := p.rest(); rest != "" {
 		found = fmt.Sprintf("%.20q", rest)
 	}
-	p.fail(invalid("the query needs %s at character %d, and has %s", what, utf8.RuneCountInString(p.text[:p.at])+1, found))
+	position := utf8.RuneCountInString(p.text[:p.at]) + 1
+	p.fail(invalid("the query needs %s at character %d, and has %s", what, position, found))
 }
 
 func isWordByte(c byte) bool {
@@ -60,7 +62,8 @@ func (p *parser) take(tokens ...string) bool {
 	start := p.at
 	for _, token := range tokens {
 		after, ok := strings.CutPrefix(p.rest(), token)
-		if !ok || after != "" && isWordByte(token[0]) && isWordByte(after[0]) {
+		splitsWord := after != "" && isWordByte(token[0]) && isWordByte(after[0])
+		if !ok || splitsWord {
 			p.at = start
 			return false
 		}
@@ -117,6 +120,7 @@ func quotedLength(text string) int {
 		if text[i] == text[0] {
 			return i + 1
 		}
+		// In double quotes a backslash escapes anything, and in single quotes only a quote.
 		if text[i] == '\\' && (text[0] == '"' || strings.HasPrefix(text[i+1:], "'")) {
 			i++
 		}
@@ -126,7 +130,8 @@ func quotedLength(text string) int {
 
 // list reads one or more items, with commas between.
 func (p *parser) list(item func()) {
-	for item(); p.take(","); {
+	item()
+	for p.take(",") {
 		item()
 	}
 }
@@ -136,6 +141,7 @@ func (p *parser) fields() (fields []string) {
 	return fields
 }
 
+// query reads what follows the name of an entity: [COLUMNS] { FILTER MODIFIERS }.
 func (p *parser) query(entity string) *query {
 	q := &query{entity: entity, limit: noLimit}
 	if p.take("[") && !p.take("]") {
@@ -169,6 +175,7 @@ func (p *parser) column() column {
 	return counted
 }
 
+// modifier reads one of group by, order by, limit and offset, and reports whether there was one.
 func (p *parser) modifier(q *query) bool {
 	switch {
 	case p.take("group", "by"):
@@ -176,7 +183,9 @@ func (p *parser) modifier(q *query) bool {
 	case p.take("order", "by"):
 		p.list(func() {
 			by := api.Ordering{Field: p.field()}
-			by.Descending = !p.take("asc") && p.take("desc")
+			if !p.take("asc") {
+				by.Descending = p.take("desc")
+			}
 			q.orderBy = append(q.orderBy, by)
 		})
 	case p.take("limit"):
@@ -200,9 +209,14 @@ func (p *parser) count() int {
 }
 
 func (p *parser) orExpression() *filter {
-	return p.joined("or", func() *filter { return p.joined("and", p.condition) })
+	return p.joined("or", p.andExpression)
 }
 
+func (p *parser) andExpression() *filter {
+	return p.joined("and", p.condition)
+}
+
+// joined reads one or more operands with an operator between them.
 func (p *parser) joined(operator string, operand func() *filter) *filter {
 	f := &filter{operator: operator, operands: []*filter{operand()}}
 	for p.take(operator) {
@@ -226,8 +240,9 @@ func (p *parser) condition() *filter {
 	case p.take("!"):
 		return not(p.condition())
 	case p.take("("):
-		defer p.need(")")
-		return p.orExpression()
+		inner := p.orExpression()
+		p.need(")")
+		return inner
 	case p.take("["):
 		fields := p.fields()
 		p.need("]")
@@ -302,7 +317,8 @@ func (p *parser) literal() value.Value {
 		p.at += length
 		return value.String(text)
 	}
-	number := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789+-.eE"))]
+	afterNumber := strings.TrimLeft(rest, "0123456789+-.eE")
+	number := strings.TrimSuffix(rest, afterNumber)
 	if n, err := strconv.ParseInt(number, 10, 64); err == nil {
 		p.at += len(number)
 		return value.Integer(n)

@@ -9,7 +9,9 @@ import (
 
 // Drift returns the event for edits that were noticed outside any run. It has a run ID of its own.
 func Drift(node string, drift apply.Drift) events.Event {
-	e, _ := Begin(node, "", false, nil).driftEvent(drift)
+	const noop = false
+	run := Begin(node, "", noop, nil)
+	e, _ := run.driftEvent(drift)
 	return e
 }
 

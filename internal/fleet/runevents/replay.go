@@ -27,6 +27,7 @@ func Replay(applied *apply.Report, cached bool, emit func(events.Event)) events.
 	r.report.CatalogUUID = bus.Clip(applied.CatalogUUID)
 	r.report.Counts = events.Counts{Total: applied.Unlisted, Unchanged: applied.Unlisted}
 	end := applied.Started.Add(applied.Duration)
+	// advance moves the time of the next event forward, but never back or past the run's end.
 	advance := func(to time.Time) {
 		if to.After(at) && !to.After(end) {
 			at = to
@@ -42,16 +43,19 @@ func Replay(applied *apply.Report, cached bool, emit func(events.Event)) events.
 			Types:       map[string]int{},
 		}
 		for _, status := range applied.Resources {
-			started.Types[clipRef(status.Ref()).Type]++
+			ref := clipRef(status.Ref())
+			started.Types[ref.Type]++
 		}
 		r.send(r.event(events.TypeRunStarted, catalog.Ref{}, started))
 	}
 	logs := applied.Logs
 	for _, status := range applied.Resources {
 		done := status.Started.Add(status.Duration)
-		for ; len(logs) > 0 && !logs[0].Time.After(done); logs = logs[1:] {
+		// Send the messages that were logged before this resource was done.
+		for len(logs) > 0 && !logs[0].Time.After(done) {
 			advance(logs[0].Time)
 			r.logged(logs[0])
+			logs = logs[1:]
 		}
 		advance(done)
 		r.finished(status)

@@ -37,8 +37,12 @@ func translate(status *apply.Status) events.Resource {
 	}
 	heldBack := false
 	for _, e := range status.Events {
-		heldBack = heldBack || e.Status == apply.EventNoop && !e.Refresh
-		r.Refreshed = r.Refreshed || e.Refresh && e.Status != apply.EventFailure
+		if e.Status == apply.EventNoop && !e.Refresh {
+			heldBack = true
+		}
+		if e.Refresh && e.Status != apply.EventFailure {
+			r.Refreshed = true
+		}
 		if e.Property == "" {
 			messages = append(messages, e.Message)
 			continue

@@ -102,6 +102,7 @@ func (r *Run) finishAfter(took time.Duration, problem *events.Problem) events.Re
 	switch counts := result.Counts; {
 	case problem != nil || counts.Failed > 0:
 		result.Status = events.StatusFailed
+		// A change that noop held back counts only if the whole run was noop.
 	case counts.Changed+counts.Refreshed > counts.Noop, result.Noop && counts.Noop > 0:
 		result.Status = events.StatusChanged
 	default:
@@ -177,6 +178,7 @@ func (r *Run) finished(status *apply.Status) {
 	}
 	ref := clipRef(status.Ref())
 	e := r.event(result.Outcome.EventType(), ref, result)
+	// An event that is too large is truncated ever harder until it fits.
 	for limit := maxData / 4; len(e.Data) > maxData; limit /= 2 {
 		e = r.event(e.Type, ref, truncate(result, limit))
 	}

@@ -18,7 +18,8 @@ func Shrink(report events.Report, limit int) events.Report {
 		return report
 	}
 	report.Error = bus.ClipProblem(report.Error)
-	resources := slices.DeleteFunc(slices.Clone(report.Resources), func(r events.Resource) bool { return r.Outcome == events.OutcomeUnchanged })
+	isUnchanged := func(r events.Resource) bool { return r.Outcome == events.OutcomeUnchanged }
+	resources := slices.DeleteFunc(slices.Clone(report.Resources), isUnchanged)
 	logs := slices.Clone(report.Logs)
 	for clipped := false; ; clipped = true {
 		note := fmt.Sprintf("this report was too large, and is cut down to %d of its %d resources", len(resources), report.Counts.Total)
@@ -46,7 +47,8 @@ func clipTexts(resources []events.Resource, logs []events.ResourceOutput) {
 		resources[i] = truncate(r, maxName)
 	}
 	for i := range logs {
-		logs[i].Title, logs[i].Text = bus.ClipTo(logs[i].Title, maxName), bus.ClipTo(logs[i].Text, maxName)
+		logs[i].Title = bus.ClipTo(logs[i].Title, maxName)
+		logs[i].Text = bus.ClipTo(logs[i].Text, maxName)
 	}
 }
 

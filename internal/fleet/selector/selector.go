@@ -21,6 +21,7 @@ func FactsFit(wanted map[string]string, facts *value.Hash) (bool, error) {
 		if factFits(strings.ToLower(wanted[name]), fact) {
 			continue
 		}
+		// A fact that is unknown, in whole or in part, might have matched. A hash never does.
 		unknown := value.CheckKnown(fact)
 		if _, isHash := fact.(*value.Hash); isHash || unknown == nil {
 			return false, nil
@@ -35,7 +36,10 @@ func IsPattern(text string) bool { return strings.ContainsAny(text, "*?[") }
 
 // Matches is like path.Match, but a wildcard also matches a slash.
 func Matches(pattern, text string) (bool, error) {
-	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
+	// path.Match treats only the slash specially, so another byte takes its place.
+	pattern = strings.ReplaceAll(pattern, "/", "\x00")
+	text = strings.ReplaceAll(text, "/", "\x00")
+	return path.Match(pattern, text)
 }
 
 // Fits reports whether text is, or matches, a pattern. A malformed one matches nothing.

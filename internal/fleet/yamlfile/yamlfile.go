@@ -24,7 +24,8 @@ func (p *Parser) Mistakes() int { return len(p.mistakes) }
 
 // FailAt notes a mistake at a line and column.
 func (p *Parser) FailAt(line, column int, format string, args ...any) {
-	p.mistakes = append(p.mistakes, diag.ErrorAt(diag.Location{File: p.Path, Line: line, Column: column}, format, args...))
+	where := diag.Location{File: p.Path, Line: line, Column: column}
+	p.mistakes = append(p.mistakes, diag.ErrorAt(where, format, args...))
 }
 
 // Fail notes a mistake at a node.
@@ -45,12 +46,13 @@ func (p *Parser) Err() error {
 // Document returns the top node of a file, or nil after a mistake. what names the kind of file, such as "a rules file".
 func (p *Parser) Document(text []byte, what, adviceIfEmpty string) *yaml.Node {
 	var top *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
 			if top == nil {
-				// It may be about to be written.
+				// An empty file is refused, since its content may be about to be written.
 				p.FailAt(1, 0, "the file is empty; %s", adviceIfEmpty)
 			}
 			return top
@@ -64,6 +66,7 @@ func (p *Parser) Document(text []byte, what, adviceIfEmpty string) *yaml.Node {
 			p.FailAt(line, 0, "not valid YAML: %s", message)
 			return nil
 		case document.Content[0].Tag == "!!null":
+			// An empty document, as after a last "---", is skipped.
 		case top != nil:
 			p.Fail(&document, "%s is one YAML document, and a second starts here", what)
 			return nil

@@ -35,7 +35,7 @@ func Start(t testing.TB, options ...chromedp.ExecAllocatorOption) *Tab {
 		t.Skip("there is no chromium on the PATH")
 	}
 	options = append(options, chromedp.DefaultExecAllocatorOptions[:]...)
-	ctx, stop := chromedp.NewExecAllocator(t.Context(), append(options,
+	options = append(options,
 		chromedp.ExecPath(path),
 		chromedp.DisableGPU,
 		chromedp.WindowSize(1280, 900),
@@ -44,7 +44,8 @@ func Start(t testing.TB, options ...chromedp.ExecAllocatorOption) *Tab {
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-	)...)
+	)
+	ctx, stop := chromedp.NewExecAllocator(t.Context(), options...)
 	t.Cleanup(stop)
 	return open(ctx, t)
 }
@@ -107,10 +108,12 @@ func (b *Tab) Open(url string) {
 // Until waits for an expression to be true.
 func (b *Tab) Until(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(waitLimit); !Evaluate[bool](b, "Boolean("+expression+")"); retry.Pause(b.ctx, 1) {
+	deadline := time.Now().Add(waitLimit)
+	for !Evaluate[bool](b, "Boolean("+expression+")") {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("never true: %s\nThe page says:\n%s", expression, Evaluate[string](b, "document.body.innerText"))
 		}
+		retry.Pause(b.ctx, 1)
 	}
 }
 
@@ -171,7 +174,8 @@ func (b *Tab) Reach(name string) {
 	const describe = `(({activeElement: e}) => ({
 		control: e.tabIndex >= 0, name: e.ariaLabel || e.labels?.[0]?.textContent || e.textContent, marked: getComputedStyle(e).outlineStyle !== 'none',
 	}))(document)`
-	for range 200 {
+	const mostPresses = 200
+	for range mostPresses {
 		b.Press(kb.Tab)
 		focus := Evaluate[struct {
 			Control bool   `json:"control"`

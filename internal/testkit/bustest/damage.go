@@ -37,7 +37,7 @@ func (b *Bus) DamageBlock(stream, text string) {
 	if at < 0 {
 		b.t.Fatalf("%s lacks %q", path, text)
 	}
-	// What follows a subject at once is a length that the bus's checksum leaves out.
+	// The four bytes right after a subject are a length that the bus's checksum leaves out, so the damage goes after them.
 	copy(block[at+len(text)+4:], "ZZZZ")
 	Check(b.t, os.WriteFile(path, block, 0o600))
 }
@@ -75,7 +75,8 @@ func (b *Bus) KeepRewriting(bucket string) {
 		writers.Go(func() {
 			for ctx.Err() == nil {
 				if entry, err := kv.Get(ctx, keys[rand.N(len(keys))]); err == nil {
-					_, _ = kv.Update(ctx, entry.Key(), entry.Value(), entry.Revision()) // another writer may have been quicker
+					// This fails if another writer was quicker, which does no harm.
+					_, _ = kv.Update(ctx, entry.Key(), entry.Value(), entry.Revision())
 				}
 			}
 		})

@@ -48,15 +48,22 @@ func (a Agents) Start(ctx context.Context, names []string, types []resource.Type
 			stops = append(stops, stop)
 		}
 	})
-	return func() { Each(stops, func(stop func()) { stop() }) }, err
+	stopAll := func() {
+		Each(stops, func(stop func()) { stop() })
+	}
+	return stopAll, err
 }
 
 func (a Agents) startOne(ctx context.Context, name string, types []resource.Type) (stop func(), err error) {
 	home := filepath.Join(a.Homes, name)
 	// All share one copy of the plugins, which the first run makes. Each still checks every file at every run.
 	for link, shared := range map[string]string{"plugins": ".plugins", "agent/cache/plugins": ".cached"} {
-		link, shared = filepath.Join(home, link), filepath.Join(a.Homes, shared)
-		if err := errors.Join(os.MkdirAll(shared, 0o700), os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(shared, link)); err != nil {
+		link = filepath.Join(home, link)
+		shared = filepath.Join(a.Homes, shared)
+		sharedErr := os.MkdirAll(shared, 0o700)
+		parentErr := os.MkdirAll(filepath.Dir(link), 0o700)
+		linkErr := os.Symlink(shared, link)
+		if err := errors.Join(sharedErr, parentErr, linkErr); err != nil {
 			return nil, err
 		}
 	}
@@ -65,13 +72,21 @@ func (a Agents) startOne(ctx context.Context, name string, types []resource.Type
 		return nil, err
 	}
 	started, err := agent.Start(ctx, a.Config(conn, name, types))
-	return func() { started.Stop(); conn.Close() }, err
+	stop = func() {
+		started.Stop()
+		conn.Close()
+	}
+	return stop, err
 }
 
 // Config describes one node's agent.
 func (a Agents) Config(conn *nats.Conn, name string, types []resource.Type) agent.Config {
 	return agent.Config{
-		Conn: conn, Log: a.log(name), Node: name, VarDir: filepath.Join(a.Homes, name), Types: types,
+		Conn:   conn,
+		Log:    a.log(name),
+		Node:   name,
+		VarDir: filepath.Join(a.Homes, name),
+		Types:  types,
 		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) {
 			return a.Facts.Clone().Put("clientcert", value.String(name)), nil
 		},
@@ -81,7 +96,11 @@ func (a Agents) Config(conn *nats.Conn, name string, types []resource.Type) agen
 // Connect enrols a node, unless it has a certificate, and connects as that node.
 func (a Agents) Connect(ctx context.Context, name string) (*nats.Conn, error) {
 	id, err := nodeidentity.Ensure(ctx, nodeidentity.Config{
-		SSLDir: filepath.Join(a.Homes, name, "ssl"), Certname: name, Servers: a.Servers, CAFingerprint: a.Pin, WaitForCert: time.Second,
+		SSLDir:        filepath.Join(a.Homes, name, "ssl"),
+		Certname:      name,
+		Servers:       a.Servers,
+		CAFingerprint: a.Pin,
+		WaitForCert:   time.Second,
 	})
 	if err != nil {
 		return nil, err
@@ -103,10 +122,14 @@ func (a Agents) log(name string) zerolog.Logger {
 // Each does something for every item, a few at a time.
 func Each[T any](items []T, do func(T)) {
 	var all sync.WaitGroup
-	turns := make(chan struct{}, 32)
+	const atOnce = 32
+	turns := make(chan struct{}, atOnce)
 	for _, item := range items {
 		turns <- struct{}{}
-		all.Go(func() { do(item); <-turns })
+		all.Go(func() {
+			do(item)
+			<-turns
+		})
 	}
 	all.Wait()
 }

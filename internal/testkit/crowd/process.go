@@ -52,10 +52,15 @@ func startProcess(tb testing.TB, o order, stderr io.Writer) error {
 	if err := errors.Join(inputErr, outputErr, cmd.Start()); err != nil {
 		return err
 	}
-	tb.Cleanup(func() { _, _ = input.Close(), cmd.Wait() })
+	tb.Cleanup(func() {
+		// The process ends when its input does.
+		_ = input.Close()
+		_ = cmd.Wait()
+	})
 	if err := json.NewEncoder(input).Encode(o); err != nil {
 		return err
 	}
+	// The process prints a line once all its agents have started.
 	_, err = bufio.NewReader(output).ReadString('\n')
 	return err
 }

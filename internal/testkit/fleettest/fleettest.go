@@ -72,7 +72,8 @@ func (f *Fleet) Stop() {
 	if f.server != nil {
 		f.server.Stop()
 	}
-	f.service, f.server = nil, nil
+	f.service = nil
+	f.server = nil
 }
 
 // StopCA stops only the ca, so that the bus admits no new clients.
@@ -114,7 +115,8 @@ func (f *Fleet) URL() string { return "tls://" + f.Address() }
 // Dial is like [bus.Connect], but tries again until the ca has answered, which on a busy machine can take more than one try.
 func Dial(ctx context.Context, url, name string, log zerolog.Logger, options ...nats.Option) (*nats.Conn, error) {
 	for {
-		if conn, err := bus.Connect(url, name, log, options...); !errors.Is(err, bus.ErrUndecided) || ctx.Err() != nil {
+		conn, err := bus.Connect(url, name, log, options...)
+		if !errors.Is(err, bus.ErrUndecided) || ctx.Err() != nil {
 			return conn, err
 		}
 	}
@@ -136,7 +138,8 @@ func (f *Fleet) Options(role api.Role, name string) []nats.Option {
 	case api.RoleNode:
 		return f.Enrol(name).Options()
 	case api.RoleEnrol:
-		return append(credentials.Secure(credentials.Trusting(f.Authority.BusCA())), nats.Token(name))
+		secure := credentials.Secure(credentials.Trusting(f.Authority.BusCA()))
+		return append(secure, nats.Token(name))
 	}
 	c, err := f.Authority.Credentials(role, name, 0, nil)
 	bustest.Check(f.t, err)

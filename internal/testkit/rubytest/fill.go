@@ -21,7 +21,8 @@ func Fill(lines string, choices map[string][]string, count int) []string {
 		if len(values) == 0 {
 			return name
 		}
-		return word.ReplaceAllStringFunc(values[random.IntN(len(values))], choose)
+		chosen := values[random.IntN(len(values))]
+		return word.ReplaceAllStringFunc(chosen, choose)
 	}
 	patterns := strings.Split(strings.TrimSpace(lines), "\n")
 	snippets := make([]string, count)

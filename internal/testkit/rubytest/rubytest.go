@@ -20,8 +20,10 @@ import (
 )
 
 const (
+	// answerMark starts the line of an answer in a .cases file.
 	answerMark = "# => "
-	mostSteps  = 20_000_000
+	// mostSteps ends a snippet that would run for ever.
+	mostSteps = 20_000_000
 )
 
 // oracle answers snippets in real Ruby.
@@ -40,13 +42,14 @@ func Evaluate(library *vm.Library, code string) (string, error) {
 		return "raises SyntaxError", nil //nolint:nilerr // The mistake is the snippet's answer.
 	}
 	spent := 0
-	m := vm.New(library, vm.Options{Spend: func(steps int) error {
+	spend := func(steps int) error {
 		spent += steps
 		if spent > mostSteps {
 			return errors.New("too many steps")
 		}
 		return nil
-	}})
+	}
+	m := vm.New(library, vm.Options{Spend: spend})
 	answer, err := m.Run(func() vm.Value { return m.Inspect(m.Execute(program)) })
 	if exception, raised := errors.AsType[*vm.Error](err); raised {
 		return "raises " + exception.Class, nil
@@ -156,6 +159,7 @@ func readCases(t *testing.T, path string) (snippets, answers []string) {
 	return snippets, answers
 }
 
+// record asks Ruby for the answers, and writes the file anew with them.
 func record(t *testing.T, path string, snippets []string) []string {
 	answers := AskRuby(t, snippets)
 	var text strings.Builder

@@ -27,9 +27,9 @@ func Lines(d catalog.Difference) []string {
 	var lines []string
 	lines = appendNames(lines, "- classes ", d.RemovedClasses)
 	lines = appendNames(lines, "+ classes ", d.AddedClasses)
+	marks := map[catalog.Change]string{catalog.Added: "+ ", catalog.Removed: "- ", catalog.Changed: "~ "}
 	for _, r := range d.Resources {
-		mark := map[catalog.Change]string{catalog.Added: "+ ", catalog.Removed: "- ", catalog.Changed: "~ "}[r.Change]
-		lines = append(lines, mark+r.Ref().String())
+		lines = append(lines, marks[r.Change]+r.Ref().String())
 		// A removed resource's parameters are not shown, since the machine is left as it is.
 		if r.Change != catalog.Removed {
 			lines = appendDetails(lines, r)
@@ -61,7 +61,8 @@ func appendNames(lines []string, prefix string, names []string) []string {
 	case len(names) == 0:
 		return lines
 	case len(names) > maxNames:
-		return append(lines, fmt.Sprintf("%s%s and %d more", prefix, strings.Join(names[:maxNames], ", "), len(names)-maxNames))
+		first := strings.Join(names[:maxNames], ", ")
+		return append(lines, fmt.Sprintf("%s%s and %d more", prefix, first, len(names)-maxNames))
 	}
 	return append(lines, prefix+strings.Join(names, ", "))
 }
@@ -72,7 +73,8 @@ func appendParameter(lines []string, p catalog.ParameterChange) []string {
 	}
 	from, fromText := p.From.(value.String)
 	to, toText := p.To.(value.String)
-	if (fromText || p.From == nil) && (toText || p.To == nil) && strings.Contains(string(from+to), "\n") {
+	isOnlyText := (fromText || p.From == nil) && (toText || p.To == nil)
+	if isOnlyText && strings.Contains(string(from+to), "\n") {
 		lines = append(lines, "      "+p.Name+":")
 		return append(lines, Text(string(from), string(to))...)
 	}

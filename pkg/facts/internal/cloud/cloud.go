@@ -55,7 +55,8 @@ func Read(ctx context.Context, service string, facts *value.Hash) error {
 		err = c.readEC2(ctx, facts)
 	}
 	if provider != "" && err == nil {
-		facts.Put("cloud", value.NewHash(1).Put("provider", value.String(provider)))
+		about := value.NewHash(1).Put("provider", value.String(provider))
+		facts.Put("cloud", about)
 	}
 	return err
 }
@@ -124,7 +125,8 @@ func hashAt(hash *value.Hash, key string) *value.Hash {
 func shorten(hash *value.Hash, key string) {
 	found, _ := hash.Lookup(key)
 	if name, isText := found.(value.String); isText {
-		hash.Put(key, name[strings.LastIndex(string(name), "/")+1:])
+		start := strings.LastIndex(string(name), "/") + 1
+		hash.Put(key, name[start:])
 	}
 }
 

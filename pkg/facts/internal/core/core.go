@@ -29,11 +29,20 @@ type resolver struct {
 // resolversFor returns the resolvers that could give the named fact, or all of them if the name is empty.
 func resolversFor(name string) []resolver {
 	all := []resolver{
-		{resolveAugeas, "augeas"}, {resolveProcessors, "processor"}, {resolveVirtual, "virtual is_virtual hypervisors"},
-		{resolveDisks, "disks partitions blockdevice"}, {resolveDMI, "dmi"}, {resolveIdentity, "identity"}, {resolveKernel, "kernel"},
-		{resolveMemory, "memory swap"}, {resolveMountpoints, "mountpoints filesystems"},
-		{resolveNetworking, "network netmask ipaddress macaddress scope6 mtu_ interfaces dhcp_servers"}, {resolveOS, "os"},
-		{resolveRuntime, "path puppetversion facterversion"}, {resolveRuby, "ruby"}, {resolveSSH, "ssh"},
+		{resolveAugeas, "augeas"},
+		{resolveProcessors, "processor"},
+		{resolveVirtual, "virtual is_virtual hypervisors"},
+		{resolveDisks, "disks partitions blockdevice"},
+		{resolveDMI, "dmi"},
+		{resolveIdentity, "identity"},
+		{resolveKernel, "kernel"},
+		{resolveMemory, "memory swap"},
+		{resolveMountpoints, "mountpoints filesystems"},
+		{resolveNetworking, "network netmask ipaddress macaddress scope6 mtu_ interfaces dhcp_servers"},
+		{resolveOS, "os"},
+		{resolveRuntime, "path puppetversion facterversion"},
+		{resolveRuby, "ruby"},
+		{resolveSSH, "ssh"},
 		{resolveStdlib, "root_home service_provider package_provider puppet_ is_pe"},
 		{resolveUptime, "system_uptime load_averages timezone fips_enabled"},
 	}
@@ -45,8 +54,9 @@ func resolversFor(name string) []resolver {
 			name = fact.path
 		}
 	}
+	startsName := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 	return slices.DeleteFunc(all, func(r resolver) bool {
-		return !slices.ContainsFunc(strings.Fields(r.prefixes), func(start string) bool { return strings.HasPrefix(name, start) })
+		return !slices.ContainsFunc(strings.Fields(r.prefixes), startsName)
 	})
 }
 
@@ -114,7 +124,9 @@ func Dig(facts *value.Hash, path string) value.Value {
 }
 
 func resolveKernel(_ context.Context, m *machine, facts *value.Hash) {
-	version := m.release[:len(m.release)-len(strings.TrimLeft(m.release, "0123456789."))]
+	// The version is the digits and dots that the release starts with, such as 6.1.0 in 6.1.0-18-amd64.
+	suffix := strings.TrimLeft(m.release, "0123456789.")
+	version := strings.TrimSuffix(m.release, suffix)
 	parts := strings.Split(strings.TrimRight(version, "."), ".")
 	putTexts(facts,
 		"kernel", m.kernel,

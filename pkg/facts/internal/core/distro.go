@@ -26,7 +26,8 @@ func (d *distribution) distro(ctx context.Context) *value.Hash {
 		codename = cmp.Or(line.codename, "n/a")
 		id = strings.Join(line.vendor, "")
 		release = d.release(ctx)
-		if parts := strings.Split(Dig(release, "full").String(), "."); len(parts) > 2 {
+		parts := strings.Split(Dig(release, "full").String(), ".")
+		if len(parts) > 2 {
 			putTexts(release, "patch", parts[2])
 		}
 	case d.is("rhel"):
@@ -94,8 +95,9 @@ type releaseLine struct {
 func parseReleaseLine(line string) releaseLine {
 	vendor, rest, _ := strings.Cut(line, "release")
 	version, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	isLinux := func(word string) bool { return strings.EqualFold(word, "linux") }
 	return releaseLine{
-		vendor:   slices.DeleteFunc(strings.Fields(vendor), func(word string) bool { return strings.EqualFold(word, "linux") }),
+		vendor:   slices.DeleteFunc(strings.Fields(vendor), isLinux),
 		version:  version,
 		codename: inLastParentheses(rest),
 	}

@@ -18,7 +18,7 @@ import (
 type link struct {
 	index, mtu int
 	mac        string
-	// dhcp is the server, if the system says which.
+	// dhcp is the address of the DHCP server, if the system says which that is.
 	dhcp      string
 	addresses []address
 }
@@ -39,14 +39,19 @@ type network struct {
 
 // isLocalOnly reports whether an address says nothing of how others reach this machine.
 func isLocalOnly(ip netip.Addr) bool {
-	return ip.IsLoopback() || ip.IsLinkLocalUnicast() || ip.Is6() && ip.IsPrivate()
+	return ip.IsLoopback() || ip.IsLinkLocalUnicast() || (ip.Is6() && ip.IsPrivate())
 }
 
+// isReachable reports whether other machines can use the address.
+func (a address) isReachable() bool { return !isLocalOnly(a.ip) }
+
+// describe returns what Facter calls a binding: an address with its netmask and network.
 func (a address) describe() *value.Hash {
 	binding := texts("address", a.ip.String())
 	if a.bits >= 0 {
 		mask, _ := netip.AddrFromSlice(net.CIDRMask(a.bits, a.ip.BitLen()))
-		putTexts(binding, "netmask", mask.String(), "network", netip.PrefixFrom(a.ip, a.bits).Masked().Addr().String())
+		subnet := netip.PrefixFrom(a.ip, a.bits).Masked()
+		putTexts(binding, "netmask", mask.String(), "network", subnet.Addr().String())
 	}
 	if a.ip.Is4() || a.bits < 0 {
 		return binding
@@ -61,6 +66,7 @@ func (a address) describe() *value.Hash {
 		scope = "site"
 	}
 	flags := value.Array{}
+	// The names are in the order of the kernel's IFA_F_ bits.
 	for bit, name := range strings.Fields("temporary noad optimistic dadfailed homeaddress deprecated tentative permanent") {
 		if a.flags&(1<<bit) != 0 {
 			flags = append(flags, value.String(name))
@@ -76,7 +82,9 @@ func (l *link) describe() *value.Hash {
 	}
 	// The names of the IPv6 facts are those of IPv4 with "6" added.
 	for _, suffix := range []string{"", "6"} {
-		addresses := slices.DeleteFunc(slices.Clone(l.addresses), func(a address) bool { return a.ip.Is6() != (suffix != "") })
+		wantsIPv6 := suffix == "6"
+		isOtherFamily := func(a address) bool { return a.ip.Is6() != wantsIPv6 }
+		addresses := slices.DeleteFunc(slices.Clone(l.addresses), isOtherFamily)
 		bindings := make(value.Array, len(addresses))
 		for i, a := range addresses {
 			bindings[i] = a.describe()
@@ -84,9 +92,16 @@ func (l *link) describe() *value.Hash {
 		if len(bindings) == 0 {
 			continue
 		}
-		main := bindings[max(0, slices.IndexFunc(addresses, func(a address) bool { return !isLocalOnly(a.ip) }))].(*value.Hash)
-		putTexts(facts.Put("bindings"+suffix, bindings), "ip"+suffix, Dig(main, "address").String(), "netmask"+suffix, Dig(main, "netmask").String(),
-			"network"+suffix, Dig(main, "network").String(), "scope6", Dig(main, "scope6").String())
+		// The main address is the first that other machines can use, or else the first of all.
+		at := max(0, slices.IndexFunc(addresses, address.isReachable))
+		main := bindings[at].(*value.Hash)
+		facts.Put("bindings"+suffix, bindings)
+		putTexts(facts,
+			"ip"+suffix, Dig(main, "address").String(),
+			"netmask"+suffix, Dig(main, "netmask").String(),
+			"network"+suffix, Dig(main, "network").String(),
+			"scope6", Dig(main, "scope6").String(),
+		)
 	}
 	return Sorted(facts)
 }
@@ -100,7 +115,7 @@ func (n network) describe(m *machine, networking *value.Hash) {
 			l.dhcp = dhcpServer(m, name, l.index)
 		}
 		interfaces.Put(name, l.describe())
-		if slices.ContainsFunc(l.addresses, func(a address) bool { return !isLocalOnly(a.ip) }) {
+		if slices.ContainsFunc(l.addresses, address.isReachable) {
 			n.primary = cmp.Or(n.primary, name)
 		}
 	}
@@ -117,7 +132,8 @@ func (n network) describe(m *machine, networking *value.Hash) {
 
 // dhcpServer reads the leases of systemd, NetworkManager and dhclient.
 func dhcpServer(m *machine, name string, index int) string {
-	server := settings(m.read("/run/systemd/netif/leases/" + strconv.Itoa(index)))["SERVER_ADDRESS"]
+	systemdLease := m.read("/run/systemd/netif/leases/" + strconv.Itoa(index))
+	server := settings(systemdLease)["SERVER_ADDRESS"]
 	for _, dir := range []string{"/var/lib/dhcp", "/var/lib/dhclient", "/var/lib/NetworkManager"} {
 		for _, file := range m.list(dir) {
 			if server != "" || !strings.Contains(file, "lease") {

@@ -82,14 +82,17 @@ func AddLegacy(facts *value.Hash) {
 		}
 	}
 	addInterfaces(facts)
-	putTexts(facts, "blockdevices", forEach(facts, "disks", func(name string, disk *value.Hash) {
+	disks := forEach(facts, "disks", func(name string, disk *value.Hash) {
 		copyFact(facts, "blockdevice_"+name+"_model", Dig(disk, "model"))
 		copyFact(facts, "blockdevice_"+name+"_size", Dig(disk, "size_bytes"))
 		copyFact(facts, "blockdevice_"+name+"_vendor", Dig(disk, "vendor"))
-	}))
+	})
+	putTexts(facts, "blockdevices", disks)
 	forEach(facts, "ssh", func(name string, key *value.Hash) {
-		putTexts(facts, "ssh"+name+"key", Dig(key, "key").String(),
-			"sshfp_"+name, Dig(key, "fingerprints.sha1").String()+"\n"+Dig(key, "fingerprints.sha256").String())
+		sha1 := Dig(key, "fingerprints.sha1").String()
+		sha256 := Dig(key, "fingerprints.sha256").String()
+		putTexts(facts, "ssh"+name+"key", Dig(key, "key").String())
+		putTexts(facts, "sshfp_"+name, sha1+"\n"+sha256)
 	})
 	models, _ := Dig(facts, "processors.models").(value.Array)
 	for i, model := range models {
@@ -117,16 +120,20 @@ func forEach(facts *value.Hash, path string, visit func(name string, part *value
 func addInterfaces(facts *value.Hash) {
 	flatten := func(suffix string, from *value.Hash) {
 		for name := range strings.FieldsSeq("ipaddress ipaddress6 macaddress netmask netmask6 network network6 scope6") {
-			copyFact(facts, name+suffix, Dig(from, strings.Replace(name, "address", "", 1)))
+			// The structured names lack the word "address": ipaddress6 comes from ip6.
+			structuredName := strings.Replace(name, "address", "", 1)
+			copyFact(facts, name+suffix, Dig(from, structuredName))
 		}
 	}
 	networking, _ := Dig(facts, "networking").(*value.Hash)
 	flatten("", networking)
 	servers := value.NewHash(2)
-	putTexts(facts, "interfaces", forEach(facts, "networking.interfaces", func(name string, link *value.Hash) {
+	names := forEach(facts, "networking.interfaces", func(name string, link *value.Hash) {
 		flatten("_"+name, link)
 		copyFact(facts, "mtu_"+name, Dig(link, "mtu"))
 		copyFact(servers, name, Dig(link, "dhcp"))
-	}))
-	facts.Put("dhcp_servers", servers.Put("system", Dig(networking, "dhcp")))
+	})
+	putTexts(facts, "interfaces", names)
+	servers.Put("system", Dig(networking, "dhcp"))
+	facts.Put("dhcp_servers", servers)
 }

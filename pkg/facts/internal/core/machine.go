@@ -69,6 +69,7 @@ func settings(text string) map[string]string {
 	return all
 }
 
+// number reads a whole number. It returns 0 for text that is not one.
 func number(text string) int64 {
 	n, _ := strconv.ParseInt(text, 10, 64)
 	return n

@@ -44,5 +44,9 @@ func spaceOf(path string) remotefs.Space {
 		return remotefs.Space{}
 	}
 	block := uint64(s.Bsize)
-	return remotefs.Space{Size: int64(s.Blocks * block), Used: int64((s.Blocks - s.Bfree) * block), Available: int64(s.Bavail * block)}
+	return remotefs.Space{
+		Size:      int64(s.Blocks * block),
+		Used:      int64((s.Blocks - s.Bfree) * block),
+		Available: int64(s.Bavail * block),
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -25,7 +24,9 @@ import (
 // Gather returns the structured facts. varDir is where runs keep their state, if that is known. If
 // name is not empty, only that fact is needed, and others may be left out.
 func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
+	// This is VER_NT_WORKSTATION.
 	const workstation = 1
+	environment := registryValues(`SYSTEM\CurrentControlSet\Control\Session Manager\Environment`)
 	version := windows.RtlGetVersion()
 	w := &windowsMachine{
 		major:        version.MajorVersion,
@@ -34,7 +35,7 @@ func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
 		server:       version.ProductType != workstation,
 		version:      registryValues(`SOFTWARE\Microsoft\Windows NT\CurrentVersion`),
 		firmware:     registryValues(`HARDWARE\DESCRIPTION\System\BIOS`),
-		architecture: cmp.Or(registryValues(`SYSTEM\CurrentControlSet\Control\Session Manager\Environment`)["PROCESSOR_ARCHITECTURE"], runtime.GOARCH),
+		architecture: cmp.Or(environment["PROCESSOR_ARCHITECTURE"], runtime.GOARCH),
 		fips:         registryValues(`SYSTEM\CurrentControlSet\Control\Lsa\FipsAlgorithmPolicy`)["Enabled"] == "1",
 		uptime:       int64(windows.DurationSinceBoot().Seconds()),
 		programData:  winacl.ProgramData(),
@@ -51,6 +52,7 @@ func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
 	w.readHardware()
 	w.user = winacl.SID(winacl.Self()).Name()
 	var zone windows.Timezoneinformation
+	// This is TIME_ZONE_ID_DAYLIGHT.
 	const daylight = 2
 	if season, _ := windows.GetTimeZoneInformation(&zone); season == daylight {
 		zone.StandardName = zone.DaylightName
@@ -92,6 +94,7 @@ func (w *windowsMachine) readHardware() {
 		_                [5]uint64
 	}
 	memory.length = uint32(unsafe.Sizeof(memory))
+	// If the call fails, the sizes stay 0 and the memory facts are left out.
 	_, _, _ = kernel.NewProc("GlobalMemoryStatusEx").Call(uintptr(unsafe.Pointer(&memory)))
 	w.memory = memory.total
 	w.availableMemory = memory.available
@@ -102,41 +105,57 @@ func (w *windowsMachine) readHardware() {
 		}
 		w.models = append(w.models, processor["ProcessorNameString"])
 	}
+	listProcessors := kernel.NewProc("GetLogicalProcessorInformationEx")
 	// count returns the number of records of one kind. Each record has its own size at offset 4.
 	count := func(relation uintptr) (records int) {
 		buffer := make([]byte, 64<<10)
 		length := uint32(len(buffer))
-		ok, _, _ := kernel.NewProc("GetLogicalProcessorInformationEx").Call(relation, uintptr(unsafe.Pointer(&buffer[0])), uintptr(unsafe.Pointer(&length)))
-		for at := uint32(0); ok != 0 && at < length; at += max(binary.LittleEndian.Uint32(buffer[at+4:]), 8) {
-			records++
+		ok, _, _ := listProcessors.Call(relation, uintptr(unsafe.Pointer(&buffer[0])), uintptr(unsafe.Pointer(&length)))
+		if ok == 0 {
+			return 0
+		}
+		const headerSize = 8
+		for at := uint32(0); at < length; records++ {
+			size := binary.LittleEndian.Uint32(buffer[at+4:])
+			at += max(size, headerSize)
 		}
 		return records
 	}
-	const core, socket = 0, 3
-	w.cores, w.sockets = count(core), count(socket)
+	// These are RelationProcessorCore and RelationProcessorPackage.
+	const (
+		core   = 0
+		socket = 3
+	)
+	w.cores = count(core)
+	w.sockets = count(socket)
 }
 
 func (w *windowsMachine) readNetwork() {
 	var first *windows.IpAdapterAddresses
 	var err error = windows.ERROR_BUFFER_OVERFLOW
+	// If the buffer is too small, the call says in size how large it must be.
 	for size := uint32(16 << 10); errors.Is(err, windows.ERROR_BUFFER_OVERFLOW); {
-		first = (*windows.IpAdapterAddresses)(unsafe.Pointer(&make([]byte, size)[0]))
+		buffer := make([]byte, size)
+		first = (*windows.IpAdapterAddresses)(unsafe.Pointer(&buffer[0]))
 		err = windows.GetAdaptersAddresses(windows.AF_UNSPEC, windows.GAA_FLAG_INCLUDE_GATEWAYS, 0, first, &size)
 	}
 	w.network.links = map[string]*link{}
 	w.domain = registryValues(`SYSTEM\CurrentControlSet\Services\Tcpip\Parameters`)["Domain"]
 	for adapter := first; err == nil && adapter != nil; adapter = adapter.Next {
-		if adapter.OperStatus != windows.IfOperStatusUp || !slices.Contains([]uint32{windows.IF_TYPE_ETHERNET_CSMACD, windows.IF_TYPE_IEEE80211}, adapter.IfType) {
+		isEthernetOrWiFi := adapter.IfType == windows.IF_TYPE_ETHERNET_CSMACD || adapter.IfType == windows.IF_TYPE_IEEE80211
+		if adapter.OperStatus != windows.IfOperStatusUp || !isEthernetOrWiFi {
 			continue
 		}
 		name := windows.UTF16PtrToString(adapter.FriendlyName)
-		l := &link{mtu: int(adapter.Mtu), mac: strings.ToUpper(net.HardwareAddr(adapter.PhysicalAddress[:adapter.PhysicalAddressLength]).String())}
+		mac := net.HardwareAddr(adapter.PhysicalAddress[:adapter.PhysicalAddressLength])
+		l := &link{mtu: int(adapter.Mtu), mac: strings.ToUpper(mac.String())}
 		if adapter.Dhcpv4Server.SockaddrLength > 0 {
 			l.dhcp = adapter.Dhcpv4Server.IP().String()
 		}
 		for unicast := adapter.FirstUnicastAddress; unicast != nil; unicast = unicast.Next {
 			if ip, valid := netip.AddrFromSlice(unicast.Address.IP()); valid {
-				l.addresses = append(l.addresses, address{ip: ip, bits: min(int(unicast.OnLinkPrefixLength), ip.BitLen())})
+				bits := min(int(unicast.OnLinkPrefixLength), ip.BitLen())
+				l.addresses = append(l.addresses, address{ip: ip, bits: bits})
 			}
 		}
 		w.network.links[name] = l

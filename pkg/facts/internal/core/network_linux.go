@@ -53,7 +53,9 @@ func readNetwork() network {
 	names := map[int]string{}
 	dump(syscall.RTM_GETLINK, func(header []byte, attributes map[uint16][]byte) {
 		l := &link{index: readUint32(header[4:]), mtu: readUint32(attributes[syscall.IFLA_MTU])}
-		if mac := attributes[syscall.IFLA_ADDRESS]; len(mac) >= 6 && len(bytes.Trim(mac, "\x00")) > 0 {
+		mac := attributes[syscall.IFLA_ADDRESS]
+		isAllZeros := len(bytes.Trim(mac, "\x00")) == 0
+		if len(mac) >= 6 && !isAllZeros {
 			l.mac = net.HardwareAddr(mac).String()
 		}
 		names[l.index] = cString(attributes[syscall.IFLA_IFNAME])
@@ -65,10 +67,13 @@ func readNetwork() network {
 		if !valid {
 			ip, valid = netip.AddrFromSlice(attributes[syscall.IFA_ADDRESS])
 		}
-		name := cmp.Or(cString(attributes[syscall.IFA_LABEL]), names[readUint32(header[4:])])
+		prefixLength := int(header[1])
+		flags := uint32(header[2])
+		index := readUint32(header[4:])
+		name := cmp.Or(cString(attributes[syscall.IFA_LABEL]), names[index])
 		if valid {
 			n.links[name] = cmp.Or(n.links[name], &link{})
-			n.links[name].addresses = append(n.links[name].addresses, address{ip: ip, bits: int(header[1]), flags: uint32(header[2])})
+			n.links[name].addresses = append(n.links[name].addresses, address{ip: ip, bits: prefixLength, flags: flags})
 		}
 	})
 	dump(syscall.RTM_GETROUTE, func(header []byte, attributes map[uint16][]byte) {
@@ -80,14 +85,16 @@ func readNetwork() network {
 			return
 		}
 		if prefixLength == 0 && family == syscall.AF_INET {
-			n.primary = cmp.Or(n.primary, name, names[firstHop(attributes[syscall.RTA_MULTIPATH])])
+			firstPath := firstHop(attributes[syscall.RTA_MULTIPATH])
+			n.primary = cmp.Or(n.primary, name, names[firstPath])
 		}
 		l := n.links[name]
 		if l == nil {
 			return
 		}
 		source, valid := netip.AddrFromSlice(attributes[syscall.RTA_PREFSRC])
-		if valid && !slices.ContainsFunc(l.addresses, func(a address) bool { return a.ip == source }) {
+		isSource := func(a address) bool { return a.ip == source }
+		if valid && !slices.ContainsFunc(l.addresses, isSource) {
 			l.addresses = append(l.addresses, address{ip: source, bits: -1})
 		}
 	})

@@ -16,7 +16,8 @@ func FullName() string {
 	if err != nil {
 		return ""
 	}
-	_, _, fqdn := (&machine{hostname: hostname}).names()
+	m := &machine{hostname: hostname}
+	_, _, fqdn := m.names()
 	return fqdn
 }
 
@@ -39,6 +40,7 @@ func resolveNetworking(_ context.Context, m *machine, facts *value.Hash) {
 	facts.Put("networking", Sorted(networking))
 }
 
+// wordsOf splits a line of /etc/hosts or resolv.conf into words, without its comment.
 func wordsOf(line string) []string {
 	line, _, _ = strings.Cut(line, "#")
 	return strings.Fields(line)

@@ -33,7 +33,8 @@ type distribution struct {
 }
 
 func identify(m *machine) *distribution {
-	d := &distribution{machine: m, osRelease: settings(cmp.Or(m.read("/etc/os-release"), m.read("/usr/lib/os-release")))}
+	osRelease := cmp.Or(m.read("/etc/os-release"), m.read("/usr/lib/os-release"))
+	d := &distribution{machine: m, osRelease: settings(osRelease)}
 	id := strings.ToLower(d.osRelease["ID"])
 	switch {
 	case m.has("/etc/arch-release"):
@@ -93,7 +94,8 @@ func (d *distribution) name() string {
 	case d.is("linuxmint"):
 		return capitalize(d.osRelease["ID"])
 	case len(words) == 0 && d.is("rhel"):
-		return joinFirstTwo(parseReleaseLine(d.read("/etc/redhat-release")).vendor)
+		line := parseReleaseLine(d.read("/etc/redhat-release"))
+		return joinFirstTwo(line.vendor)
 	case len(words) == 0:
 		return cmp.Or(capitalize(d.osRelease["ID"]), d.kernel)
 	case strings.HasPrefix(lower, "sles"):
@@ -164,7 +166,8 @@ func (d *distribution) ownVersion(ctx context.Context) string {
 		version := d.find("/etc/system-release", afterRelease)
 		if version == "2023" {
 			// The first releases of Amazon Linux 2023 have their full version only in the package.
-			about := strings.Split(d.run(ctx, "rpm", "--query", "--queryformat", `%{NAME}\n%{VERSION}\n`, "--file", "/etc/os-release"), "\n")
+			output := d.run(ctx, "rpm", "--query", "--queryformat", `%{NAME}\n%{VERSION}\n`, "--file", "/etc/os-release")
+			about := strings.Split(output, "\n")
 			if len(about) > 1 {
 				return about[1]
 			}
@@ -246,8 +249,9 @@ func selinux(m *machine) *value.Hash {
 	if enforce == "1" {
 		mode = "enforcing"
 	}
-	state := texts("config_mode", config["SELINUX"], "config_policy", config["SELINUXTYPE"], "current_mode", mode).
-		Put("enabled", value.Boolean(true)).Put("enforced", value.Boolean(enforce == "1"))
+	state := texts("config_mode", config["SELINUX"], "config_policy", config["SELINUXTYPE"], "current_mode", mode)
+	state.Put("enabled", value.Boolean(true))
+	state.Put("enforced", value.Boolean(enforce == "1"))
 	putTexts(state, "policy_version", m.read("/sys/fs/selinux/policyvers"))
 	return state
 }

@@ -44,7 +44,8 @@ func resolveRuby(ctx context.Context, m *machine, facts *value.Hash) {
 
 // findProgram returns the path of a program, or "". One that came with Puppet wins over the PATH, as it does for Facter.
 func (m *machine) findProgram(name string) string {
-	for _, dir := range append([]string{puppetPrograms()}, filepath.SplitList(os.Getenv("PATH"))...) {
+	searchPath := filepath.SplitList(os.Getenv("PATH"))
+	for _, dir := range append([]string{puppetPrograms()}, searchPath...) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}

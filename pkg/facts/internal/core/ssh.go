@@ -26,7 +26,10 @@ func resolveSSH(_ context.Context, m *machine, facts *value.Hash) {
 			fingerprints := texts(
 				"sha1", fmt.Sprintf("SSHFP %d 1 %x", algorithm.number, sha1.Sum(key)),
 				"sha256", fmt.Sprintf("SSHFP %d 2 %x", algorithm.number, sha256.Sum256(key)))
-			keys.Put(algorithm.name, value.NewHash(3).Put("fingerprints", fingerprints).Merge(texts("key", words[1], "type", words[0])))
+			about := value.NewHash(3)
+			about.Put("fingerprints", fingerprints)
+			putTexts(about, "key", words[1], "type", words[0])
+			keys.Put(algorithm.name, about)
 		}
 	}
 	putHash(facts, "ssh", keys)

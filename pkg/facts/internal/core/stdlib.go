@@ -20,12 +20,28 @@ func resolveStdlib(ctx context.Context, m *machine, facts *value.Hash) {
 		}
 		return ""
 	}
-	service := first("/run/systemd/system", "systemd", "/usr/sbin/update-rc.d", "debian", "/sbin/chkconfig", "redhat",
-		"/sbin/openrc", "openrc", "/etc/init.d", "init")
-	putTexts(facts, "root_home", cmp.Or(root.Home, "/root"), "service_provider", cmp.Or(service, "base"),
-		"package_provider", first("/etc/debian_version", "apt", "/usr/bin/zypper", "zypper", "/usr/bin/dnf", "dnf", "/usr/bin/yum", "yum", "/usr/bin/rpm", "rpm"),
+	serviceProvider := first(
+		"/run/systemd/system", "systemd",
+		"/usr/sbin/update-rc.d", "debian",
+		"/sbin/chkconfig", "redhat",
+		"/sbin/openrc", "openrc",
+		"/etc/init.d", "init",
+	)
+	packageProvider := first(
+		"/etc/debian_version", "apt",
+		"/usr/bin/zypper", "zypper",
+		"/usr/bin/dnf", "dnf",
+		"/usr/bin/yum", "yum",
+		"/usr/bin/rpm", "rpm",
+	)
+	putTexts(facts,
+		"root_home", cmp.Or(root.Home, "/root"),
+		"service_provider", cmp.Or(serviceProvider, "base"),
+		"package_provider", packageProvider,
 		// Modules keep their own working files below this.
 		"puppet_vardir", cmp.Or(m.varDir, "/var/lib/bunraku"),
-		"puppet_environmentpath", "/etc/puppetlabs/code/environments", "puppet_server", "puppet")
+		"puppet_environmentpath", "/etc/puppetlabs/code/environments",
+		"puppet_server", "puppet",
+	)
 	facts.Put("is_pe", value.Boolean(false))
 }

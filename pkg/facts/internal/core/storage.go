@@ -14,15 +14,18 @@ import (
 )
 
 const (
+	// sectorSize is the unit of the sizes in /sys/block.
 	sectorSize = 512
 	// A dead network file system must not hold the facts up for longer than this.
 	statTimeout = 2 * time.Second
 )
 
 func resolveDisks(ctx context.Context, m *machine, facts *value.Hash) {
-	disks, partitions := value.NewHash(2), value.NewHash(4)
-	partition := func(device, dir string) *value.Hash {
-		details := putSize(value.NewHash(8), "size", number(m.read(dir+"/size"))*sectorSize)
+	disks := value.NewHash(2)
+	partitions := value.NewHash(4)
+	addPartition := func(device, dir string) *value.Hash {
+		details := value.NewHash(8)
+		putSize(details, "size", deviceSize(m, dir))
 		partitions.Put(device, details)
 		return details
 	}
@@ -33,13 +36,15 @@ func resolveDisks(ctx context.Context, m *machine, facts *value.Hash) {
 			disks.Put(name, describeDisk(m, dir))
 			for _, child := range m.list(dir) {
 				if strings.HasPrefix(child, name) {
-					partition("/dev/"+child, dir+"/"+child)
+					addPartition("/dev/"+child, dir+"/"+child)
 				}
 			}
 		case m.has(dir + "/dm"):
-			partition("/dev/mapper/"+cmp.Or(m.read(dir+"/dm/name"), name), dir)
+			mappedName := cmp.Or(m.read(dir+"/dm/name"), name)
+			addPartition("/dev/mapper/"+mappedName, dir)
 		case m.has(dir + "/loop"):
-			putTexts(partition("/dev/"+name, dir), "backing_file", m.read(dir+"/loop/backing_file"))
+			details := addPartition("/dev/"+name, dir)
+			putTexts(details, "backing_file", m.read(dir+"/loop/backing_file"))
 		}
 	}
 	putHash(facts, "disks", disks)
@@ -49,13 +54,22 @@ func resolveDisks(ctx context.Context, m *machine, facts *value.Hash) {
 	}
 }
 
+// deviceSize returns the size in bytes of the block device that has this folder in /sys.
+func deviceSize(m *machine, dir string) int64 { return number(m.read(dir+"/size")) * sectorSize }
+
 func describeDisk(m *machine, dir string) *value.Hash {
 	// udev knows the identifiers of more kinds of disk than the kernel shows.
-	udev := settings(strings.ReplaceAll(m.read("/run/udev/data/b"+m.read(dir+"/dev")), "E:", ""))
-	disk := texts("model", m.read(dir+"/device/model"), "serial", cmp.Or(udev["ID_SERIAL_SHORT"], m.read(dir+"/device/serial")))
-	putTexts(putSize(disk, "size", number(m.read(dir+"/size"))*sectorSize),
-		"type", map[string]string{"0": "ssd", "1": "hdd"}[m.read(dir+"/queue/rotational")],
-		"vendor", m.read(dir+"/device/vendor"), "wwn", cmp.Or(udev["ID_WWN_WITH_EXTENSION"], udev["ID_WWN"]))
+	udevRecord := m.read("/run/udev/data/b" + m.read(dir+"/dev"))
+	udev := settings(strings.ReplaceAll(udevRecord, "E:", ""))
+	serial := cmp.Or(udev["ID_SERIAL_SHORT"], m.read(dir+"/device/serial"))
+	disk := texts("model", m.read(dir+"/device/model"), "serial", serial)
+	putSize(disk, "size", deviceSize(m, dir))
+	typeByRotational := map[string]string{"0": "ssd", "1": "hdd"}
+	putTexts(disk,
+		"type", typeByRotational[m.read(dir+"/queue/rotational")],
+		"vendor", m.read(dir+"/device/vendor"),
+		"wwn", cmp.Or(udev["ID_WWN_WITH_EXTENSION"], udev["ID_WWN"]),
+	)
 	return disk
 }
 
@@ -71,8 +85,14 @@ func describePartitions(ctx context.Context, m *machine, partitions *value.Hash)
 		}
 	}
 	for _, mount := range mounts(m) {
-		if details, known := partitions.Lookup(mount.device); known && value.IsUndef(Dig(details.(*value.Hash), "mount")) {
-			putTexts(details.(*value.Hash), "mount", mount.path)
+		found, known := partitions.Lookup(mount.device)
+		if !known {
+			continue
+		}
+		// A partition that is mounted several times keeps its first mount point.
+		details := found.(*value.Hash)
+		if value.IsUndef(Dig(details, "mount")) {
+			putTexts(details, "mount", mount.path)
 		}
 	}
 }
@@ -85,22 +105,30 @@ func mounts(m *machine) []mount {
 	var all []mount
 	for line := range strings.Lines(m.read("/proc/self/mounts")) {
 		words := strings.Split(strings.TrimSpace(line), " ")
-		if len(words) < 4 || words[2] == "autofs" || words[2] != "tmpfs" && (strings.HasPrefix(words[1], "/proc") || strings.HasPrefix(words[1], "/sys")) {
+		if len(words) < 4 {
 			continue
 		}
-		if words[0] == "/dev/root" {
-			if named := settings(strings.ReplaceAll(m.read("/proc/cmdline"), " ", "\n"))["root"]; strings.HasPrefix(named, "/") {
-				words[0] = named
+		entry := mount{device: words[0], path: unescapeMountPoint(words[1]), filesystem: words[2], options: words[3]}
+		isKernels := strings.HasPrefix(entry.path, "/proc") || strings.HasPrefix(entry.path, "/sys")
+		if entry.filesystem == "autofs" || (isKernels && entry.filesystem != "tmpfs") {
+			continue
+		}
+		// The real device behind /dev/root is named on the kernel's command line.
+		if entry.device == "/dev/root" {
+			commandLine := settings(strings.ReplaceAll(m.read("/proc/cmdline"), " ", "\n"))
+			if named := commandLine["root"]; strings.HasPrefix(named, "/") {
+				entry.device = named
 			}
 		}
-		all = append(all, mount{device: words[0], path: unescapeMountPoint(words[1]), filesystem: words[2], options: words[3]})
+		all = append(all, entry)
 	}
 	return all
 }
 
 func markSizesUnknown(point *value.Hash, path string) {
+	cause := "the file system did not answer within " + statTimeout.String()
 	for _, name := range []string{"available", "available_bytes", "capacity", "size", "size_bytes", "used", "used_bytes"} {
-		point.Put(name, value.Unknown{Fact: "mountpoints." + path + "." + name, Cause: "the file system did not answer within " + statTimeout.String()})
+		point.Put(name, value.Unknown{Fact: "mountpoints." + path + "." + name, Cause: cause})
 	}
 }
 
@@ -139,20 +167,27 @@ func measure(ctx context.Context, path string, isRemote bool) *remotefs.Space {
 
 func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
 	all := mounts(m)
-	remote := slices.DeleteFunc(slices.Clone(all), func(each mount) bool { return !remotefs.IsRemote(each.filesystem) })
+	isLocal := func(each mount) bool { return !remotefs.IsRemote(each.filesystem) }
+	remote := slices.DeleteFunc(slices.Clone(all), isLocal)
 	spaces := make([]*remotefs.Space, len(all))
 	var measuring sync.WaitGroup
 	for i, mount := range all {
-		measuring.Go(func() { spaces[i] = measure(ctx, m.root+mount.path, dependsOnServer(mount.path, remote)) })
+		isRemote := dependsOnServer(mount.path, remote)
+		measuring.Go(func() { spaces[i] = measure(ctx, m.root+mount.path, isRemote) })
 	}
 	measuring.Wait()
 	points := value.NewHash(len(all))
 	for i, mount := range all {
-		s := cmp.Or(spaces[i], &remotefs.Space{})
-		point := putSize(value.NewHash(10), "available", s.Available).Put("capacity", capacity(s.Used, s.Used+s.Available))
+		space := cmp.Or(spaces[i], &remotefs.Space{})
+		point := value.NewHash(10)
+		putSize(point, "available", space.Available)
+		point.Put("capacity", capacity(space.Used, space.Used+space.Available))
 		putTexts(point, "device", mount.device, "filesystem", mount.filesystem)
-		point.Put("options", value.Strings(strings.Split(mount.options, ",")...))
-		points.Put(mount.path, putSize(putSize(point, "size", s.Size), "used", s.Used))
+		options := strings.Split(mount.options, ",")
+		point.Put("options", value.Strings(options...))
+		putSize(point, "size", space.Size)
+		putSize(point, "used", space.Used)
+		points.Put(mount.path, point)
 		if spaces[i] == nil {
 			markSizesUnknown(point, mount.path)
 		}
@@ -161,6 +196,7 @@ func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
 
 	var filesystems []string
 	for line := range strings.Lines(m.read("/proc/filesystems")) {
+		// A file system that needs no device has the word "nodev" before its name, and is left out.
 		if words := strings.Fields(line); len(words) == 1 && words[0] != "fuseblk" {
 			filesystems = append(filesystems, words[0])
 		}

@@ -15,7 +15,9 @@ func resolveMemory(_ context.Context, m *machine, facts *value.Hash) {
 	sizes := map[string]int64{}
 	for line := range strings.Lines(m.read("/proc/meminfo")) {
 		if words := strings.Fields(line); len(words) > 1 {
-			sizes[strings.TrimSuffix(words[0], ":")] = number(words[1]) << 10
+			name := strings.TrimSuffix(words[0], ":")
+			kibibytes := number(words[1])
+			sizes[name] = kibibytes << 10
 		}
 	}
 	available, reported := sizes["MemAvailable"]
@@ -31,8 +33,12 @@ func resolveMemory(_ context.Context, m *machine, facts *value.Hash) {
 func putUsage(memory *value.Hash, name string, total, available int64) {
 	used := total - available
 	if total > 0 {
-		usage := putSize(value.NewHash(7), "available", available).Put("capacity", capacity(used, total))
-		memory.Put(name, putSize(putSize(usage, "total", total), "used", used))
+		usage := value.NewHash(7)
+		putSize(usage, "available", available)
+		usage.Put("capacity", capacity(used, total))
+		putSize(usage, "total", total)
+		putSize(usage, "used", used)
+		memory.Put(name, usage)
 	}
 }
 
@@ -47,7 +53,8 @@ func resolveProcessors(ctx context.Context, m *machine, facts *value.Hash) {
 		switch strings.TrimSpace(name) {
 		case "processor":
 			count++
-			sockets[m.read("/sys/devices/system/cpu/cpu"+text+"/topology/physical_package_id")] = true
+			socket := m.read("/sys/devices/system/cpu/cpu" + text + "/topology/physical_package_id")
+			sockets[socket] = true
 		case "model name", "cpu":
 			models = append(models, value.String(text))
 		case "cpu MHz", "clock":
@@ -57,16 +64,21 @@ func resolveProcessors(ctx context.Context, m *machine, facts *value.Hash) {
 	if count == 0 {
 		return
 	}
-	threads := max(1, listLength(m.read("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list")))
-	processors := value.NewHash(7).Put("cores", value.Integer(count/len(sockets)/threads)).Put("count", value.Integer(count))
+	siblings := m.read("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list")
+	threads := max(1, listLength(siblings))
+	processors := value.NewHash(7)
+	processors.Put("cores", value.Integer(count/len(sockets)/threads))
+	processors.Put("count", value.Integer(count))
 	putTexts(processors, "isa", m.run(ctx, "uname", "-p"))
-	processors.Put("models", models).Put("physicalcount", value.Integer(len(sockets)))
+	processors.Put("models", models)
+	processors.Put("physicalcount", value.Integer(len(sockets)))
 	if whole := float64(int(megahertz)); whole >= 1000 {
 		putTexts(processors, "speed", fmt.Sprintf("%.2f GHz", whole/1000))
 	} else if whole > 0 {
 		putTexts(processors, "speed", fmt.Sprintf("%.2f MHz", whole))
 	}
-	facts.Put("processors", processors.Put("threads", value.Integer(threads)))
+	processors.Put("threads", value.Integer(threads))
+	facts.Put("processors", processors)
 }
 
 // listLength counts the numbers in one of the kernel's lists, such as 0-3,8.
@@ -81,15 +93,21 @@ func listLength(list string) (length int) {
 }
 
 func putUptime(facts *value.Hash, seconds int64) {
-	days := seconds / 86400
-	text := fmt.Sprintf("%d:%02d hours", seconds/3600, seconds/60%60)
+	minutes := seconds / 60
+	hours := minutes / 60
+	days := hours / 24
+	text := fmt.Sprintf("%d:%02d hours", hours, minutes%60)
 	if days == 1 {
 		text = "1 day"
 	} else if days > 1 {
 		text = fmt.Sprint(days, " days")
 	}
-	facts.Put("system_uptime", value.NewHash(4).Put("days", value.Integer(days)).Put("hours", value.Integer(seconds/3600)).
-		Put("seconds", value.Integer(seconds)).Put("uptime", value.String(text)))
+	uptime := value.NewHash(4).
+		Put("days", value.Integer(days)).
+		Put("hours", value.Integer(hours)).
+		Put("seconds", value.Integer(seconds)).
+		Put("uptime", value.String(text))
+	facts.Put("system_uptime", uptime)
 }
 
 func resolveUptime(_ context.Context, m *machine, facts *value.Hash) {
@@ -98,7 +116,11 @@ func resolveUptime(_ context.Context, m *machine, facts *value.Hash) {
 	}
 	var one, five, fifteen float64
 	if _, err := fmt.Sscan(m.read("/proc/loadavg"), &one, &five, &fifteen); err == nil {
-		facts.Put("load_averages", value.NewHash(3).Put("15m", value.Float(fifteen)).Put("1m", value.Float(one)).Put("5m", value.Float(five)))
+		averages := value.NewHash(3).
+			Put("15m", value.Float(fifteen)).
+			Put("1m", value.Float(one)).
+			Put("5m", value.Float(five))
+		facts.Put("load_averages", averages)
 	}
 	zone, _ := time.Now().Zone()
 	putTexts(facts, "timezone", zone)

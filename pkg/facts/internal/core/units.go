@@ -14,14 +14,17 @@ func humanBytes(bytes int64) string {
 	}
 	size := float64(bytes) / 1024
 	unit := 0
+	// The size is rounded to two decimals first, so that none is shown as 1024.00.
 	for ; math.Round(size*100) >= 1024*100; unit++ {
 		size /= 1024
 	}
 	return fmt.Sprintf("%.2f %ciB", math.Round(size*100)/100, "KMGTPE"[unit])
 }
 
-func putSize(hash *value.Hash, name string, bytes int64) *value.Hash {
-	return hash.Put(name, value.String(humanBytes(bytes))).Put(name+"_bytes", value.Integer(bytes))
+// putSize adds a size twice: as text under the name, and as a number under NAME_bytes.
+func putSize(hash *value.Hash, name string, bytes int64) {
+	hash.Put(name, value.String(humanBytes(bytes)))
+	hash.Put(name+"_bytes", value.Integer(bytes))
 }
 
 func capacity(used, total int64) value.String {

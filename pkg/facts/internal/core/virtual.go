@@ -11,12 +11,28 @@ import (
 
 func resolveDMI(_ context.Context, m *machine, facts *value.Hash) {
 	dmi := value.NewHash(5)
-	putHash(dmi, "bios", texts("release_date", m.dmi("bios_date"), "vendor", m.dmi("bios_vendor"), "version", m.dmi("bios_version")))
-	putHash(dmi, "board", texts("asset_tag", m.dmi("board_asset_tag"), "manufacturer", m.dmi("board_vendor"),
-		"product", m.dmi("board_name"), "serial_number", m.dmi("board_serial")))
-	putHash(dmi, "chassis", texts("asset_tag", m.dmi("chassis_asset_tag"), "type", chassisType(number(m.dmi("chassis_type")))))
+	putHash(dmi, "bios", texts(
+		"release_date", m.dmi("bios_date"),
+		"vendor", m.dmi("bios_vendor"),
+		"version", m.dmi("bios_version"),
+	))
+	putHash(dmi, "board", texts(
+		"asset_tag", m.dmi("board_asset_tag"),
+		"manufacturer", m.dmi("board_vendor"),
+		"product", m.dmi("board_name"),
+		"serial_number", m.dmi("board_serial"),
+	))
+	chassisCode := number(m.dmi("chassis_type"))
+	putHash(dmi, "chassis", texts(
+		"asset_tag", m.dmi("chassis_asset_tag"),
+		"type", chassisType(chassisCode),
+	))
 	putTexts(dmi, "manufacturer", m.dmi("sys_vendor"))
-	putHash(dmi, "product", texts("name", m.dmi("product_name"), "serial_number", m.dmi("product_serial"), "uuid", m.dmi("product_uuid")))
+	putHash(dmi, "product", texts(
+		"name", m.dmi("product_name"),
+		"serial_number", m.dmi("product_serial"),
+		"uuid", m.dmi("product_uuid"),
+	))
 	putHash(facts, "dmi", dmi)
 }
 
@@ -61,13 +77,22 @@ func resolveVirtual(ctx context.Context, m *machine, facts *value.Hash) {
 		}
 		hypervisors.Put("kvm", about)
 	case "xen0", "xenu", "xenhvm":
-		hypervisors.Put("xen", texts("context", cmp.Or(recognise(hypervisor, "hvm", "hvm"), "pv")).Put("privileged", value.Boolean(hypervisor == "xen0")))
+		mode := "pv"
+		if hypervisor == "xenhvm" {
+			mode = "hvm"
+		}
+		about := texts("context", mode)
+		about.Put("privileged", value.Boolean(hypervisor == "xen0"))
+		hypervisors.Put("xen", about)
 	case "vmware", "virtualbox", "hyperv":
 		hypervisors.Put(hypervisor, value.NewHash(0))
 	}
 	putHash(facts, "hypervisors", hypervisors)
 	name := cmp.Or(container, hypervisor, "physical")
-	facts.Put("virtual", value.String(name)).Put("is_virtual", value.Boolean(name != "physical" && name != "xen0" && name != "openvzhn"))
+	// Xen's first domain and an OpenVZ hardware node are hosts, and not guests.
+	isVirtual := name != "physical" && name != "xen0" && name != "openvzhn"
+	facts.Put("virtual", value.String(name))
+	facts.Put("is_virtual", value.Boolean(isVirtual))
 }
 
 // findContainer returns the kind of container that this is, or "", and what else is known of it.
@@ -127,18 +152,42 @@ func dockerID(cgroups string) string {
 func findHypervisor(ctx context.Context, m *machine) string {
 	name := cmp.Or(
 		recognise(m.dmi("bios_vendor"), "Google", "gce", "Amazon EC2", "kvm"),
-		recognise(m.dmi("product_name"), "VMware", "vmware", "VirtualBox", "virtualbox", "Parallels", "parallels", "KVM", "kvm", "OpenStack", "kvm",
-			"Virtual Machine", "hyperv", "RHEV Hypervisor", "rhev", "oVirt Node", "ovirt", "HVM domU", "xenhvm", "Bochs", "bochs", "BHYVE", "bhyve"),
+		recognise(m.dmi("product_name"),
+			"VMware", "vmware",
+			"VirtualBox", "virtualbox",
+			"Parallels", "parallels",
+			"KVM", "kvm",
+			"OpenStack", "kvm",
+			"Virtual Machine", "hyperv",
+			"RHEV Hypervisor", "rhev",
+			"oVirt Node", "ovirt",
+			"HVM domU", "xenhvm",
+			"Bochs", "bochs",
+			"BHYVE", "bhyve",
+		),
 		recognise(m.dmi("sys_vendor"), "QEMU", "kvm"),
 		recognise(m.read("/proc/xen/capabilities"), "control_d", "xen0"),
 		recognise(m.read("/sys/hypervisor/type"), "xen", "xenu"),
 	)
 	if name == "" && m.has("/proc/vz") && !m.has("/proc/lve/list") {
-		return cmp.Or(recognise(m.read("/proc/self/status"), "envID:\t0\n", "openvzhn"), "openvzve")
+		// This is OpenVZ, in which the environment 0 is the hardware node and any other is a container.
+		if strings.Contains(m.read("/proc/self/status"), "envID:\t0\n") {
+			return "openvzhn"
+		}
+		return "openvzve"
 	}
 	if name == "" && strings.Contains(m.read("/proc/cpuinfo"), " hypervisor") {
-		name = recognise(m.run(ctx, "virt-what")+m.run(ctx, "lspci"), "kvm", "kvm", "Virtio", "kvm", "vmware", "vmware", "VMware", "vmware",
-			"hyperv", "hyperv", "Hyper-V", "hyperv", "virtualbox", "virtualbox", "VirtualBox", "virtualbox")
+		output := m.run(ctx, "virt-what") + m.run(ctx, "lspci")
+		name = recognise(output,
+			"kvm", "kvm",
+			"Virtio", "kvm",
+			"vmware", "vmware",
+			"VMware", "vmware",
+			"hyperv", "hyperv",
+			"Hyper-V", "hyperv",
+			"virtualbox", "virtualbox",
+			"VirtualBox", "virtualbox",
+		)
 	}
 	return name
 }

@@ -81,13 +81,19 @@ func (w *windowsMachine) describe(ctx context.Context) *value.Hash {
 	putUptime(facts, w.uptime)
 
 	architecture, hardware := w.instructionSet()
-	facts.Put("os", texts("architecture", architecture, "family", windowsKernel, "hardware", hardware, "name", windowsKernel).
-		Put("release", texts("full", w.productRelease(), "major", w.productRelease())).
-		Put("windows", texts(
-			"display_version", w.version["DisplayVersion"], "edition_id", w.version["EditionID"], "installation_type", w.version["InstallationType"],
-			"product_name", w.version["ProductName"], "release_id", cmp.Or(w.version["DisplayVersion"], w.version["ReleaseId"]), "system32", w.system32)))
-
-	networking := texts("domain", w.domain, "fqdn", strings.TrimSuffix(w.hostname+"."+w.domain, "."), "hostname", w.hostname)
+	system := texts("architecture", architecture, "family", windowsKernel, "hardware", hardware, "name", windowsKernel)
+	system.Put("release", wholeRelease(w.productRelease()))
+	system.Put("windows", texts(
+		"display_version", w.version["DisplayVersion"],
+		"edition_id", w.version["EditionID"],
+		"installation_type", w.version["InstallationType"],
+		"product_name", w.version["ProductName"],
+		"release_id", cmp.Or(w.version["DisplayVersion"], w.version["ReleaseId"]),
+		"system32", w.system32,
+	))
+	facts.Put("os", system)
+	fqdn := strings.TrimSuffix(w.hostname+"."+w.domain, ".")
+	networking := texts("domain", w.domain, "fqdn", fqdn, "hostname", w.hostname)
 	w.network.describe(&w.machine, networking)
 	facts.Put("networking", Sorted(networking))
 
@@ -97,16 +103,35 @@ func (w *windowsMachine) describe(ctx context.Context) *value.Hash {
 	if count := len(w.models); count > 0 {
 		cores := cmp.Or(w.cores, count)
 		sockets := max(w.sockets, 1)
-		facts.Put("processors", value.NewHash(6).Put("cores", value.Integer(cores/sockets)).Put("count", value.Integer(count)).Put("isa", value.String(architecture)).
-			Put("models", value.Strings(w.models...)).Put("physicalcount", value.Integer(sockets)).Put("threads", value.Integer(max(count/cores, 1))))
+		processors := value.NewHash(6).
+			Put("cores", value.Integer(cores/sockets)).
+			Put("count", value.Integer(count)).
+			Put("isa", value.String(architecture)).
+			Put("models", value.Strings(w.models...)).
+			Put("physicalcount", value.Integer(sockets)).
+			Put("threads", value.Integer(max(count/cores, 1)))
+		facts.Put("processors", processors)
 	}
 	dmi := texts("manufacturer", w.firmware["SystemManufacturer"])
 	putHash(dmi, "product", texts("name", w.firmware["SystemProductName"]))
 	putHash(facts, "dmi", dmi)
 
-	putTexts(facts, "timezone", w.timezone, "virtual", w.hypervisor(), "package_provider", "windows", "service_provider", "windows", "puppet_server", "puppet",
-		"puppet_vardir", strings.ReplaceAll(cmp.Or(w.varDir, w.programData+"/Bunraku/var"), `\`, "/"),
-		"puppet_environmentpath", strings.ReplaceAll(w.programData, `\`, "/")+"/PuppetLabs/code/environments")
-	return facts.Put("identity", value.NewHash(2).Put("privileged", value.Boolean(w.privileged)).Put("user", value.String(w.user))).
-		Put("is_virtual", value.Boolean(w.hypervisor() != "physical")).Put("fips_enabled", value.Boolean(w.fips)).Put("is_pe", value.Boolean(false))
+	varDir := cmp.Or(w.varDir, w.programData+"/Bunraku/var")
+	putTexts(facts,
+		"timezone", w.timezone,
+		"virtual", w.hypervisor(),
+		"package_provider", "windows",
+		"service_provider", "windows",
+		"puppet_server", "puppet",
+		"puppet_vardir", strings.ReplaceAll(varDir, `\`, "/"),
+		"puppet_environmentpath", strings.ReplaceAll(w.programData, `\`, "/")+"/PuppetLabs/code/environments",
+	)
+	identity := value.NewHash(2)
+	identity.Put("privileged", value.Boolean(w.privileged))
+	identity.Put("user", value.String(w.user))
+	facts.Put("identity", identity)
+	facts.Put("is_virtual", value.Boolean(w.hypervisor() != "physical"))
+	facts.Put("fips_enabled", value.Boolean(w.fips))
+	facts.Put("is_pe", value.Boolean(false))
+	return facts
 }

@@ -65,6 +65,7 @@ func Read(ctx context.Context, path string) (*value.Hash, error) {
 	return facts, nil
 }
 
+// readFile reads a file by its extension, or runs it. It skips hidden files, backup copies and whatever else holds no facts.
 func readFile(ctx context.Context, path string) (*value.Hash, error) {
 	extension := strings.ToLower(filepath.Ext(path))
 	if strings.HasPrefix(filepath.Base(path), ".") || extension == ".bak" || extension == ".orig" {
@@ -105,7 +106,8 @@ func isProgram(extension string, mode fs.FileMode) bool {
 func runProgram(ctx context.Context, path string) (*value.Hash, error) {
 	path, err := filepath.Abs(path)
 	args := []string{path}
-	if err == nil && runtime.GOOS == "windows" && strings.EqualFold(filepath.Ext(path), ".ps1") {
+	isPowerShell := runtime.GOOS == "windows" && strings.EqualFold(filepath.Ext(path), ".ps1")
+	if err == nil && isPowerShell {
 		args, err = command.PowerShell(ctx, "powershell", path, nil)
 	}
 	if err != nil {
@@ -125,7 +127,10 @@ func runProgram(ctx context.Context, path string) (*value.Hash, error) {
 		return nil, fmt.Errorf("it ended with status %d: %s", result.Status, strings.TrimSpace(result.Output))
 	}
 	first, _, _ := strings.Cut(out.String(), "\n")
-	if name, _, isSetting := strings.Cut(first, "="); !isSetting || strings.Contains(name, ":") {
+	name, _, hasEquals := strings.Cut(first, "=")
+	// A colon before the equals sign shows that the line is YAML or JSON, with that sign in a value.
+	isSetting := hasEquals && !strings.Contains(name, ":")
+	if !isSetting {
 		if facts, err := asFacts(parseYAML(path, out.Bytes())); err == nil {
 			return facts, nil
 		}
