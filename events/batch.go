@@ -99,7 +99,8 @@ func (e Event) Unbatch() ([]Event, error) {
 	unchanged := make([]Event, len(entries))
 	for i, entry := range entries {
 		one := e
-		one.ID = uuid.NewSHA1(uuid.NameSpaceURL, []byte(e.ID+"#"+strconv.Itoa(i))).String()
+		name := e.ID + "#" + strconv.Itoa(i)
+		one.ID = uuid.NewSHA1(uuid.NameSpaceURL, []byte(name)).String()
 		one.Type = TypeResourceUnchanged
 		one.Subject = escapeSubject(entry.Subject)
 		one.Time = entry.Time

@@ -43,9 +43,15 @@ func Connect(credentialsFile string, options ...nats.Option) (*nats.Conn, error)
 	if err != nil {
 		return nil, err
 	}
-	// A server refuses everyone while its certificate authority restarts.
-	own := append(c.Options(), nats.Name(c.Name()), nats.Timeout(subscribeTimeout), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort())
-	return failover.Connect(strings.Join(c.Servers(), ","), append(own, options...)...)
+	own := append(c.Options(),
+		nats.Name(c.Name()),
+		nats.Timeout(subscribeTimeout),
+		nats.MaxReconnects(-1),
+		// A server refuses everyone while its certificate authority restarts, so a refusal must not end the attempts.
+		nats.IgnoreAuthErrorAbort(),
+	)
+	url := strings.Join(c.Servers(), ",")
+	return failover.Connect(url, append(own, options...)...)
 }
 
 // NewClient returns a client on a connection, which remains the caller's to close. If

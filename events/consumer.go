@@ -37,7 +37,7 @@ func (c *Client) Consume(ctx context.Context, consumer Consumer, handle func(con
 	if err != nil {
 		return fmt.Errorf("opening the consumer %q: %w", consumer.Name, err)
 	}
-	return ack.Loop{Consumer: durable, OnError: c.warn, Handle: func(ctx context.Context, msg jetstream.Msg) error {
+	handleMessage := func(ctx context.Context, msg jetstream.Msg) error {
 		e, err := DecodeMessage(msg.Subject(), msg.Data())
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrPermanent, err)
@@ -46,7 +46,9 @@ func (c *Client) Consume(ctx context.Context, consumer Consumer, handle func(con
 			return nil
 		}
 		return handle(ctx, e)
-	}}.Run(ctx)
+	}
+	loop := ack.Loop{Consumer: durable, OnError: c.warn, Handle: handleMessage}
+	return loop.Run(ctx)
 }
 
 // ConsumeReports is like [Client.Consume], for whole reports of any size. The filter's
@@ -96,7 +98,8 @@ func (c *Client) openConsumer(ctx context.Context, consumer Consumer) (jetstream
 		if !errors.Is(err, jetstream.ErrConsumerNotFound) {
 			return nil, err
 		}
-		if created, err := js.CreateConsumer(ctx, StreamRecord, config); !errors.Is(err, jetstream.ErrConsumerExists) || tries == 2 {
+		created, err := js.CreateConsumer(ctx, StreamRecord, config)
+		if !errors.Is(err, jetstream.ErrConsumerExists) || tries == 2 {
 			return created, err
 		}
 	}

@@ -75,7 +75,8 @@ func Decode(body []byte) (Event, error) {
 	// json.Unmarshal would scan the body once more to find where it ends.
 	decode := e.UnmarshalJSON
 	if !json.Valid(body) {
-		decode = func(body []byte) error { return json.Unmarshal(body, &e) } // Its error says what is wrong with the JSON.
+		// The error of json.Unmarshal says what is wrong with the JSON.
+		decode = func(body []byte) error { return json.Unmarshal(body, &e) }
 	}
 	if err := decode(body); err != nil {
 		return Event{}, fmt.Errorf("not a CloudEvent: %w", err)
@@ -149,7 +150,8 @@ func escapeSubject(subject string) string {
 	var escaped strings.Builder
 	for _, r := range rawtext.Show(subject) {
 		if isForbidden(r) {
-			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+			quoted := strconv.QuoteRune(r)
+			escaped.WriteString(strings.Trim(quoted, "'"))
 		} else {
 			escaped.WriteRune(r)
 		}
@@ -199,7 +201,8 @@ func extension(ce cloudevent.Event, name string) string {
 	if !ok {
 		return ""
 	}
-	text, _ := types.Format(value) // the SDK has validated the value
+	// This cannot fail, since the SDK has validated the value.
+	text, _ := types.Format(value)
 	return text
 }
 

@@ -25,12 +25,18 @@ type Filter struct {
 func (f Filter) Match(e Event) bool {
 	resourceType, _, _ := strings.Cut(e.Subject, "[")
 	isOfType := func(name string) bool { return strings.EqualFold(name, resourceType) }
-	return anyOrNone(f.Nodes, e.Node) && anyOrNone(f.Types, e.Type) &&
-		(f.RunID == "" || f.RunID == e.RunID) && (f.JobID == "" || f.JobID == e.JobID) &&
-		(len(f.ResourceTypes) == 0 || slices.ContainsFunc(f.ResourceTypes, isOfType)) &&
-		(len(f.Outcomes) == 0 || slices.Contains(f.Outcomes, outcomeOf(e)))
+	switch {
+	case !anyOrNone(f.Nodes, e.Node), !anyOrNone(f.Types, e.Type):
+		return false
+	case f.RunID != "" && f.RunID != e.RunID, f.JobID != "" && f.JobID != e.JobID:
+		return false
+	case len(f.ResourceTypes) > 0 && !slices.ContainsFunc(f.ResourceTypes, isOfType):
+		return false
+	}
+	return len(f.Outcomes) == 0 || slices.Contains(f.Outcomes, outcomeOf(e))
 }
 
+// anyOrNone reports whether a value is among those that are wanted. An empty list wants every value.
 func anyOrNone[T comparable](wanted []T, got T) bool {
 	return len(wanted) == 0 || slices.Contains(wanted, got)
 }
@@ -54,7 +60,10 @@ func (f Filter) check() error {
 		}
 	}
 	for _, t := range f.Types {
-		if name := t.Name(); CheckNode(string(t)) != nil || !strings.HasPrefix(string(t), "bunraku.") || strings.Count(name, ".") != 1 {
+		// A type goes into a subject, as a node's name does, so the same characters are allowed in it.
+		isSafe := CheckNode(string(t)) == nil
+		hasNounAndVerb := strings.HasPrefix(string(t), "bunraku.") && strings.Count(t.Name(), ".") == 1
+		if !isSafe || !hasNounAndVerb {
 			return fmt.Errorf("%.100q is not an event type, such as %s", t, TypeRunFinished)
 		}
 	}
@@ -100,9 +109,11 @@ func (f Filter) progressSubjects() (subjects []string) {
 // mayMatchProgress reports whether an agent may send any of the filter's types. A type that is unknown here may come from a
 // newer agent.
 func (f Filter) mayMatchProgress() bool {
-	return len(f.Types) == 0 || slices.ContainsFunc(f.Types, func(t Type) bool { return t.FromAgent() || t.kind().decode == nil })
+	mayComeFromAgent := func(t Type) bool { return t.FromAgent() || !t.known() }
+	return len(f.Types) == 0 || slices.ContainsFunc(f.Types, mayComeFromAgent)
 }
 
+// nodeTokens returns what stands for the nodes in subjects: their names, or a wildcard if there are none or too many.
 func (f Filter) nodeTokens(most int) []string {
 	if len(f.Nodes) == 0 || len(f.Nodes) > most {
 		return []string{">"}
@@ -110,4 +121,7 @@ func (f Filter) nodeTokens(most int) []string {
 	return distinct(f.Nodes)
 }
 
-func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
+func distinct(texts []string) []string {
+	sorted := slices.Sorted(slices.Values(texts))
+	return slices.Compact(sorted)
+}

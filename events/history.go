@@ -46,7 +46,8 @@ func (c *Client) scan(ctx context.Context, name string, config jetstream.Consume
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", name, err)
 	}
-	return scan.Stream(ctx, stream, config, stream.CachedInfo().State.LastSeq, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
+	end := stream.CachedInfo().State.LastSeq
+	return scan.Stream(ctx, stream, config, end, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
 		e, err := DecodeMessage(msg.Subject(), msg.Data())
 		if err != nil {
 			c.warn(fmt.Errorf("dropped a message on %s: %w", msg.Subject(), err))

@@ -23,7 +23,8 @@ const (
 	replyTimeout = 10 * time.Second
 	// retryTimeout is how long it keeps trying, which is enough for a server's failover.
 	retryTimeout = 45 * time.Second
-	// slowTimeout takes its place while the request is taken and not answered. A busy dispatcher may work so long on a large job.
+	// slowTimeout replaces retryTimeout while a dispatcher has the request but has not answered. A busy one may need that long for
+	// a large job.
 	slowTimeout = 2 * time.Minute
 	retryDelay  = 500 * time.Millisecond
 	// anonymous is the name of a client on a bus with no certificates.
@@ -52,6 +53,7 @@ func (c *Client) CancelJob(ctx context.Context, jobID string) (Job, error) {
 	return ask[Job](ctx, c, CancelJobSubject(cmp.Or(c.operator, anonymous)), TypeJobCancel, JobRef{jobID})
 }
 
+// ask sends a request to the dispatcher, and repeats it with the same ID until it is answered or refused.
 func ask[Reply any](ctx context.Context, c *Client, subject string, t Type, request any) (answer Reply, err error) {
 	e, err := New(t, c.Source, request)
 	if err != nil {
@@ -77,13 +79,15 @@ func ask[Reply any](ctx context.Context, c *Client, subject string, t Type, requ
 		}
 		err = fmt.Errorf("asking the dispatcher: %w", err)
 		isSlow := errors.Is(err, context.DeadlineExceeded)
-		if c.conn.IsClosed() || !isSlow && time.Since(began) > retryTimeout {
+		isTooLate := !isSlow && time.Since(began) > retryTimeout
+		if c.conn.IsClosed() || isTooLate {
 			return backoff.Permanent(err)
 		}
 		return err
 	}
 	warn := func(err error, _ time.Duration) { c.warn(err) }
-	err = retry.Do(ctx, backoff.NewConstantBackOff(retryDelay), attempt, backoff.WithMaxElapsedTime(slowTimeout), backoff.WithNotify(warn))
+	pause := backoff.NewConstantBackOff(retryDelay)
+	err = retry.Do(ctx, pause, attempt, backoff.WithMaxElapsedTime(slowTimeout), backoff.WithNotify(warn))
 	if err != nil {
 		if ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
 			err = fmt.Errorf("%w: %w", err, ctx.Err())
@@ -134,7 +138,8 @@ func (c *Client) request(ctx context.Context, request *nats.Msg, replies *nats.S
 	if err := c.conn.FlushWithContext(ctx); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	if last := c.conn.LastError(); errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), `"`+request.Subject+`"`) {
+	last := c.conn.LastError()
+	if errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), `"`+request.Subject+`"`) {
 		return nil, fmt.Errorf("%w: the role of these credentials does not allow it", ErrRefused)
 	}
 	reply, err := replies.NextMsgWithContext(ctx)

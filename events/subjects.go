@@ -96,12 +96,13 @@ func DecodeMessage(subject string, body []byte) (Event, error) {
 	if err != nil {
 		return Event{}, err
 	}
-	if node, ok := strings.CutPrefix(subject, progressPrefix); ok && (e.Type.FromAgent() || !e.Type.known()) {
+	node, isProgress := strings.CutPrefix(subject, progressPrefix)
+	if isProgress && (e.Type.FromAgent() || !e.Type.known()) {
 		e.Node = node
 		e.Source = NodeSource(node)
 		return e, CheckNode(node)
 	}
-	// The node is what follows a fixed number of tokens, never a suffix.
+	// A subject of the record is bunraku.event.NOUN.VERB.NODE. The node is all that follows the fourth dot, since its name may have dots.
 	tokens := strings.SplitN(subject, ".", 5)
 	if len(tokens) < 5 || subject != RecordSubject(e.Type, tokens[4]) {
 		return Event{}, fmt.Errorf("an event of type %.100q does not belong on this subject", e.Type)

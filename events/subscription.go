@@ -147,7 +147,10 @@ func (s *Subscription) Next(ctx context.Context) (Event, error) {
 		if err != nil {
 			return Event{}, err
 		}
-		if (!live || s.advance(e)) && s.filter.Match(e) && s.isFirstCopy(e) {
+		if live && !s.advance(e) {
+			continue
+		}
+		if s.filter.Match(e) && s.isFirstCopy(e) {
 			return e, nil
 		}
 	}
@@ -197,11 +200,13 @@ func (s *Subscription) advance(e Event) bool {
 		at = runPosition{runID: e.RunID, sequence: 0}
 	}
 	if e.Sequence <= at.sequence {
-		return false // it was in the backlog too
+		// The event was in the backlog too.
+		return false
 	}
+	ofRuns := Filter{Nodes: s.filter.Nodes, RunID: s.filter.RunID, JobID: s.filter.JobID}
 	// Missing the start of a node's first run is no gap: the subscription merely began during that run.
-	wanted := Filter{Nodes: s.filter.Nodes, RunID: s.filter.RunID, JobID: s.filter.JobID}.Match(e)
-	if e.Sequence > at.sequence+1 && (known || s.caughtUp) && wanted && s.OnGap != nil {
+	isGap := e.Sequence > at.sequence+1 && (known || s.caughtUp)
+	if isGap && ofRuns.Match(e) && s.OnGap != nil {
 		s.OnGap(Gap{Node: e.Node, RunID: e.RunID, First: at.sequence + 1, Last: e.Sequence - 1})
 	}
 	s.reached[e.Node] = runPosition{runID: e.RunID, sequence: e.Sequence}

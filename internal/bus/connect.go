@@ -38,12 +38,13 @@ func Reword(err error) error {
 // The name is the service's or the node's. With [nats.RetryOnFailedConnect] it may
 // return before the bus is reached, and closes if the server then proves too old.
 func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nats.Conn, error) {
-	conn, err := failover.Connect(url, append([]nats.Option{
+	defaults := []nats.Option{
 		nats.Name(name),
 		// A name with dots would make one node's inbox part of another's.
 		nats.CustomInboxPrefix("_INBOX." + rpc.Token(name)),
 		nats.Timeout(30 * time.Second),
-		nats.PingInterval(20 * time.Second), // so that even a single server that has gone silent is left within a minute
+		// The pings are this frequent so that a lone server that has gone silent is given up within a minute.
+		nats.PingInterval(20 * time.Second),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
 		nats.CustomReconnectDelay(retry.Delay),
@@ -57,7 +58,8 @@ func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nat
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn().Err(err).Msg("lost the bus") }),
 		nats.ReconnectHandler(func(*nats.Conn) { log.Info().Msg("reached the bus again") }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Err(err).Msg("bus error") }),
-	}, options...)...)
+	}
+	conn, err := failover.Connect(url, append(defaults, options...)...)
 	if _, malformed := errors.AsType[*neturl.Error](err); malformed {
 		// The error would quote the address, and with it the token.
 		err = errors.New("its address is not of the form nats://TOKEN@HOST:PORT")
@@ -98,7 +100,8 @@ func ConnectContext(ctx context.Context, url, name string, log zerolog.Logger, o
 func checkConnectedServer(conn *nats.Conn) error {
 	version := conn.ConnectedServerVersion()
 	if version == "" && conn.Opts.RetryOnFailedConnect {
-		return nil // not connected yet
+		// The connection has not been made yet. It is checked again when it is.
+		return nil
 	}
 	return checkServerVersion(version)
 }
@@ -114,7 +117,8 @@ func versionNumbers(version string) []int {
 	release, _, _ := strings.Cut(version, "-")
 	var numbers []int
 	for part := range strings.SplitSeq(release, ".") {
-		n, _ := strconv.Atoi(part) // what is not a number counts as 0, and so as old
+		// A part that is not a number counts as 0, so such a version counts as old.
+		n, _ := strconv.Atoi(part)
 		numbers = append(numbers, n)
 	}
 	return numbers

@@ -21,7 +21,9 @@ type meters struct {
 
 func newMeters(service string) meters {
 	registry := prometheus.NewRegistry()
-	f := promauto.With(prometheus.WrapRegistererWithPrefix("bunraku_", prometheus.WrapRegistererWith(prometheus.Labels{"service": service}, registry)))
+	labelled := prometheus.WrapRegistererWith(prometheus.Labels{"service": service}, registry)
+	prefixed := prometheus.WrapRegistererWithPrefix("bunraku_", labelled)
+	f := promauto.With(prefixed)
 	return meters{
 		registry: registry,
 		factory:  f,

@@ -40,16 +40,20 @@ func (s *PartitionDetector) Note(reached bool, now time.Time) {
 	case reached:
 		s.moveAt = time.Time{}
 		s.moves = 0
-	case s.Conn.ConnectedClusterName() == "": // it is on no server, or on the only one
+	case s.Conn.ConnectedClusterName() == "":
+		// The connection is on no server, or on the only one, so there is nowhere to move.
 		s.moveAt = time.Time{}
 	case s.moveAt.IsZero():
-		wait := min(retry.Failover<<min(s.moves, 8), maxMoveInterval)
+		// The shift is bounded so that it cannot overflow. The random part keeps a fleet from moving all at once.
+		doublings := min(s.moves, 8)
+		wait := min(retry.Failover<<doublings, maxMoveInterval)
 		s.moveAt = now.Add(wait + rand.N(wait/4))
 	case now.After(s.moveAt):
 		s.Log.Warn().Str("server", s.Conn.ConnectedServerName()).Msg("this server seems cut off from its cluster; trying another")
 		s.moveAt = time.Time{}
 		s.moves++
-		_ = s.Conn.ForceReconnect() // fails only if the connection is closed
+		// This fails only if the connection is closed.
+		_ = s.Conn.ForceReconnect()
 	}
 }
 
@@ -62,7 +66,8 @@ func (s *PartitionDetector) Watch(ctx context.Context, reach func(context.Contex
 		case <-time.After(partitionCheckInterval):
 		}
 		attempt, cancel := context.WithTimeout(ctx, retry.RequestTimeout)
-		s.Note(s.Conn.ConnectedClusterName() != "" && reach(attempt), time.Now())
+		reached := s.Conn.ConnectedClusterName() != "" && reach(attempt)
+		s.Note(reached, time.Now())
 		cancel()
 	}
 }
@@ -70,12 +75,14 @@ func (s *PartitionDetector) Watch(ctx context.Context, reach func(context.Contex
 // NoteCall is [PartitionDetector.Note] for a connection that has only the outcome of its calls to go by.
 func (s *PartitionDetector) NoteCall(err error, now time.Time) {
 	lost := errors.Is(err, rpc.ErrLost)
+	isTimeToMove := !s.moveAt.IsZero() && now.After(s.moveAt)
 	// A server that is cut off soon reports "no responders". If the server still answers and passes calls on, a lost
 	// call means that a service is overloaded. A whole fleet that reconnected would only add to that load.
-	if lost && !s.moveAt.IsZero() && now.After(s.moveAt) && s.Conn.FlushTimeout(2*rpc.ProbeInterval) == nil {
+	if lost && isTimeToMove && s.Conn.FlushTimeout(2*rpc.ProbeInterval) == nil {
 		return
 	}
-	s.Note(!lost && !errors.Is(err, nats.ErrNoResponders) && !errors.Is(err, nats.ErrDisconnected), now)
+	isUnreachable := lost || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrDisconnected)
+	s.Note(!isUnreachable, now)
 }
 
 // reachesStores reports whether the cluster answers. It asks for a key that does not exist. Only a stream's leader

@@ -51,7 +51,8 @@ func (s *Service) FollowRecord(ctx context.Context, after uint64, types []events
 		hasWarned = true
 	}
 	read := func() error { return s.readRecord(ctx, after, subjects, take) }
-	_ = retry.Do(ctx, delays, read, backoff.WithNotify(warnOnce)) // It ends only with ctx.
+	// This returns only when ctx ends.
+	_ = retry.Do(ctx, delays, read, backoff.WithNotify(warnOnce))
 }
 
 // readRecord reads the record through one consumer, until ctx ends or something fails.
@@ -71,7 +72,8 @@ func (s *Service) readRecord(ctx context.Context, after uint64, subjects []strin
 		return err
 	}
 	defer messages.Stop()
-	for batch := []Recorded{}; ; {
+	batch := []Recorded{}
+	for {
 		msg, err := messages.Next(jetstream.NextContext(ctx))
 		if err != nil {
 			return err
@@ -85,7 +87,8 @@ func (s *Service) readRecord(ctx context.Context, after uint64, subjects []strin
 		} else {
 			batch = append(batch, Recorded{Event: e, Place: meta.Sequence.Stream, Stored: meta.Timestamp})
 		}
-		if len(batch) == recordBatch || len(batch) > 0 && meta.NumPending == 0 {
+		isAtEnd := len(batch) > 0 && meta.NumPending == 0
+		if len(batch) == recordBatch || isAtEnd {
 			if err := handle(batch); err != nil {
 				return err
 			}
@@ -148,10 +151,18 @@ func (s *Service) RecordOnce(ctx context.Context, record jetstream.Stream, e eve
 			s.meters.recorded.WithLabelValues(e.Type.Name()).Inc()
 			return nil
 		}
-		api, ok := errors.AsType[*jetstream.APIError](err)
-		isConflict := ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
-		if !isConflict {
+		if !isWrongLastSequence(err) {
 			return fmt.Errorf("recording %s: %w", e.Type.Name(), err)
 		}
 	}
+}
+
+// isWrongLastSequence reports whether a write was refused because another writer had added to its subject.
+func isWrongLastSequence(err error) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	if !ok {
+		return false
+	}
+	return api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
+		api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant
 }

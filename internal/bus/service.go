@@ -98,7 +98,7 @@ func (s *Service) Record(ctx context.Context, e events.Event) error {
 	if err != nil {
 		return err
 	}
-	// Message IDs are stream-wide: the source keeps a node from using up another's.
+	// JetStream compares message IDs across the whole stream. With the source in the ID, no node can use up another node's IDs.
 	id := jetstream.WithMsgID(rpc.Token(e.Source + " " + e.ID))
 	err = retry.JetStream(ctx, func(ctx context.Context) error {
 		_, err := s.JetStream.PublishMsg(ctx, msg, id)

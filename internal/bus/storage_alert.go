@@ -25,7 +25,8 @@ type StorageAlert struct {
 
 // OpenStorageAlert returns the alert of a rule such as [events.RuleDiskLow].
 func (s *Service) OpenStorageAlert(ctx context.Context, rule, recoveredMessage string) (*StorageAlert, error) {
-	stored, err := store.OpenTable[string](ctx, s.JetStream, store.NewBucket("BUNRAKU_STORAGE_ALERTS", "any service: the trouble with storage that was last recorded", 0))
+	bucket := store.NewBucket("BUNRAKU_STORAGE_ALERTS", "any service: the trouble with storage that was last recorded", 0)
+	stored, err := store.OpenTable[string](ctx, s.JetStream, bucket)
 	return &StorageAlert{service: s, rule: rule, recoveredMessage: recoveredMessage, stored: stored.Disposable()}, err
 }
 

@@ -22,7 +22,8 @@ func (s *Service) TryWrite(ctx context.Context) error {
 		return nil
 	}
 	began := time.Now()
-	_, err := s.direct.Publish(ctx, "$KV."+store.Staging.Name()+".trial."+s.name, make([]byte, trialSize))
+	subject := "$KV." + store.Staging.Name() + ".trial." + s.name
+	_, err := s.direct.Publish(ctx, subject, make([]byte, trialSize))
 	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("a trial write got no answer: the bus's disk may be full, or its cluster without a majority")
 	}

@@ -66,7 +66,13 @@ func Start(cfg Config) (*Server, error) {
 	}
 	s, err := start(cfg.Log, func() (*server.Options, error) {
 		const authTimeoutSeconds = 15
-		options := &server.Options{Host: loopback, Port: cfg.Port, Authorization: cfg.Token, AuthTimeout: authTimeoutSeconds, MaxPayload: maxPayload}
+		options := &server.Options{
+			Host:          loopback,
+			Port:          cfg.Port,
+			Authorization: cfg.Token,
+			AuthTimeout:   authTimeoutSeconds,
+			MaxPayload:    maxPayload,
+		}
 		setStore(options, cfg.StoreDir, cfg.Scratch)
 		return options, nil
 	})
@@ -94,7 +100,8 @@ func setStore(options *server.Options, storeDir string, scratch bool) {
 	options.ServerName = "bunraku"
 	options.JetStream = true
 	options.StoreDir = storeDir
-	options.SyncAlways = !scratch // otherwise a write is acknowledged minutes before it is on disk
+	// Without SyncAlways, a write may be acknowledged minutes before it is on disk.
+	options.SyncAlways = !scratch
 }
 
 func start(log zerolog.Logger, newOptions func() (*server.Options, error)) (*Server, error) {
@@ -134,7 +141,11 @@ func (s *Server) open() error {
 		return err
 	}
 	log := newLogger(s.log)
-	ns.SetLogger(log, false, false)
+	const (
+		withDebug = false
+		withTrace = false
+	)
+	ns.SetLogger(log, withDebug, withTrace)
 	ns.Start()
 	select {
 	case err = <-log.fatal:

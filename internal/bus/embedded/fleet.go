@@ -43,6 +43,7 @@ func StartFleet(cfg FleetConfig) (*Server, error) {
 }
 
 func (cfg FleetConfig) options() (*server.Options, error) {
+	const tlsTimeoutSeconds = 10
 	options := &server.Options{
 		TLSConfig: &tls.Config{
 			Certificates: []tls.Certificate{cfg.Certificate},
@@ -51,7 +52,7 @@ func (cfg FleetConfig) options() (*server.Options, error) {
 			MinVersion:   tls.VersionTLS13,
 		},
 		TLSHandshakeFirst: true,
-		TLSTimeout:        10, // seconds
+		TLSTimeout:        tlsTimeoutSeconds,
 	}
 	keys := fmt.Sprintf("CALLOUT_ISSUER: %q\nCALLOUT_USER: %q\n", cfg.CalloutIssuer, cfg.CalloutUser)
 	if err := options.ProcessConfigString(strings.Replace(accounts, `include "keys.conf"`, keys, 1)); err != nil {

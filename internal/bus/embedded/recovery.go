@@ -103,7 +103,8 @@ func (s *Server) restartWhenWritable(ctx context.Context, delay time.Duration) b
 			s.log.Error().Err(err).Msg("the bus cannot restart yet")
 		}
 	}
-	return retry.Do(ctx, backoff.NewConstantBackOff(checkInterval), restart, backoff.WithNotify(logIfNew)) == nil
+	err := retry.Do(ctx, backoff.NewConstantBackOff(checkInterval), restart, backoff.WithNotify(logIfNew))
+	return err == nil
 }
 
 // tryDisk also writes a file, since free space says nothing of a quota or a disk that has become read-only.
@@ -116,5 +117,7 @@ func (s *Server) tryDisk() error {
 		return err
 	}
 	_, err = file.Write(make([]byte, trialSize))
-	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
+	syncErr := file.Sync()
+	closeErr := file.Close()
+	return errors.Join(err, syncErr, closeErr, os.Remove(file.Name()))
 }

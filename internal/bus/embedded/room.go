@@ -42,7 +42,8 @@ func CheckRoom(dir string) error {
 		// Some file systems do not tell their size.
 		return nil
 	case space.Total < leastDisk:
-		return fmt.Errorf("the disk of %s holds %s, and the bus needs one of %s or more", dir, diskspace.Format(space.Total), diskspace.Format(leastDisk))
+		size := diskspace.Format(space.Total)
+		return fmt.Errorf("the disk of %s holds %s, and the bus needs one of %s or more", dir, size, diskspace.Format(leastDisk))
 	case space.Free < leastFree:
 		return fmt.Errorf("%w: it needs %s free on the disk of %s", ErrNoRoom, diskspace.Format(leastFree), dir)
 	}

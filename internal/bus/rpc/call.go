@@ -94,7 +94,8 @@ func (r route) dropTransfer() Method[chunkRequest, Empty] {
 
 // drop frees a transfer. It does not wait for a reply, since a transfer that is not freed expires anyway.
 func (c Caller) drop(r route, transfer uuid.UUID) {
-	if msg, err := pack(r.dropTransfer().eventType(), c.source, chunkRequest{Transfer: transfer}, nil); err == nil {
+	msg, err := pack(r.dropTransfer().eventType(), c.source, chunkRequest{Transfer: transfer}, nil)
+	if err == nil {
 		msg.Subject = r.subject(verbDrop, c.name)
 		_ = c.conn.PublishMsg(msg)
 	}
@@ -144,7 +145,8 @@ func (e *CallError) Unwrap() error { return e.Err }
 // time-out applies only to the handler, and starts when the handler does. [OperatorCaller] may make more attempts.
 func (m Method[Request, Reply]) Call(ctx context.Context, c Caller, request Request) (Reply, error) {
 	var reply Reply
-	if err := c.throughFailover(ctx, func() error { return m.call(ctx, c, request, &reply) }); err != nil {
+	attempt := func() error { return m.call(ctx, c, request, &reply) }
+	if err := c.throughFailover(ctx, attempt); err != nil {
 		return reply, &CallError{Noun: m.noun, Verb: m.verb, Err: err}
 	}
 	return reply, nil
@@ -176,9 +178,10 @@ func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Requ
 	var received uuid.UUID
 	body, err := unpack(answer, typeReplied, func(staged Staged) (io.Reader, error) {
 		received = staged.Transfer
-		return blob.Join(staged.Ref, func(index int) ([]byte, error) {
+		fetchChunk := func(index int) ([]byte, error) {
 			return m.getChunk().Call(ctx, c, chunkRequest{Transfer: staged.Transfer, Index: index})
-		}), nil
+		}
+		return blob.Join(staged.Ref, fetchChunk), nil
 	})
 	if received != uuid.Nil {
 		c.drop(m.route, received)
@@ -197,11 +200,13 @@ func (m Method[Request, Reply]) Upload(ctx context.Context, c Caller, content io
 func (c Caller) sendChunks(ctx context.Context, to Endpoint, content io.Reader) (Staged, error) {
 	transfer := uuid.New()
 	ref, err := blob.Split(content, func(index int, chunk []byte) error {
-		_, err := c.exchange(ctx, to.route, &nats.Msg{Subject: to.subject(to.verb, c.name), Data: chunk, Header: nats.Header{
+		header := nats.Header{
 			headerContentType: {contentTypeChunk},
 			headerTransfer:    {transfer.String()},
 			headerChunk:       {strconv.Itoa(index)},
-		}})
+		}
+		msg := &nats.Msg{Subject: to.subject(to.verb, c.name), Data: chunk, Header: header}
+		_, err := c.exchange(ctx, to.route, msg)
 		return err
 	})
 	if err != nil {
@@ -240,7 +245,8 @@ func pack(t events.Type, source string, payload any, stage func(io.Reader) (Stag
 	if err != nil {
 		return nil, err
 	}
-	msg.Data = slices.Concat(bytes.TrimSuffix(msg.Data, []byte("}")), []byte(`,"data":`), data, []byte("}"))
+	unclosed := bytes.TrimSuffix(msg.Data, []byte("}"))
+	msg.Data = slices.Concat(unclosed, []byte(`,"data":`), data, []byte("}"))
 	return msg, nil
 }
 
@@ -260,7 +266,9 @@ func unpack(e events.Event, want events.Type, open func(Staged) (io.Reader, erro
 	if err != nil {
 		return nil, err
 	}
-	whole := bytes.NewBuffer(make([]byte, 0, min(max(staged.Size, 0), MaxTransfer)+bytes.MinRead))
+	// The size comes from the sender, so it is bounded. The extra room spares ReadFrom from growing the buffer at the end.
+	size := min(max(staged.Size, 0), MaxTransfer)
+	whole := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
 	_, err = whole.ReadFrom(content)
 	return whole.Bytes(), err
 }

@@ -25,7 +25,7 @@ func (e Endpoint) Subjects(caller string) []string {
 // Includes reports whether an operator who may call e may therefore call other.
 func (e Endpoint) Includes(other Endpoint) bool {
 	isTransfer := other.verb == verbGet || other.verb == verbDrop
-	return e == other || e.route == other.route && isTransfer
+	return e == other || (e.route == other.route && isTransfer)
 }
 
 // NodeSubjects returns the pattern of every call that a node may make.

@@ -81,7 +81,10 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 	request.Header.Set(headerCall, id)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go func() { cancel(c.keepProbing(ctx, r, request.Subject, id, lost)) }()
+	go func() {
+		reason := c.keepProbing(ctx, r, request.Subject, id, lost)
+		cancel(reason)
+	}()
 	reply, err := c.conn.RequestMsgWithContext(ctx, request)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -89,7 +92,8 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 			return nil, err
 		}
 		// The call is withdrawn. Otherwise each retry would lengthen the queue that kept this attempt waiting.
-		_ = c.conn.PublishMsg(&nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}, headerWithdrawn: {"true"}}})
+		header := nats.Header{headerCall: {id}, headerWithdrawn: {"true"}}
+		_ = c.conn.PublishMsg(&nats.Msg{Subject: r.subject(verbProbe, c.name), Header: header})
 	}
 	return reply, err
 }
@@ -97,7 +101,9 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 // keepProbing probes at intervals while a call waits. It returns the reason to stop waiting.
 func (c Caller) keepProbing(ctx context.Context, r route, subject, id string, lost <-chan nats.Status) error {
 	interval := ProbeInterval
-	for missed, wait := 0, interval; missed < maxMissedProbes; {
+	wait := interval
+	missed := 0
+	for missed < maxMissedProbes {
 		select {
 		case <-lost:
 			return nats.ErrDisconnected
@@ -133,14 +139,16 @@ func (c Caller) denied(subject string) bool {
 func (c Caller) probe(ctx context.Context, r route, id string, timeout time.Duration) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer time.AfterFunc(timeout, func() {
+	timer := time.AfterFunc(timeout, func() {
 		began := time.Now()
 		if c.conn.FlushTimeout(maxLag) == nil {
 			time.AfterFunc(2*time.Since(began), cancel)
 		} else {
 			cancel()
 		}
-	}).Stop()
-	_, err := c.conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}}})
+	})
+	defer timer.Stop()
+	msg := &nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}}}
+	_, err := c.conn.RequestMsgWithContext(ctx, msg)
 	return err == nil
 }

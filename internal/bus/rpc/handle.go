@@ -29,7 +29,11 @@ type callHandler func(ctx context.Context, caller string, msg *nats.Msg) (*nats.
 
 // Handle has a service answer the method's calls, up to workers of them at once.
 // The handler is given the caller's name, as the subject states it.
-func (m Method[Request, Reply]) Handle(s *Server, workers int, handle func(ctx context.Context, caller string, request Request) (Reply, error)) {
+func (m Method[Request, Reply]) Handle(
+	s *Server,
+	workers int,
+	handle func(ctx context.Context, caller string, request Request) (Reply, error),
+) {
 	s.serveRoute(m.route)
 	s.serve(m.Endpoint(), workers, m.timeout, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
 		// An uploader chooses a chunk's bytes. By forging a reply subject, it could have a service send that chunk to
@@ -41,7 +45,8 @@ func (m Method[Request, Reply]) Handle(s *Server, workers int, handle func(ctx c
 		if err != nil {
 			return nil, Refuse("%v", err)
 		}
-		body, err := unpack(e, m.eventType(), func(staged Staged) (io.Reader, error) { return s.openBody(ctx, caller, staged) })
+		open := func(staged Staged) (io.Reader, error) { return s.openBody(ctx, caller, staged) }
+		body, err := unpack(e, m.eventType(), open)
 		if err != nil {
 			return nil, err
 		}
@@ -59,7 +64,8 @@ func (m Method[Request, Reply]) Handle(s *Server, workers int, handle func(ctx c
 		if chunk, ok := any(reply).(Chunk); ok {
 			return &nats.Msg{Header: nats.Header{headerContentType: {contentTypeChunk}}, Data: chunk}, nil
 		}
-		return pack(typeReplied, s.Source(), reply, func(body io.Reader) (Staged, error) { return s.stage(ctx, caller, body) })
+		stage := func(body io.Reader) (Staged, error) { return s.stage(ctx, caller, body) }
+		return pack(typeReplied, s.Source(), reply, stage)
 	})
 }
 
@@ -84,7 +90,8 @@ func (s *Server) serveRoute(r route) {
 // serve answers one kind of call. The time-out starts when a worker takes the call from the queue.
 func (s *Server) serve(e Endpoint, workers int, timeout time.Duration, handle callHandler) {
 	prefix := e.subject(e.verb, "")
-	limited := !s.isServicesOnly(e) // a service calls for many nodes at once
+	// Services are spared the limits, since each calls on behalf of many nodes at once.
+	limited := !s.isServicesOnly(e)
 	p := &pool{server: s, workers: workers}
 	call := e.noun + "." + e.verb
 	active := s.meters.active.WithLabelValues(call)
@@ -123,7 +130,8 @@ func (s *Server) serve(e Endpoint, workers int, timeout time.Duration, handle ca
 			}
 			defer release()
 			// Once a handler has overrun its time-out, probes for its call go unanswered, so that the caller gives up.
-			defer time.AfterFunc(timeout+stopGrace, release).Stop()
+			overrun := time.AfterFunc(timeout+stopGrace, release)
+			defer overrun.Stop()
 			s.answer(msg, func(ctx context.Context, msg *nats.Msg) *nats.Msg {
 				ctx, cancel := context.WithTimeout(ctx, timeout)
 				defer cancel()
@@ -162,8 +170,10 @@ func (s *Server) failed(cause error) *nats.Msg {
 	return msg
 }
 
+// done returns the reply of a call that has succeeded and has no result.
 func (s *Server) done() *nats.Msg {
-	msg, _ := pack(typeReplied, s.Source(), Empty{}, nil) // as in failed
+	// An empty struct always encodes, and is never staged.
+	msg, _ := pack(typeReplied, s.Source(), Empty{}, nil)
 	return msg
 }
 
@@ -189,12 +199,13 @@ func (c *activeCalls) admit(kind string, id callID, limited bool) (release func(
 	}
 	c.byID[id]++
 	c.byKind[ofKind]++
-	return sync.OnceFunc(func() {
+	release = sync.OnceFunc(func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		countDown(c.byID, id)
 		countDown(c.byKind, ofKind)
-	}), true
+	})
+	return release, true
 }
 
 func (c *activeCalls) holds(id callID) bool {

@@ -32,11 +32,14 @@ func (s *Server) reserveItems(ctx context.Context, body []byte) error {
 // countItems counts the items of all the lists in some JSON, and an empty list as one. Its result for invalid JSON
 // does not matter, since that is never decoded.
 func countItems(body []byte) (items int64) {
-	const maxDepth = 10_000 // as in encoding/json
+	// This is the limit of encoding/json, which refuses anything deeper.
+	const maxDepth = 10_000
+	// open holds the brackets that have not been closed yet.
 	var open []byte
 	for i := 0; i < len(body) && len(open) <= maxDepth; i++ {
 		switch c := body[i]; c {
 		case '"':
+			// Skip the string, with any escaped quotes in it.
 			for i++; i < len(body) && body[i] != '"'; i++ {
 				if body[i] == '\\' {
 					i++

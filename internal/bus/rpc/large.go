@@ -24,7 +24,8 @@ func (m Method[Request, Reply]) UploadLarge(ctx context.Context, c Caller, conte
 
 // HandleLargeUploads has a service take the chunks that [Method.UploadLarge] sends.
 func (m Method[Request, Reply]) HandleLargeUploads(s *Server, write func(transfer uuid.UUID, offset int64, chunk []byte) error) {
-	s.serve(Endpoint{route: m.route, verb: verbWrite}, DefaultWorkers, QuickTimeout, func(_ context.Context, _ string, msg *nats.Msg) (*nats.Msg, error) {
+	endpoint := Endpoint{route: m.route, verb: verbWrite}
+	s.serve(endpoint, DefaultWorkers, QuickTimeout, func(_ context.Context, _ string, msg *nats.Msg) (*nats.Msg, error) {
 		transfer, index, err := chunkOf(msg, MaxContent)
 		if err != nil {
 			return nil, err

@@ -34,6 +34,7 @@ func (l *Limiter) Allow(caller string, amount int) bool {
 	if allowance == nil {
 		if len(l.callers) >= l.sweepAt {
 			maps.DeleteFunc(l.callers, func(_ string, a *rate.Limiter) bool { return a.TokensAt(now) >= float64(l.burst) })
+			// The next sweep comes when the map has doubled, which keeps the work for each call small.
 			l.sweepAt = 2*len(l.callers) + 64
 		}
 		allowance = rate.NewLimiter(l.perSecond, l.burst)

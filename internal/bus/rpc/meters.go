@@ -16,13 +16,19 @@ type meters struct {
 
 func newMeters(f promauto.Factory) meters {
 	return meters{
-		calls: f.NewCounterVec(prometheus.CounterOpts{Name: "calls_total", Help: "Calls answered, by result: ok, refused, failed or busy."}, []string{"call", "result"}),
+		calls: f.NewCounterVec(prometheus.CounterOpts{
+			Name: "calls_total",
+			Help: "Calls answered, by result: ok, refused, failed or busy.",
+		}, []string{"call", "result"}),
 		seconds: f.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "call_seconds",
 			Help:    "Time from the arrival of a call to its reply.",
 			Buckets: prometheus.ExponentialBuckets(0.001, 4, 10),
 		}, []string{"call"}),
-		active: f.NewGaugeVec(prometheus.GaugeOpts{Name: "calls_in_hand", Help: "Calls that are waiting or being worked on."}, []string{"call"}),
+		active: f.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "calls_in_hand",
+			Help: "Calls that are waiting or being worked on.",
+		}, []string{"call"}),
 	}
 }
 

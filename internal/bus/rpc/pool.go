@@ -77,6 +77,7 @@ func (p *pool) work(ctx context.Context) {
 	}
 }
 
+// next takes the oldest task. If there is none, it counts the calling worker as ended.
 func (p *pool) next() (task, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -85,6 +86,7 @@ func (p *pool) next() (task, bool) {
 		return task{}, false
 	}
 	t := p.waiting[0]
+	// Clearing the slot lets the message be freed.
 	p.waiting[0] = task{}
 	p.waiting = p.waiting[1:]
 	p.bytes -= t.size

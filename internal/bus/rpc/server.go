@@ -43,7 +43,8 @@ type Server struct {
 	conn   *nats.Conn
 	routes map[route]bool
 	subs   []*nats.Subscription
-	err    error // the first failure to subscribe
+	// err holds the failures to subscribe.
+	err error
 
 	staging    *blob.Bucket
 	stagingTTL time.Duration
@@ -103,7 +104,8 @@ func (s *Server) Go(work func(context.Context)) {
 // cancels those that take more than a few seconds.
 func (s *Server) Stop() {
 	for _, sub := range s.subs {
-		_ = sub.Unsubscribe() // fails only if it has ended already
+		// This fails only if the subscription has ended already.
+		_ = sub.Unsubscribe()
 	}
 	s.mu.Lock()
 	s.stopping = true

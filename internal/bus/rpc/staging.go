@@ -18,8 +18,10 @@ const maxStagedChunks = 2 * MaxTransfer / blob.ChunkSize
 
 // serveTransfers answers the verbs of a route that move staged bodies.
 func (s *Server) serveTransfers(r route) {
-	s.serve(Endpoint{route: r, verb: verbPut}, DefaultWorkers, QuickTimeout, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
-		return s.done(), s.putChunk(ctx, caller, msg, r.root == nodeRoot)
+	put := Endpoint{route: r, verb: verbPut}
+	s.serve(put, DefaultWorkers, QuickTimeout, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
+		hasQuota := r.root == nodeRoot
+		return s.done(), s.putChunk(ctx, caller, msg, hasQuota)
 	})
 	r.getChunk().Handle(s, DefaultWorkers, func(ctx context.Context, caller string, request chunkRequest) (Chunk, error) {
 		return s.stagedChunk(ctx, caller, request.Transfer, request.Index)
@@ -29,12 +31,12 @@ func (s *Server) serveTransfers(r route) {
 	})
 }
 
-func (s *Server) putChunk(ctx context.Context, caller string, msg *nats.Msg, limited bool) error {
+func (s *Server) putChunk(ctx context.Context, caller string, msg *nats.Msg, hasQuota bool) error {
 	transfer, index, err := chunkOf(msg, MaxTransfer)
 	if err != nil {
 		return err
 	}
-	if limited {
+	if hasQuota {
 		if err := s.checkQuota(ctx, caller); err != nil {
 			return err
 		}
@@ -59,9 +61,10 @@ func (s *Server) checkQuota(ctx context.Context, caller string) error {
 // OpenUpload reads what a caller has staged. The reader fails, short of the end,
 // if the content is incomplete or is not what the caller said it was.
 func (s *Server) OpenUpload(ctx context.Context, caller string, staged Staged) io.Reader {
-	return refusingReader{blob.Join(staged.Ref, func(index int) ([]byte, error) {
+	content := blob.Join(staged.Ref, func(index int) ([]byte, error) {
 		return s.stagedChunk(ctx, caller, staged.Transfer, index)
-	})}
+	})
+	return refusingReader{content}
 }
 
 // refusingReader turns [blob.ErrCorrupt] into a [Refusal], since the same upload would fail again.
@@ -83,7 +86,8 @@ func (s *Server) openBody(ctx context.Context, caller string, staged Staged) (io
 	if err := s.bodies.Acquire(ctx, staged.Size); err != nil {
 		return nil, err
 	}
-	context.AfterFunc(ctx, func() { s.bodies.Release(staged.Size) }) // ctx ends with the call
+	// The room is given back when ctx ends, which is when the call does.
+	context.AfterFunc(ctx, func() { s.bodies.Release(staged.Size) })
 	return s.OpenUpload(ctx, caller, staged), nil
 }
 

@@ -55,10 +55,11 @@ func (g *guard) auditBucket(ctx context.Context, stream jetstream.Stream, name s
 		return err
 	}
 	unseen := info.State.Subjects
-	err = scan.Stream(ctx, stream, jetstream.ConsumerConfig{HeadersOnly: true}, info.State.LastSeq, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
+	noteSeen := func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
 		delete(unseen, msg.Subject())
 		return nil
-	})
+	}
+	err = scan.Stream(ctx, stream, jetstream.ConsumerConfig{HeadersOnly: true}, info.State.LastSeq, noteSeen)
 	if err != nil {
 		return err
 	}
@@ -79,13 +80,14 @@ func (g *guard) auditLog(ctx context.Context, stream jetstream.Stream, name stri
 	state := stream.CachedInfo().State
 	next := state.FirstSeq
 	skipped := uint64(0)
-	err := scan.Stream(ctx, stream, jetstream.ConsumerConfig{HeadersOnly: true}, state.LastSeq, func(_ jetstream.Msg, meta *jetstream.MsgMetadata) error {
+	noteSkipped := func(_ jetstream.Msg, meta *jetstream.MsgMetadata) error {
 		if meta.Sequence.Stream > next {
 			skipped = meta.Sequence.Stream - 1
 		}
 		next = meta.Sequence.Stream + 1
 		return nil
-	})
+	}
+	err := scan.Stream(ctx, stream, jetstream.ConsumerConfig{HeadersOnly: true}, state.LastSeq, noteSkipped)
 	if err != nil {
 		return err
 	}

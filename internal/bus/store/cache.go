@@ -55,7 +55,7 @@ func (t Table[T]) Cache(owner Owner) (*Cache[T], error) {
 // through any pointer, map or slice that it holds.
 func (c *Cache[T]) Update(ctx context.Context, key string, edit func(value *T, exists bool) (store bool, err error)) (T, error) {
 	row, isCached := c.find(key)
-	for ; ; isCached = false {
+	for {
 		if !isCached {
 			value, revision, err := c.table.Get(ctx, key)
 			if err != nil {
@@ -74,7 +74,9 @@ func (c *Cache[T]) Update(ctx context.Context, key string, edit func(value *T, e
 		if written > 0 || err != nil {
 			return row.value, err
 		}
+		// Another instance has written the row, so it is read again.
 		c.Forget(key)
+		isCached = false
 	}
 }
 
@@ -108,7 +110,7 @@ func (c *Cache[T]) keep(key string, row cachedRow[T]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	known := c.rows[key]
-	isLater := row.revision > known.revision || row.revision == known.revision && row.read.After(known.read)
+	isLater := row.revision > known.revision || (row.revision == known.revision && row.read.After(known.read))
 	if row.revision > 0 && isLater {
 		c.rows[key] = row
 	}

@@ -43,7 +43,7 @@ type checkpoint struct {
 // findLoss says what a stream lacks that it once had, or returns "".
 func (cp checkpoint) findLoss(info *jetstream.StreamInfo) string {
 	state := info.State
-	mayHaveExpired := info.Config.MaxAge != cp.MaxAge || cp.MaxAge > 0 && info.TimeStamp.After(cp.CountEnds)
+	mayHaveExpired := info.Config.MaxAge != cp.MaxAge || (cp.MaxAge > 0 && info.TimeStamp.After(cp.CountEnds))
 	isCounted := cp.Count > 0 && keepsEveryKey(info.Config) && !mayHaveExpired
 	switch {
 	case state.LastSeq < cp.LastSequence:
@@ -76,7 +76,11 @@ func (cp *checkpoint) advance(info *jetstream.StreamInfo) bool {
 			cp.CountEnds = info.State.FirstTime.Add(info.Config.MaxAge - time.Minute)
 		}
 	}
-	return cp.LastSequence != before.LastSequence || cp.Count != before.Count || cp.Bytes != before.Bytes || cp.Gaps != before.Gaps || cp.MaxAge != before.MaxAge
+	return cp.LastSequence != before.LastSequence ||
+		cp.Count != before.Count ||
+		cp.Bytes != before.Bytes ||
+		cp.Gaps != before.Gaps ||
+		cp.MaxAge != before.MaxAge
 }
 
 func (cp *checkpoint) noteLoss(how string) {

@@ -55,7 +55,8 @@ func (g *guard) describe(ctx context.Context, stream string, cp checkpoint) stri
 		// accepted while that message is there.
 		isUrgent := loss == nil || cp.Unreadable[key] == 0
 		if isUrgent && !g.isMended(ctx, stream, key, cp.Unreadable[key]) {
-			return (&UnreadableError{stream: stream, Key: key, revision: cp.Unreadable[key]}).Error()
+			unreadable := &UnreadableError{stream: stream, Key: key, revision: cp.Unreadable[key]}
+			return unreadable.Error()
 		}
 	}
 	if loss != nil {
@@ -119,7 +120,8 @@ func (g *guard) dropUnreadable(ctx context.Context, stream, key string, revision
 	if err != nil {
 		return err
 	}
-	if err := (retryingKV{KeyValue: kv, conn: g.Conn()}).Delete(ctx, key, jetstream.LastRevision(revision)); !isConflict(err) {
+	retrying := retryingKV{KeyValue: kv, conn: g.Conn()}
+	if err := retrying.Delete(ctx, key, jetstream.LastRevision(revision)); !isConflict(err) {
 		return err
 	}
 	return nil

@@ -89,14 +89,16 @@ func (t Table[T]) FollowKeys(ctx context.Context, owner Owner, pattern string, a
 	if err != nil {
 		return nil, err
 	}
-	unsubscribe := func() { _ = sub.Unsubscribe() } // It fails only if the connection is closed.
+	// Unsubscribing fails only if the connection is closed.
+	unsubscribe := func() { _ = sub.Unsubscribe() }
 	if err := f.CatchUp(ctx); err != nil {
 		unsubscribe()
 		return nil, err
 	}
 	owner.Go(func(ctx context.Context) {
 		defer unsubscribe()
-		for failures := 0; ; {
+		failures := 0
+		for {
 			wait := catchUpInterval
 			if failures > 0 {
 				wait = min(wait, retry.Delay(failures))
@@ -250,6 +252,7 @@ func (f *Follower[T]) DropPurged(ctx context.Context) error {
 	return nil
 }
 
+// take applies one row, or notes that it cannot be read.
 func (f *Follower[T]) take(row Row[T]) {
 	// A row that has been mended is applied first, so that a reader always finds it either applied or unreadable.
 	if row.Unreadable == nil {
@@ -284,5 +287,7 @@ func (f *Follower[T]) Whole(ctx context.Context) error {
 	if len(unreadable) == 0 {
 		return nil
 	}
-	return unreadable[slices.Min(slices.Collect(maps.Keys(unreadable)))]
+	// Taking the lowest key keeps the error from depending on the map's order.
+	firstKey := slices.Min(slices.Collect(maps.Keys(unreadable)))
+	return unreadable[firstKey]
 }

@@ -35,7 +35,8 @@ type guard struct {
 }
 
 func openCheckpoints[T any](ctx context.Context, js jetstream.JetStream) (Table[T], error) {
-	table, err := OpenTable[T](ctx, js, NewBucket(checkpointBucket, "any service: what each store is known to have held", 0))
+	bucket := NewBucket(checkpointBucket, "any service: what each store is known to have held", 0)
+	table, err := OpenTable[T](ctx, js, bucket)
 	return table.Disposable(), err
 }
 

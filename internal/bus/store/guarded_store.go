@@ -230,7 +230,8 @@ func (s *guardedStore) noteUnreadable(ctx context.Context, row *UnreadableError)
 func (g *guard) noteUnreadable(ctx context.Context, stream string, row *UnreadableError) error {
 	_, err := g.checkpoints.Update(ctx, stream, func(cp *checkpoint, _ bool) (bool, error) {
 		revision, isKnown := cp.Unreadable[row.Key]
-		if isKnown && revision == row.revision || len(cp.Unreadable) >= maxUnreadable {
+		isNoted := isKnown && revision == row.revision
+		if isNoted || len(cp.Unreadable) >= maxUnreadable {
 			return false, nil
 		}
 		if cp.Unreadable == nil {

@@ -144,7 +144,13 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 
 // scanThroughFailover visits the messages after one sequence and up to another. A consumer lives on one server, so if
 // that is lost, it goes on with a new consumer.
-func scanThroughFailover(ctx context.Context, stream jetstream.Stream, filter string, after, end uint64, visit func(jetstream.Msg, *jetstream.MsgMetadata) error) error {
+func scanThroughFailover(
+	ctx context.Context,
+	stream jetstream.Stream,
+	filter string,
+	after, end uint64,
+	visit func(jetstream.Msg, *jetstream.MsgMetadata) error,
+) error {
 	const maxConsumers = 3
 	attempt := func() error {
 		rest := jetstream.ConsumerConfig{

@@ -138,7 +138,8 @@ func (s *Stores) dropOldest(ctx context.Context, listMargin time.Duration) (bool
 	if state.Msgs < 2 {
 		return false, nil
 	}
-	last, err := nextMessage(ctx, record, state.FirstSeq+(state.Msgs-1)/dropDivisor)
+	lastToDrop := state.FirstSeq + (state.Msgs-1)/dropDivisor
+	last, err := nextMessage(ctx, record, lastToDrop)
 	if err != nil {
 		return false, err
 	}
@@ -160,7 +161,8 @@ func purgeUpTo(ctx context.Context, stream jetstream.Stream, pattern string, mom
 	if err != nil || keep <= info.State.FirstSeq || info.State.Msgs == 0 {
 		return err
 	}
-	return stream.Purge(ctx, jetstream.WithPurgeSubject(keyPrefix(info.Config.Name)+pattern), jetstream.WithPurgeSequence(keep))
+	subject := keyPrefix(info.Config.Name) + pattern
+	return stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(keep))
 }
 
 // firstAfter finds, by binary search, the sequence from which a stream's messages were stored after a moment.

@@ -15,7 +15,9 @@ import (
 type retryingJetStream struct{ jetstream.JetStream }
 
 func (r retryingJetStream) Stream(ctx context.Context, name string) (jetstream.Stream, error) {
-	stream, err := retry.JetStreamValue(ctx, func(ctx context.Context) (jetstream.Stream, error) { return r.JetStream.Stream(ctx, name) })
+	stream, err := retry.JetStreamValue(ctx, func(ctx context.Context) (jetstream.Stream, error) {
+		return r.JetStream.Stream(ctx, name)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +45,9 @@ func (r retryingStream) Purge(ctx context.Context, options ...jetstream.StreamPu
 
 // CreateConsumer may leave a second consumer behind, so give it an InactiveThreshold or a name.
 func (r retryingStream) CreateConsumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
-	return retry.JetStreamValue(ctx, func(ctx context.Context) (jetstream.Consumer, error) { return r.Stream.CreateConsumer(ctx, config) })
+	return retry.JetStreamValue(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
+		return r.Stream.CreateConsumer(ctx, config)
+	})
 }
 
 // retryingKV is a bucket whose requests are retried through a change of leader, and have a time limit.

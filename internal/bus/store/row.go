@@ -63,7 +63,8 @@ func (t Table[T]) unreadable(ctx context.Context, key string, revision uint64) (
 		return Row[T]{Key: key, Revision: revision, Unreadable: damage}, nil
 	}
 	if t.store != nil {
-		t.store.guard.log.Warn().Str("store", storeName(damage.stream)).Str("row", key).Msg("dropping a row that cannot be read, to make it anew")
+		log := &t.store.guard.log
+		log.Warn().Str("store", storeName(damage.stream)).Str("row", key).Msg("dropping a row that cannot be read, to make it anew")
 	}
 	err := t.kv.Delete(ctx, key, jetstream.LastRevision(revision))
 	// Someone else has been quicker to drop or replace it.

@@ -10,7 +10,13 @@ import (
 
 // isOverLimit reports whether a stream was refused because nats-server has too little memory or disk for it.
 func isOverLimit(err error) bool {
-	const noPeers, noResources, noMemory, noStorage = 10005, 10023, 10028, 10047
+	// These are error codes of JetStream's API.
+	const (
+		noPeers     = 10005
+		noResources = 10023
+		noMemory    = 10028
+		noStorage   = 10047
+	)
 	api, ok := errors.AsType[*jetstream.APIError](err)
 	if !ok {
 		return false

@@ -129,6 +129,7 @@ func OpenProgress(ctx context.Context, js jetstream.JetStream) (err error) {
 }
 
 func openProgress(ctx context.Context, js jetstream.JetStream, size int64) error {
+	const roomForHeaders = 1024
 	return OpenStream(ctx, js, jetstream.StreamConfig{
 		Name:              events.StreamProgress,
 		Description:       "every event of recent runs",
@@ -137,7 +138,7 @@ func openProgress(ctx context.Context, js jetstream.JetStream, size int64) error
 		NoAck:             true,
 		MaxAge:            ProgressAge,
 		MaxMsgsPerSubject: 10_000,
-		MaxMsgSize:        MaxEventSize + 1024, // with headers
+		MaxMsgSize:        MaxEventSize + roomForHeaders,
 		MaxBytes:          size,
 	})
 }

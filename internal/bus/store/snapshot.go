@@ -51,7 +51,9 @@ func (t Table[T]) Snapshot(ctx context.Context, pattern string) ([]Row[T], error
 func (t Table[T]) Purge(ctx context.Context, rows []Row[T]) error {
 	stream, err := t.js.Stream(ctx, "KV_"+t.kv.Bucket())
 	for i := 0; i < len(rows) && err == nil; i++ {
-		err = stream.Purge(ctx, jetstream.WithPurgeSubject("$KV."+t.kv.Bucket()+"."+rows[i].Key), jetstream.WithPurgeSequence(rows[i].Revision+1))
+		subject := "$KV." + t.kv.Bucket() + "." + rows[i].Key
+		// A purge stops short of the sequence that it is given.
+		err = stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(rows[i].Revision+1))
 	}
 	return err
 }

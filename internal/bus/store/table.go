@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// versioned is the JSON of a row: its value, with the version of its format.
 type versioned[T any] struct {
 	Version int `json:"version"`
 	Value   T   `json:"value"`
@@ -30,7 +31,7 @@ type Table[T any] struct {
 // found however soon it comes. Other writes reach the checkpoint within a few seconds.
 type CheckpointedWrites int
 
-// A write that is checkpointed at once costs a second one.
+// These are the choices. Each write that is checkpointed at once costs a second write.
 const (
 	// NewKeys are the writes of keys that had no row.
 	NewKeys CheckpointedWrites = iota + 1
@@ -152,7 +153,7 @@ func (t Table[T]) swap(ctx context.Context, key string, value T, revision uint64
 	if err != nil {
 		return 0, err
 	}
-	if t.checkpointed == AllWrites || t.checkpointed == NewKeys && revision == 0 {
+	if t.checkpointed == AllWrites || (t.checkpointed == NewKeys && revision == 0) {
 		t.store.checkpointWrite(ctx, written)
 	}
 	return written, nil

@@ -84,7 +84,9 @@ func (l Loop) settle(ctx context.Context, msg jetstream.Msg) {
 func (l Loop) handle(ctx context.Context, msg jetstream.Msg) (err error) {
 	done := make(chan struct{})
 	defer close(done)
-	go keepAlive(msg, l.Consumer.CachedInfo().Config.AckWait/3, done)
+	// The server is told of the work three times within its time-out, so that it does not deliver the message again.
+	interval := l.Consumer.CachedInfo().Config.AckWait / 3
+	go keepAlive(msg, interval, done)
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%w: the handler panicked: %v", ErrPoison, cause)
@@ -101,7 +103,8 @@ func keepAlive(msg jetstream.Msg, every time.Duration, done <-chan struct{}) {
 		case <-done:
 			return
 		case <-tick.C:
-			_ = msg.InProgress() // at worst the message is delivered twice
+			// If this fails, the worst result is that the message is delivered twice.
+			_ = msg.InProgress()
 		}
 	}
 }
@@ -114,5 +117,7 @@ func (l Loop) retryDelay(msg jetstream.Msg, cause error) time.Duration {
 	if l.Delay != nil {
 		return l.Delay(meta.NumDelivered, cause)
 	}
-	return min(shortestRetryDelay<<min(meta.NumDelivered-1, 10), longestRetryDelay)
+	// The shift is bounded so that it cannot overflow.
+	doublings := min(meta.NumDelivered-1, 10)
+	return min(shortestRetryDelay<<doublings, longestRetryDelay)
 }

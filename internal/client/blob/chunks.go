@@ -91,6 +91,7 @@ func Join(ref Ref, get func(index int) ([]byte, error)) io.Reader {
 	return &joiner{ref: ref, get: get, left: ref.Size, whole: sha256.New()}
 }
 
+// joiner is the reader that [Join] returns.
 type joiner struct {
 	ref    Ref
 	get    func(index int) ([]byte, error)

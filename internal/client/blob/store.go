@@ -84,9 +84,10 @@ func (s *Store) Get(ctx context.Context, digest string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(Join(Ref{SHA256: digest, Size: m.Size}, func(index int) ([]byte, error) {
+	content := Join(Ref{SHA256: digest, Size: m.Size}, func(index int) ([]byte, error) {
 		return s.chunk(ctx, m, index)
-	}))
+	})
+	return io.ReadAll(content)
 }
 
 func (s *Store) chunk(ctx context.Context, m manifest, index int) ([]byte, error) {
@@ -94,7 +95,8 @@ func (s *Store) chunk(ctx context.Context, m manifest, index int) ([]byte, error
 		return nil, fmt.Errorf("%w: chunk %d of %d", ErrNotFound, index, len(m.Chunks))
 	}
 	chunk, err := s.value(ctx, "chunk.", m.Chunks[index])
-	if errors.Is(err, ErrNotFound) || err == nil && Digest(chunk) != m.Chunks[index] {
+	isDamaged := err == nil && Digest(chunk) != m.Chunks[index]
+	if errors.Is(err, ErrNotFound) || isDamaged {
 		return nil, fmt.Errorf("%w: chunk %d", ErrCorrupt, index)
 	}
 	return chunk, err

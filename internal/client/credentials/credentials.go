@@ -115,7 +115,8 @@ func (c *Credentials) Save(path string) error {
 		return err
 	}
 	head := fmt.Appendf(nil, "%s%d\n%s%s\n", formatLabel, formatVersion, serversLabel, strings.Join(c.servers, ","))
-	return atomicfile.Write(path, slices.Concat(head, EncodeCertificates(c.certificate), key, EncodeCertificates(c.busCA)), 0o600)
+	text := slices.Concat(head, EncodeCertificates(c.certificate), key, EncodeCertificates(c.busCA))
+	return atomicfile.Write(path, text, 0o600)
 }
 
 // Name returns the client's name, which is its certificate's common name.

@@ -15,7 +15,11 @@ import (
 // Blocks yields the PEM blocks of a text.
 func Blocks(text []byte) iter.Seq[*pem.Block] {
 	return func(yield func(*pem.Block) bool) {
-		for block, rest := pem.Decode(text); block != nil && yield(block); {
+		block, rest := pem.Decode(text)
+		for block != nil {
+			if !yield(block) {
+				return
+			}
 			block, rest = pem.Decode(rest)
 		}
 	}
@@ -43,7 +47,8 @@ func ParseCertificates(text []byte) ([]*x509.Certificate, error) {
 func EncodeCertificates(certificates ...*x509.Certificate) []byte {
 	var text []byte
 	for _, certificate := range certificates {
-		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})...)
+		block := &pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw}
+		text = append(text, pem.EncodeToMemory(block)...)
 	}
 	return text
 }

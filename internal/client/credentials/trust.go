@@ -24,8 +24,9 @@ func Trusting(busCA *x509.Certificate) *tls.Config {
 // the bus, whose servers are all equal, so any address that reaches one will do.
 func TrustingFound(find func(presented []*x509.Certificate) (*x509.Certificate, error)) *tls.Config {
 	return &tls.Config{
-		MinVersion:         tls.VersionTLS13,
-		InsecureSkipVerify: true, // VerifyConnection takes its place
+		MinVersion: tls.VersionTLS13,
+		// Go's own check is turned off because VerifyConnection takes its place.
+		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			busCA, err := find(state.PeerCertificates)
 			if err != nil {

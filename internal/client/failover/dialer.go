@@ -61,7 +61,8 @@ func (d *dialer) isInDoubt(address string) bool {
 	if d.silent[address] {
 		othersSilent--
 	}
-	return othersSilent < d.servers-1 && (d.silent[address] || !d.isFirstPassOver)
+	isLastLeft := othersSilent >= d.servers-1
+	return !isLastLeft && (d.silent[address] || !d.isFirstPassOver)
 }
 
 func (d *dialer) endFirstPass() {

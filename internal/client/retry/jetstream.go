@@ -20,15 +20,16 @@ const (
 
 // JetStream repeats a request to JetStream, which must be safe to repeat, through a change of leader.
 func JetStream(ctx context.Context, request func(context.Context) error) error {
-	return Do(ctx, Backoff(ShortestDelay, 800*time.Millisecond), func() error {
-		attempt, cancel := context.WithTimeout(ctx, RequestTimeout)
+	attempt := func() error {
+		limited, cancel := context.WithTimeout(ctx, RequestTimeout)
 		defer cancel()
-		err := request(attempt)
+		err := request(limited)
 		if !IsLeaderless(err) && !isBeingStored(err) {
 			return backoff.Permanent(err)
 		}
 		return err
-	}, backoff.WithMaxElapsedTime(Failover))
+	}
+	return Do(ctx, Backoff(ShortestDelay, 800*time.Millisecond), attempt, backoff.WithMaxElapsedTime(Failover))
 }
 
 // JetStreamValue is [JetStream] for a request that has a result.

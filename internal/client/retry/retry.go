@@ -18,7 +18,7 @@ const (
 // Backoff returns delays whose limit starts at first and doubles up to longest.
 // Each is between a quarter of its limit and all of it, so that a fleet does not return all at once.
 func Backoff(first, longest time.Duration) backoff.BackOff {
-	// The library takes the middle of the range, and the share of it by which a delay may differ.
+	// The library wants the middle of the range, which is 5/8 of the limit, and the share of that by which a delay may differ.
 	return &backoff.ExponentialBackOff{
 		InitialInterval:     first * 5 / 8,
 		MaxInterval:         longest * 5 / 8,
@@ -46,7 +46,9 @@ func Do(ctx context.Context, delays backoff.BackOff, operation func() error, opt
 
 // Delay is the usual wait after a number of failures in a row. It is for a loop that other events wake too.
 func Delay(failures int) time.Duration {
-	limit := min(ShortestDelay<<min(failures, 10), LongestDelay)
+	// The shift is bounded so that it cannot overflow.
+	doublings := min(failures, 10)
+	limit := min(ShortestDelay<<doublings, LongestDelay)
 	return Backoff(limit, limit).NextBackOff()
 }
 

@@ -24,7 +24,13 @@ const (
 // Stream visits the messages that a consumer of these filters and this start would get,
 // until there are no more or it has visited the sequence end. The consumer may sit on a
 // replica that is behind. A message that goes missing on the way is an error.
-func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.ConsumerConfig, end uint64, visit func(jetstream.Msg, *jetstream.MsgMetadata) error) error {
+func Stream(
+	ctx context.Context,
+	stream jetstream.Stream,
+	config jetstream.ConsumerConfig,
+	end uint64,
+	visit func(jetstream.Msg, *jetstream.MsgMetadata) error,
+) error {
 	config.AckPolicy = jetstream.AckNonePolicy
 	config.MemoryStorage = true
 	config.Replicas = 1
@@ -33,7 +39,10 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 	if err != nil {
 		return err
 	}
-	defer func() { _ = stream.DeleteConsumer(context.WithoutCancel(ctx), consumer.CachedInfo().Name) }() // it also ends by itself
+	defer func() {
+		// If this fails, the bus removes the consumer by itself once it has been inactive.
+		_ = stream.DeleteConsumer(context.WithoutCancel(ctx), consumer.CachedInfo().Name)
+	}()
 	misses := 0
 	for delivered := uint64(0); ctx.Err() == nil; {
 		fetched, err := consumer.FetchNoWait(batch)
@@ -50,8 +59,11 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 			if meta.Sequence.Consumer != delivered {
 				return errLost
 			}
-			if err := visit(msg, meta); err != nil || meta.NumPending == 0 || meta.Sequence.Stream >= end {
+			if err := visit(msg, meta); err != nil {
 				return err
+			}
+			if meta.NumPending == 0 || meta.Sequence.Stream >= end {
+				return nil
 			}
 		}
 		// In a cluster, the answer that a consumer has been made can overtake the news that it listens for fetches.
@@ -64,11 +76,14 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 			infoCtx, cancel := context.WithTimeout(ctx, infoTimeout)
 			info, err := consumer.Info(infoCtx)
 			cancel()
-			if err != nil || info.Delivered.Consumer == delivered && info.NumPending == 0 {
+			if err != nil {
 				return err
 			}
 			if info.Delivered.Consumer != delivered {
 				return errLost
+			}
+			if info.NumPending == 0 {
+				return nil
 			}
 		}
 		if isMiss {
@@ -82,7 +97,8 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 // IsInterrupted reports whether an error of [Stream] says only that its consumer was lost, as it is when its server dies.
 // A new consumer can then go on from the last message that was visited.
 func IsInterrupted(err error) bool {
-	return retry.IsLeaderless(err) || errors.Is(err, jetstream.ErrConsumerNotFound) || errors.Is(err, jetstream.ErrConsumerDeleted) || errors.Is(err, errLost)
+	isGone := errors.Is(err, jetstream.ErrConsumerNotFound) || errors.Is(err, jetstream.ErrConsumerDeleted)
+	return retry.IsLeaderless(err) || isGone || errors.Is(err, errLost)
 }
 
 var errLost = errors.New("a message was lost on its way from the store")
