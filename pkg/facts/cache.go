@@ -66,7 +66,8 @@ func (c cache) load(group cacheGroup) *value.Hash {
 
 // store saves the facts of a group. Facts that would not be read back as they are, such as unknown ones, are not saved.
 func (c cache) store(group cacheGroup, facts *value.Hash) error {
-	if facts.Len() == 0 || value.CheckKnown(facts) != nil {
+	isKnown := value.CheckKnown(facts) == nil
+	if facts.Len() == 0 || !isKnown {
 		return nil
 	}
 	document := facts.Clone().Put(cacheVersionKey, cacheVersion)
