@@ -73,8 +73,7 @@ func startSeededServer(b *testing.B, size int) seededServer {
 	s := seededServer{size: size, gateway: freeAddress(b), queryAPI: freeAddress(b), netboot: freeAddress(b)}
 	s.fleet = startFleetIn(b, top, code, "--gateway", s.gateway, "--gateway-names", "127.0.0.1",
 		"--puppetdb", s.queryAPI, "--puppetdb-names", "127.0.0.1", "--netboot", s.netboot, "--netboot-policy", writePolicy(b, size/10))
-	s.stopwatch = stopwatch{b: b, binary: s.fleet.binary, dir: b.TempDir(), server: &s.fleet.server}
-	s.environment = []string{"BUNRAKU_CREDENTIALS=" + filepath.Join(s.fleet.dataDir, "admin.pem")}
+	s.stopwatch = s.fleet.stopwatch()
 	fmt.Printf("\nthe server was ready after %.2f s of CPU\n", s.fleet.server.cpu().Seconds())
 	began := time.Now()
 	s.fleet.newSeeder(nodeNames("node", size)).seed()
@@ -146,14 +145,19 @@ func (s seededServer) timeCommands() {
 	s.repeat("/healthz", monitor.request("GET", "/healthz", ""))
 }
 
-func (s seededServer) timeConsole() {
-	login, err := api.NewLogin(s.b.Context(), s.fleet.caller, api.RoleAdmin)
-	check(s.b, err)
+func (f *fleet) logInToConsole() website {
+	login, err := api.NewLogin(f.b.Context(), f.caller, api.RoleAdmin)
+	check(f.b, err)
 	cookies, err := cookiejar.New(nil)
-	check(s.b, err)
+	check(f.b, err)
 	console := website{client: &http.Client{Jar: cookies}, url: login.URL}
 	_, _, err = console.request("POST", "/api/session", fmt.Sprintf(`{"token":%q}`, login.Token))()
-	check(s.b, err)
+	check(f.b, err)
+	return console
+}
+
+func (s seededServer) timeConsole() {
+	console := s.fleet.logInToConsole()
 	node := "/api/nodes/" + someNode
 	for _, path := range []string{
 		"/", node, "/api/nodes", "/api/nodes?fact=rack=7", "/api/notices", "/api/chart?span=7d", node + "/facts", node + "/graph",
@@ -167,7 +171,7 @@ func (s seededServer) timeConsole() {
 	}
 	// The stock node has the large catalog.
 	if isWanted("console graph of a large catalog") {
-		_, _, err = s.stockAgent().request("POST", "/catalog/"+stockNode, catalogForm())()
+		_, _, err := s.stockAgent().request("POST", "/catalog/"+stockNode, catalogForm())()
 		check(s.b, err)
 		s.repeat("console graph of a large catalog", console.request("GET", "/api/nodes/"+stockNode+"/graph", ""))
 	}
@@ -271,16 +275,7 @@ func (s seededServer) timeNetboot() {
 	netboot := website{client: &http.Client{}, url: "http://" + s.netboot}
 	rules := s.size / 10
 	s.repeat("netboot, one machine", netboot.request("GET", "/boot?mac="+macOf(rules-1), ""))
-	s.once("netboot, half of the machines in turn", func() (total int, _ time.Duration, _ error) {
-		for i := range rules / 2 {
-			size, _, err := netboot.request("GET", "/boot?mac="+macOf(i), "")()
-			if err != nil {
-				return 0, 0, err
-			}
-			total += size
-		}
-		return total, 0, nil
-	})
+	s.once("netboot, half of the machines in turn", inTurn(rules/2, func(i int) work { return netboot.request("GET", "/boot?mac="+macOf(i), "") }))
 	s.repeat("netboot, then machine list", s.command("machine list"))
 }
 

@@ -119,30 +119,62 @@ type website struct {
 	url    string
 }
 
-// request returns the work of one request, whose body is JSON unless it is a form.
+// request returns the work of one request.
 func (w website) request(method, path, body string) work {
 	return func() (int, time.Duration, error) {
-		r, err := http.NewRequest(method, w.url+path, strings.NewReader(body))
-		if err != nil {
-			return 0, 0, err
-		}
-		r.Header.Set("Content-Type", "application/json")
-		r.Header.Set("Accept", "application/json")
-		response, err := w.client.Do(r)
-		if err != nil {
-			return 0, 0, err
-		}
-		defer func() { _ = response.Body.Close() }()
-		var reply bytes.Buffer
-		if response.Header.Get("Content-Type") == "text/event-stream" {
-			err = readFirstEvent(&reply, response.Body)
-		} else {
-			_, err = reply.ReadFrom(response.Body)
-		}
-		if response.StatusCode != http.StatusOK {
-			return 0, 0, fmt.Errorf("%s: %s", response.Status, &reply)
-		}
-		return reply.Len(), 0, err
+		reply, err := w.send(method, path, body)
+		return len(reply), 0, err
+	}
+}
+
+// text makes a request, and does not time it.
+func (w website) text(b *testing.B, method, path, body string) string {
+	reply, err := w.send(method, path, body)
+	check(b, err)
+	return string(reply)
+}
+
+// send makes one request, whose body is JSON unless it is a form.
+func (w website) send(method, path, body string) ([]byte, error) {
+	r, err := http.NewRequest(method, w.url+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	r.Header.Set("Content-Type", "application/json")
+	r.Header.Set("Accept", "application/json")
+	response, err := w.client.Do(r)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	var reply bytes.Buffer
+	if response.Header.Get("Content-Type") == "text/event-stream" {
+		err = readFirstEvent(&reply, response.Body)
+	} else {
+		_, err = reply.ReadFrom(response.Body)
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %s", response.Status, &reply)
+	}
+	return reply.Bytes(), err
+}
+
+// follow keeps reading a stream, until stop is called. That returns how many bytes were read.
+func (w website) follow(b *testing.B, path string) (stop func() int) {
+	response, err := w.client.Get(w.url + path) //nolint:bodyclose // stop closes it.
+	check(b, err)
+	if response.StatusCode != http.StatusOK {
+		b.Fatalf("%s: %s", path, response.Status)
+	}
+	read := make(chan int64)
+	go func() {
+		// The copy always ends in an error, when stop closes the body.
+		size, _ := io.Copy(io.Discard, response.Body)
+		read <- size
+	}()
+	return func() int {
+		_ = response.Body.Close()
+		return int(<-read)
 	}
 }
 
