@@ -18,10 +18,12 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
@@ -252,5 +254,27 @@ func TestPuppetsAgentsTrustTheGateway(t *testing.T) {
 	must(puppet.adopt(dir))
 	if _, err := must(pki.Open(dir)).Trust(nil); !rpc.IsRefusal(err) {
 		t.Errorf("a chain with no root was handed out: %v", err)
+	}
+}
+
+func TestAdoptingBeforeTheFirstStartIsNotTakenForALostBus(t *testing.T) {
+	p := newPuppetCA(t, "Puppet CA", nil, 15*pki.Year)
+	p.sign("web", "web")
+	f := start(t, p.adopted)
+	isLost := func() bool {
+		conn := f.Connect(api.RoleService, "test", nats.NoReconnect())
+		stores := must(store.Open(f.Ctx, must(jetstream.New(conn)), f.Log))
+		return !must(stores.Restored(f.Ctx)).Time.IsZero()
+	}
+	if isLost() {
+		t.Error("the first start says that the stores were lost")
+	}
+
+	f.Stop()
+	bustest.Check(t, os.RemoveAll(filepath.Join(f.Dir, "bus")))
+	must(p.adopt(f.CA.Dir))
+	f.Resume()
+	if !isLost() {
+		t.Error("a real loss goes unseen, after a second adoption")
 	}
 }

@@ -83,7 +83,8 @@ func (r *registry) restore(ctx context.Context) error {
 		return err
 	}
 	isNode := func(h pki.Holder) bool { return h.Kind == pki.KindNode }
-	if len(rows) == 0 && !isLoss && slices.ContainsFunc(r.all(), isNode) {
+	hadNodes := slices.ContainsFunc(r.all(), isNode) && !r.authority.IsUnserved()
+	if len(rows) == 0 && !isLoss && hadNodes {
 		// The folder has nodes but the store is new. So the whole bus was lost, along with the checkpoints that would
 		// have shown that.
 		if err := r.bus.MarkEmptied(ctx); err != nil {
@@ -99,6 +100,9 @@ func (r *registry) restore(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	if err := r.authority.MarkServed(); err != nil {
+		return err
 	}
 	if isLoss {
 		r.log.Info().Msg("made the store of certificates again from the ca's folder")
@@ -160,5 +164,5 @@ func (r *registry) update(ctx context.Context, id pki.ID, edit func(*pki.Holder)
 		return h, err
 	}
 	r.remember(h)
-	return h, r.authority.Keep(h)
+	return h, errors.Join(r.authority.Keep(h), r.authority.MarkServed())
 }

@@ -62,6 +62,9 @@ func (a *Authority) Adopt(cadir string) (Adoption, error) {
 	if err != nil {
 		return Adoption{}, err
 	}
+	if err := a.markIfUnserved(); err != nil {
+		return Adoption{}, err
+	}
 	for serial := range a.adoptedRevoked {
 		revoked = append(revoked, serial)
 	}
