@@ -242,7 +242,7 @@ module Puppet
 
       # The result is frozen, since a change to it would not reach the catalog.
       def parameters
-        to_hash.to_h { |name, value| [name, Param.new(name: name, value: value).freeze] }.freeze
+        Bunraku.call(:parameter_names, self).to_h { |name| [name.to_sym, Param.new(name: name, value: self[name]).freeze] }.freeze
       end
 
       def include?(name)

@@ -13,12 +13,12 @@ module Bunraku
       self.host_config = false
       @order = []
       @contained = 0
+      @fetched = []
       @by_key = {}
       @keys = {}.compare_by_identity
       @types = Set.new
       @unmade = Set.new
       @parameters = {}.compare_by_identity
-      @added = nil
     end
 
     alias add_to_table add_resource
@@ -34,16 +34,16 @@ module Bunraku
       @types << key.first
     end
 
-    # Makes a resource in place of any that has its name. As in Puppet, its own validation does not find it in the catalog.
+    # Makes a resource in place of any that has its name. As in Puppet, its validation is shown only the resources before it.
     def remake(member)
       key = member.values_at('type', 'title')
       earlier = @by_key.delete(key)
       remove_from_table(earlier) if earlier
       @unmade << key
-      @remaking = true
+      @remaking = key
       Declarations.build(member, self).tap { |resource| enter(resource, key) }
     ensure
-      @remaking = false
+      @remaking = nil
       @unmade.delete(key)
     end
 
@@ -135,15 +135,29 @@ module Bunraku
     private
 
     def make_all
-      members = Bunraku.call('members', @order.size)
-      @order.concat(members.map { |member| member.values_at('type', 'title') })
-      members.each { |member| made(member) }
-      # The run works out what contains what only after it has validated its resources.
-      return if @remaking
+      return make_earlier if @remaking
 
-      members = Bunraku.call('members', @contained) if @order.size - members.size > @contained
+      # The run works out what contains what only after it has validated its resources, so those fetched then are fetched again.
+      @fetched = []
+      members = Bunraku.call('members', @contained)
+      make_in_order(members.drop(@order.size - @contained))
       @contained += members.size
       members.each { |member| contain(member) }
+    end
+
+    # Makes the resources that come before the one that is being validated.
+    def make_earlier
+      return if @order.include?(@remaking)
+
+      @fetched.concat(Bunraku.call('members', @order.size + @fetched.size))
+      earlier = @fetched.take_while { |member| member.values_at('type', 'title') != @remaking }
+      @fetched = @fetched.drop(earlier.size)
+      make_in_order(earlier)
+    end
+
+    def make_in_order(members)
+      @order.concat(members.map { |member| member.values_at('type', 'title') })
+      members.each { |member| made(member) }
     end
 
     def contain(member)

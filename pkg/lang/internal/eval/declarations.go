@@ -142,6 +142,15 @@ func (r *declaredResource) Parameters() *value.Hash {
 	return implied.Merge(r.parameterHash())
 }
 
+// ParameterNames implements [function.Resource].
+func (r *declaredResource) ParameterNames() []string {
+	var names []string
+	for _, entry := range r.parameters.Entries() {
+		names = append(names, entry.Name)
+	}
+	return names
+}
+
 // SetParameter implements [function.Resource].
 func (r *declaredResource) SetParameter(pos diag.Pos, name string, v value.Value) error {
 	return r.set(attribute{key: value.String(name), value: asParameter(v), pos: pos})

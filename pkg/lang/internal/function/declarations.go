@@ -47,6 +47,8 @@ type Resource interface {
 	Parameter(name string) value.Value
 	// Parameters returns the parameters that the title implies, and then those that are set.
 	Parameters() *value.Hash
+	// ParameterNames returns the names of the parameters that have been given a value, even if that is undef.
+	ParameterNames() []string
 	SetParameter(pos diag.Pos, name string, v value.Value) error
 	Tags() []string
 	AddTags(tags value.Value) error

@@ -117,6 +117,8 @@ func (h *host) answerResource(q *ruby.Question) (value.Value, error) {
 		return r.Parameter(q.Text(1)), nil
 	case "parameters":
 		return r.Parameters(), nil
+	case "parameter_names":
+		return value.Strings(r.ParameterNames()...), nil
 	case "set_parameter!":
 		return value.Undef{}, r.SetParameter(h.pos, q.Text(1), q.Arg(2))
 	case "resource_tags":
