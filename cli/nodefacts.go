@@ -71,13 +71,10 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 	}
 	facterLib := filepath.SplitList(os.Getenv("FACTERLIB"))
 	custom.FactDirs = slices.Concat(facterLib, config.CustomDirs)
-	switch {
-	case f.externalDirs != nil:
-		dirs = append(dirs, f.externalDirs...)
-	case config.ExternalDirs != nil:
-		dirs = append(dirs, config.ExternalDirs...)
-	default:
-		dirs = append(dirs, facts.SystemDirs()...)
+	custom.Skip = config.Blocks
+	dirs = append(dirs, f.externalDirs...)
+	if f.externalDirs == nil {
+		dirs = append(dirs, config.ExternalDirs()...)
 	}
 	return facts.Gather(ctx, facts.Options{
 		ExternalDirs: dirs,

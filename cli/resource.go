@@ -40,7 +40,12 @@ func newResourceCommand(extra Options) *cobra.Command {
 				}
 			}
 			options.Types = extra.allTypes()
-			if options.Facts, err = facts.Gather(cmd.Context(), facts.Options{ExternalDirs: facts.SystemDirs()}); err != nil {
+			config, err := facts.SystemConfig(options.VarDir)
+			if err != nil {
+				return err
+			}
+			options.Facts, err = facts.Gather(cmd.Context(), facts.Options{ExternalDirs: config.ExternalDirs(), Config: config})
+			if err != nil {
 				return err
 			}
 			moduleTypes, err := moduleTypesOf(&environment, &options)

@@ -26,7 +26,7 @@ type cache struct {
 // cacheGroup is one item of the setting ttls. Its members are custom facts, or the name of one file of external facts.
 type cacheGroup struct {
 	name    string
-	members []string
+	members nameList
 	ttl     time.Duration
 }
 

@@ -19,16 +19,26 @@ import (
 
 // Config is what a facter.conf says. The zero value blocks and caches nothing.
 type Config struct {
-	// ExternalDirs, if not nil, take the place of [SystemDirs].
-	ExternalDirs []string
 	// CustomDirs are folders of custom facts, beside those of modules.
 	CustomDirs []string
 
-	blocked blocklist
-	cache   cache
+	externalDirs []string
+	blocked      nameList
+	cache        cache
 	// problems are the mistakes in the file.
 	problems []error
 }
+
+// ExternalDirs returns the folders of the machine's own external facts: those that the file names, or else [SystemDirs].
+func (c Config) ExternalDirs() []string {
+	if len(c.externalDirs) == 0 {
+		return SystemDirs()
+	}
+	return c.externalDirs
+}
+
+// Blocks reports whether a fact is blocked. Whatever gathers custom facts should not run the code of such a fact.
+func (c Config) Blocks(name string) bool { return c.blocked.has(name) }
 
 // SystemConfig reads this machine's facter.conf, if it has one. Cached facts are kept where the Facter that owns the file
 // keeps them, so that code which deletes them there still has its effect.
@@ -37,14 +47,16 @@ func SystemConfig(varDir string) (Config, error) {
 		return windowsConfig(varDir)
 	}
 	// Puppet's own packages use the first pair of places, and Debian's the second.
-	config, err := ReadConfig("/etc/puppetlabs/facter/facter.conf", "/opt/puppetlabs/facter/cache/cached_facts")
-	if errors.Is(err, fs.ErrNotExist) {
-		config, err = ReadConfig("/etc/facter/facter.conf", "/var/cache/facter/facts")
+	for _, place := range []struct{ path, cacheDir string }{
+		{path: "/etc/puppetlabs/facter/facter.conf", cacheDir: "/opt/puppetlabs/facter/cache/cached_facts"},
+		{path: "/etc/facter/facter.conf", cacheDir: "/var/cache/facter/facts"},
+	} {
+		_, err := os.Stat(place.path)
+		if err == nil {
+			return ReadConfig(place.path, place.cacheDir)
+		}
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return Config{}, nil
-	}
-	return config, err
+	return Config{}, nil
 }
 
 // windowsConfig uses only folders that no ordinary user can have filled.
@@ -81,13 +93,17 @@ func ReadConfig(path, cacheDir string) (Config, error) {
 		return Config{}, fmt.Errorf("%s: force-dot-resolution is not implemented", path)
 	}
 	config := Config{
-		ExternalDirs: texts(entry(global, "external-dir")),
+		externalDirs: texts(entry(global, "external-dir")),
 		CustomDirs:   texts(entry(global, "custom-dir")),
 		cache:        cache{dir: cacheDir},
 	}
 	section := entry(document, "facts")
 	ownGroups := entry(document, "fact-groups")
-	for _, name := range texts(entry(section, "blocklist")) {
+	blocklist := entry(section, "blocklist")
+	if _, isHash := blocklist.(*value.Hash); isHash {
+		config.problems = append(config.problems, fmt.Errorf(`%s: blocklist is a list of names, such as [ "EC2" ]`, path))
+	}
+	for _, name := range texts(blocklist) {
 		config.blocked = append(config.blocked, membersOf(name, ownGroups)...)
 	}
 	for _, item := range value.Flatten(entry(section, "ttls")) {
@@ -104,7 +120,11 @@ func parseConfig(path string) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return hocon.Parse(&diag.Source{Name: path, Text: string(text)})
+	document, err := hocon.Parse(&diag.Source{Name: path, Text: string(text)})
+	if _, isHash := document.(*value.Hash); err == nil && !isHash {
+		return nil, fmt.Errorf("%s holds a list, and not settings", path)
+	}
+	return document, err
 }
 
 // addGroups adds what one item of the setting ttls names.
@@ -158,8 +178,8 @@ func membersOf(name string, ownGroups value.Value) []string {
 	return []string{name}
 }
 
-// builtInGroup returns the facts of one of Facter's groups, or nil. It leaves out the legacy facts that are copied from those,
-// and the groups whose only such fact has the group's name.
+// builtInGroup returns the facts of one of Facter's groups, or nil. It leaves out the legacy facts that are blocked with those anyway,
+// and a group that would then hold only the fact of its own name.
 func builtInGroup(name string) []string {
 	groups := map[string][]string{
 		"EC2":                          {"ec2_metadata", "ec2_userdata"},
@@ -173,8 +193,9 @@ func builtInGroup(name string) []string {
 		"id":                           {"identity"},
 		"kernel":                       {"kernel", "kernelversion", "kernelrelease", "kernelmajversion"},
 		"load_average":                 {"load_averages"},
-		"networking":                   {"networking", "dhcp_servers"},
-		"operating system":             {"os"},
+		"networking":                   {"networking", "dhcp_servers", "interfaces", "ipaddress", "macaddress", "netmask", "network", "scope6"},
+		"operating system":             {"os", "lsbdist", "lsbmajdistrelease", "lsbminordistrelease"},
+		"disks":                        {"disks", "blockdevices"},
 		"processor":                    {"processors"},
 		"uptime":                       {"system_uptime"},
 		"virtualization":               {"virtual", "is_virtual", "cloud"},

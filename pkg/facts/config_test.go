@@ -5,6 +5,7 @@ package facts_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -54,9 +55,9 @@ func (m *machine) gather(wantRan string) *value.Hash {
 	if err != nil {
 		m.Fatal(err)
 	}
-	custom := ruby.Facts{FactDirs: config.CustomDirs, Log: func(string, string) {}}
+	custom := ruby.Facts{FactDirs: config.CustomDirs, Skip: config.Blocks, Log: func(string, string) {}}
 	found, err := facts.Gather(m.Context(), facts.Options{
-		Config: config, ExternalDirs: config.ExternalDirs, Custom: custom.Gather,
+		Config: config, ExternalDirs: config.ExternalDirs(), Custom: custom.Gather,
 		Warn: func(message string) { m.warnings = append(m.warnings, message) },
 	})
 	if err != nil {
@@ -88,7 +89,7 @@ const everyFact = "list.sh slow one off huge"
 func TestBlockedFactsAreAbsentAndDoNotRun(t *testing.T) {
 	m := newMachine(t, `
 		facts : { blocklist : [ "mine", "kernel", "os.name", "listed", "uptime_.*" ] }
-		fact-groups : { mine : [ slow, off ] }`)
+		fact-groups : { mine : [ "sl.*", off ] }`)
 	found := m.gather("list.sh one huge")
 	m.expect(found, map[string]string{
 		"slow": "", "off": "", "kernel": "", "kernelrelease": "", "os.name": "", "operatingsystem": "", "listed": "", "uptime_days": "",
@@ -104,10 +105,32 @@ func TestBlockedFactsAreAbsentAndDoNotRun(t *testing.T) {
 	m.expect(m.gather("slow one off huge"), map[string]string{"other": "", "osfamily": "", "one": "first"})
 }
 
+func TestBlockingKeepsTheLegacyFactsThatFacterGathersByThemselves(t *testing.T) {
+	everything := newMachine(t, "").gather(everyFact)
+	kept := func(name string) string {
+		fact, _ := everything.Lookup(name)
+		return fact.String()
+	}
+	m := newMachine(t, `facts : { blocklist : [ "networking.interfaces", "networking.hostname", "processors", "netmask" ] }`)
+	m.expect(m.gather(everyFact), map[string]string{
+		"networking.interfaces": "", "hostname": "", "processorcount": "", "netmask_lo": "",
+		"interfaces": kept("interfaces"), "mtu_lo": kept("mtu_lo"), "processor0": kept("processor0"), "fqdn": kept("fqdn"),
+	})
+}
+
+func TestAnEmptyListOfExternalFoldersLeavesTheUsualOnes(t *testing.T) {
+	m := newMachine(t, "")
+	m.write("facter.conf", "global : { external-dir : [] }")
+	config, err := facts.ReadConfig(filepath.Join(m.dir, "facter.conf"), m.dir)
+	if err != nil || !slices.Equal(config.ExternalDirs(), facts.SystemDirs()) {
+		t.Error(config.ExternalDirs(), err)
+	}
+}
+
 func TestCachedFactsRunAgainOnlyWhenTheirTimeIsUp(t *testing.T) {
 	m := newMachine(t, `
 		facts : { ttls : [ { slow : 1 hour }, { pair : 30 days }, { huge : 1 day }, { "list.sh" : 5 minutes } ] }
-		fact-groups : { pair : [ one, off ] }`)
+		fact-groups : { pair : [ "o(ne|ff)" ] }`)
 	want := map[string]string{"slow": "{a => [1, 2.5]}", "one": "first", "off": "false", "listed": "1"}
 	first := m.gather(everyFact)
 	m.expect(first, want)
@@ -141,6 +164,7 @@ func TestMistakesInTheConfigurationAreNamed(t *testing.T) {
 	for config, want := range map[string]string{
 		`facts : { ttls : [ { slow : 1 week } ] }`:     "'slow' is not cached: '1 week' is not a whole number and a unit",
 		`facts : { ttls : [ { "../slow" : 1 day } ] }`: "'../slow' in ttls is not the name",
+		`facts : { blocklist : { slow : true } }`:      "blocklist is a list of names",
 		`facts : { ttls : [ slow ] }`:                  "an item of ttls is written",
 	} {
 		m := newMachine(t, config)

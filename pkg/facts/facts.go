@@ -8,6 +8,7 @@ package facts
 import (
 	"context"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -70,13 +71,11 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 		options.warn(problem)
 	}
 	blocked := options.Config.blocked
-	// The legacy names of a blocked fact go with it, since they are copied from what is left.
+	if !options.NoLegacy && !slices.Contains(blocked, "legacy") {
+		blocked.addLegacyTo(found)
+	}
 	blocked.removePartsFrom(found)
 	blocked.removeFrom(found)
-	if !options.NoLegacy && !blocked.hasLegacy() {
-		core.AddLegacy(found)
-		blocked.removeFrom(found)
-	}
 	overrides, err := options.externalFacts(ctx)
 	if err != nil {
 		return nil, err

@@ -77,17 +77,14 @@ func (o Options) countExternalFiles(name string) int {
 	return count
 }
 
-// customFacts returns the custom facts. The code of one that is blocked or cached does not run, because it is
-// handed to [Options.Custom] among the external facts, which always win.
+// customFacts returns the custom facts. The code of a cached one does not run, because its value is handed to
+// [Options.Custom] among the external facts, which always win.
 func (o Options) customFacts(ctx context.Context, core, externalFacts *value.Hash) (*value.Hash, error) {
 	if o.Custom == nil {
 		return nil, nil
 	}
-	settled, expired := o.cachedCustomFacts(core)
-	for _, name := range o.Config.blocked {
-		settled.Put(name, value.Undef{})
-	}
-	found, err := o.Custom(ctx, core, settled.Merge(externalFacts))
+	cached, expired := o.cachedCustomFacts(core)
+	found, err := o.Custom(ctx, core, cached.Merge(externalFacts))
 	if err != nil {
 		return nil, fmt.Errorf("cannot gather the custom facts: %w", err)
 	}
@@ -95,12 +92,11 @@ func (o Options) customFacts(ctx context.Context, core, externalFacts *value.Has
 	o.Config.blocked.removeFrom(found)
 	for _, group := range expired {
 		members := value.NewHash(len(group.members))
-		for _, name := range group.members {
-			fact, isFound := found.Lookup(name)
-			_, isCore := core.Lookup(name)
-			_, isExternal := externalFacts.Lookup(name)
-			if isFound && !isCore && !isExternal {
-				members.Put(name, fact)
+		for name, fact := range found.All() {
+			_, isCore := core.Get(name)
+			_, isExternal := externalFacts.Get(name)
+			if group.members.has(name.String()) && !isCore && !isExternal {
+				members.Set(name, fact)
 			}
 		}
 		o.warn(o.Config.cache.store(group, members))
@@ -116,14 +112,13 @@ func (o Options) cachedCustomFacts(core *value.Hash) (cached *value.Hash, expire
 		if saved == nil {
 			expired = append(expired, group)
 		}
-		for _, name := range group.members {
-			fact, _ := saved.Lookup(name)
+		for name, fact := range saved.All() {
 			// Facter saves core facts too, but they are quick to gather here.
-			_, isCore := core.Lookup(name)
+			_, isCore := core.Get(name)
 			// As in Facter, a fact that had no value or was false is tried again on each run.
 			isWorthKeeping := !value.IsUndef(fact) && fact != value.Value(value.Boolean(false))
-			if isWorthKeeping && !isCore {
-				cached.Put(name, fact)
+			if group.members.has(name.String()) && isWorthKeeping && !isCore {
+				cached.Set(name, fact)
 			}
 		}
 	}

@@ -26,6 +26,8 @@ type Facts struct {
 	LibDirs []string
 	// FactDirs are further folders that hold files of facts, which are loaded after those of modules.
 	FactDirs []string
+	// Skip, if set, reports whether a fact is to be absent. Its code is then not run.
+	Skip func(name string) bool
 	// Settings are this process's settings, which a fact reads as Puppet[name].
 	Settings *value.Hash
 	// Inspector answers a fact that asks a built-in type. Without it such a fact is unknown.

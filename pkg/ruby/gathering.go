@@ -183,6 +183,9 @@ func (g *gathering) add(name string, added *resolution) {
 
 // lookup returns any fact's value, or undef. An external fact wins over all others.
 func (g *gathering) lookup(name string) (value.Value, error) {
+	if g.Skip != nil && g.Skip(name) {
+		return value.Undef{}, nil
+	}
 	if v, found := g.external.Lookup(name); found {
 		return v, nil
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,6 +73,31 @@ func legacyFacts() []legacyFact {
 	}
 }
 
+// AliasOf returns the path of the structured fact for which a legacy fact is merely another name.
+// isAlias is false for those that Facter gathers by themselves: the lsb facts, and those of each interface, disk, key or processor.
+func AliasOf(name string) (path string, isAlias bool) {
+	if strings.HasPrefix(name, "lsb") {
+		return "", false
+	}
+	if slices.Contains(interfaceFacts(), name) {
+		return "networking." + interfaceKey(name), true
+	}
+	for _, fact := range legacyFacts() {
+		if name == fact.name || name == fact.name+"_mb" {
+			return fact.path, true
+		}
+	}
+	return "", false
+}
+
+// interfaceFacts returns the legacy facts of a network interface.
+func interfaceFacts() []string {
+	return []string{"ipaddress", "ipaddress6", "macaddress", "netmask", "netmask6", "network", "network6", "scope6"}
+}
+
+// interfaceKey returns the key under which the structured fact has one of those, such as "ip6" for "ipaddress6".
+func interfaceKey(name string) string { return strings.Replace(name, "address", "", 1) }
+
 // AddLegacy adds the flat names that facts had before they were structured.
 func AddLegacy(facts *value.Hash) {
 	for _, fact := range legacyFacts() {
@@ -119,10 +145,8 @@ func forEach(facts *value.Hash, path string, visit func(name string, part *value
 
 func addInterfaces(facts *value.Hash) {
 	flatten := func(suffix string, from *value.Hash) {
-		for name := range strings.FieldsSeq("ipaddress ipaddress6 macaddress netmask netmask6 network network6 scope6") {
-			// The structured names lack the word "address": ipaddress6 comes from ip6.
-			structuredName := strings.Replace(name, "address", "", 1)
-			copyFact(facts, name+suffix, Dig(from, structuredName))
+		for _, name := range interfaceFacts() {
+			copyFact(facts, name+suffix, Dig(from, interfaceKey(name)))
 		}
 	}
 	networking, _ := Dig(facts, "networking").(*value.Hash)
