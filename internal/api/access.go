@@ -8,8 +8,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// Role is what a client of a fleet's bus is. No two roles share a NATS account,
-// since within one account a forged reply subject can reach any subject.
+// Role is the kind of a client of a fleet's bus, such as a node or an admin. No two roles share a NATS account, since within
+// one account a forged reply subject can reach any subject.
 type Role string
 
 // The roles. Watch, run and admin are for people and programs, and each includes the one before.
@@ -53,13 +53,13 @@ func (r Role) IsOperator() bool { return r == RoleWatch || r == RoleRun || r == 
 
 // Grant is what the bus lets one client do.
 type Grant struct {
-	// Account is empty for an operator, whom the certificate authority lends an [OperatorAccount].
+	// Account is empty for an operator. The certificate authority lends each operator an [OperatorAccount].
 	Account string
-	// Publish and Subscribe are never empty, since NATS reads that as "everything".
+	// Publish and Subscribe are never empty, since NATS reads an empty list as "everything".
 	Publish, Subscribe []string
 }
 
-// operatorCalls lists the private calls that a role adds to those of the one before.
+// operatorCalls lists the private calls that a role adds to those of the next lower role.
 func operatorCalls(role Role) []rpc.Endpoint {
 	switch role {
 	case RoleWatch:

@@ -30,7 +30,7 @@ type ActionState struct {
 	Dead    int    `json:"dead"`
 }
 
-// ListedDeadLetter adds whom a dead letter is about, and when it was given up.
+// ListedDeadLetter adds the node that a dead letter is about, and the time when its delivery was given up.
 type ListedDeadLetter struct {
 	events.DeadLetter
 	Node string    `json:"node,omitempty"`

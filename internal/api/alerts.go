@@ -12,7 +12,7 @@ var ListAlerts = rpc.AdminCall[AlertsQuery, AlertsListing]("alert", "list", rpc.
 
 // AlertsQuery is the request of [ListAlerts]. An empty one selects every open alert.
 type AlertsQuery struct {
-	// Nodes are names or patterns. An alert about many nodes fits if one that it names does.
+	// Nodes are names or patterns. An alert about many nodes matches if any of the nodes that it names matches.
 	Nodes []string `json:"nodes,omitempty"`
 	// ClearedSince, if set, adds the alerts that were cleared after it.
 	ClearedSince time.Time `json:"cleared_since,omitzero"`
@@ -20,9 +20,9 @@ type AlertsQuery struct {
 
 // AlertsListing is the reply of [ListAlerts].
 type AlertsListing struct {
-	// Alerts has the open ones first, and within each part the newest first.
+	// Alerts lists the open alerts and then the cleared ones, each group with the newest first.
 	Alerts []ListedAlert `json:"alerts"`
-	// RulesErrors says why a rules file is refused. While it is, the rules from before are in force.
+	// RulesErrors says why a rules file is refused. While the file is refused, the previous rules stay in force.
 	RulesErrors []string `json:"rules_errors,omitempty"`
 }
 
@@ -31,7 +31,7 @@ type ListedAlert struct {
 	events.Alert
 	// Node is empty for an alert about many nodes.
 	Node string `json:"node,omitempty"`
-	// RunID is the run that raised an open alert, or cleared a cleared one, if a run did.
+	// RunID is the run that raised the alert, or for a cleared alert the run that cleared it. It is empty if no run did so.
 	RunID  string    `json:"run_id,omitempty"`
 	Raised time.Time `json:"raised"`
 	// Cleared and Reason are empty while it is open.

@@ -26,7 +26,7 @@ var (
 	GrantContent = rpc.AdminCall[GrantRequest, GrantReply]("content", "grant", rpc.QuickTimeout)
 	// StoreContent keeps an upload as a module file.
 	StoreContent = rpc.AdminCall[rpc.Staged, rpc.Empty]("content", "store", rpc.SlowTimeout)
-	// StoreLargeContent does so for what [rpc.Method.UploadLarge] has sent.
+	// StoreLargeContent is [StoreContent] for an upload that was sent with [rpc.Method.UploadLarge].
 	StoreLargeContent = rpc.AdminCall[rpc.Staged, rpc.Empty]("content", "commit", rpc.SlowTimeout)
 )
 
@@ -48,7 +48,7 @@ type BackupRequest struct {
 
 // BackupReadRequest is the request of [ReadOwnBackup] and [ReadBackup].
 type BackupReadRequest struct {
-	// Backup is as a listing gave it.
+	// Backup is the entry exactly as a listing of backups returned it.
 	Backup backupindex.Entry `json:"backup"`
 	Index  int               `json:"index"`
 }

@@ -22,7 +22,7 @@ var (
 	SignRequest = rpc.AdminCall[Signing, CertificateSummary]("certificate", "sign", rpc.QuickTimeout)
 	// RejectRequest drops a waiting request.
 	RejectRequest = rpc.AdminCall[NodeName, rpc.Empty]("certificate", "reject", rpc.QuickTimeout)
-	// RevokeCertificates revokes all that a name holds, and disconnects it. A node's name stays taken.
+	// RevokeCertificates revokes all the certificates of a name, and disconnects their holder. A node's name stays taken.
 	RevokeCertificates = rpc.AdminCall[Revocation, rpc.Empty]("certificate", "revoke", rpc.QuickTimeout)
 	// IssueCredentials certifies an operator's or a service's key.
 	IssueCredentials = rpc.AdminCall[CredentialsRequest, IssuedCredentials]("certificate", "issue", rpc.QuickTimeout)
@@ -54,7 +54,7 @@ type EnrolRequest struct {
 	Held []byte `json:"held,omitempty"`
 }
 
-// EnrolReply has one field set, or none if the request waits to be signed.
+// EnrolReply has exactly one field set, or none if the request is waiting to be signed.
 type EnrolReply struct {
 	// Certificate is in DER.
 	Certificate []byte `json:"certificate,omitempty"`
@@ -83,7 +83,7 @@ type CertificateSummary struct {
 	Name  string `json:"name"`
 	Role  Role   `json:"role"`
 	State string `json:"state"`
-	// Fingerprint is that of the public key, which a request and its certificates share.
+	// Fingerprint is the fingerprint of the public key, which a request and its certificates share.
 	Fingerprint string      `json:"fingerprint"`
 	Serial      string      `json:"serial,omitempty"`
 	Expires     time.Time   `json:"expires"`
@@ -169,7 +169,7 @@ type CreatedToken struct {
 type Certified struct {
 	// Extensions are those of $trusted['extensions'], in the certificate's order.
 	Extensions []Extension `json:"extensions,omitempty"`
-	// Environment is the one that the node's token carried, if any.
+	// Environment is the environment that the node's token carried, if any.
 	Environment string `json:"environment,omitempty"`
 }
 

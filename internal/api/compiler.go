@@ -36,7 +36,7 @@ type PluginsRequest struct {
 	Run
 	// Preview is as in [CatalogRequest].
 	Preview bool `json:"preview,omitempty"`
-	// Environment is the one that the agent asks for, if any. A classifier's choice overrides it.
+	// Environment is the environment that the agent asks for, if any. A classifier's choice overrides it.
 	Environment string `json:"environment,omitempty"`
 	// Locales asks for the modules' translations in place of the plugins. Only Puppet's agent uses them.
 	Locales bool `json:"locales,omitempty"`
@@ -47,19 +47,20 @@ type PluginsRequest struct {
 // CatalogRequest is the request of [CompileCatalog].
 type CatalogRequest struct {
 	Run
-	// Environment is as in [PluginsRequest].
+	// Environment is the environment that the agent asks for, as in [PluginsRequest].
 	Environment string `json:"environment,omitempty"`
 	// MayRedirect says that the node understands [CatalogReply.Redirect]. Only Puppet's agent does.
 	MayRedirect bool `json:"may_redirect,omitempty"`
-	// ConfiguredEnvironment is the one in the settings of such a node, which is tried first if Environment does not exist.
+	// ConfiguredEnvironment is the environment in the settings of a node that sets MayRedirect. If Environment does not
+	// exist, this one is tried first.
 	ConfiguredEnvironment string `json:"configured_environment,omitempty"`
 	// Noop says that the catalog will not really be applied.
 	Noop bool `json:"noop,omitempty"`
-	// Preview says that the run only shows what the code would do, and so may have code that a job holds back.
+	// Preview says that the run only shows what the code would do, and so may be given code that a job holds back.
 	Preview bool `json:"preview,omitempty"`
 	// Trial says that the node is trying Environment for this run alone, so other nodes must see nothing of it.
 	Trial bool `json:"trial,omitempty"`
-	// Partial says that tags will keep some of it from being applied.
+	// Partial says that tags will keep some of the catalog's resources from being applied.
 	Partial bool `json:"partial,omitempty"`
 	// Plugins is the [PluginsReply.Digest] with which the facts were gathered.
 	Plugins string `json:"plugins,omitempty"`
@@ -77,16 +78,15 @@ type CatalogReply struct {
 	// Redirect says that nothing was compiled, because the environment that the node asked for does not exist. The node
 	// should ask again for Environment.
 	Redirect bool `json:"redirect,omitempty"`
-	// Plugins is the [PluginsReply.Digest] of the code that was compiled. If the node
-	// synced others, it syncs and asks again. With an Error it may be empty.
+	// Plugins is the [PluginsReply.Digest] of the code that was compiled. If the node has synced different plugins, it syncs
+	// again and repeats the call. With an Error, Plugins may be empty.
 	Plugins string `json:"plugins,omitempty"`
 	// Catalog is in Puppet's JSON.
 	Catalog Compressed `json:"catalog,omitempty"`
-	// Sources holds what each puppet:/// address in the catalog stood for at
-	// compile time, by paths such as "modules/ntp/ntp.conf". One that is absent
-	// names nothing.
+	// Sources holds the files that the catalog's puppet:/// addresses named at compile time, by paths such as
+	// "modules/ntp/ntp.conf". A path that is not in Sources names no file.
 	Sources Sources `json:"sources,omitempty"`
-	// Absent lists the catalog's addresses that name nothing, for a reader that does not parse the catalog.
+	// Absent lists the catalog's addresses that name no file, for a reader that does not parse the catalog.
 	Absent []string `json:"absent,omitempty"`
 	// Digest is a digest of the Catalog without its [CatalogStamp], of the Sources and of the Plugins.
 	Digest string `json:"digest,omitempty"`
@@ -95,19 +95,19 @@ type CatalogReply struct {
 	// Confirm asks the node to call [ConfirmCatalog] once it has applied the catalog.
 	Confirm bool            `json:"confirm,omitempty"`
 	Error   *events.Problem `json:"error,omitempty"`
-	// Held comes with an Error, if that is because a job keeps its code from the node.
+	// Held is set along with an Error if the reason is that a job keeps its code from the node.
 	Held *events.HeldBy `json:"held,omitempty"`
 	// ReadsUnknowns says that the compiler can tell an unknown fact from a hash, and reads facts that are not UTF-8. Older ones can do neither.
 	ReadsUnknowns bool `json:"reads_unknowns,omitempty"`
 }
 
-// CatalogStamp is what tells apart two compiles that gave the same catalog.
+// CatalogStamp holds the fields that differ between two compiles even when they give the same catalog.
 type CatalogStamp struct {
 	Version string `json:"version"`
 	UUID    string `json:"uuid"`
 }
 
-// Verdict is what [CompareCatalogs] found of one node.
+// Verdict is the result of [CompareCatalogs] for one node.
 type Verdict string
 
 // The verdicts.
@@ -158,8 +158,7 @@ type PluginsReply struct {
 
 // Source is a module file, or a folder of them.
 type Source struct {
-	// Link is where the path points, if it is a symbolic link. The other fields
-	// then describe what it leads to.
+	// Link is where the path points, if it is a symbolic link. The other fields then describe the link's target.
 	Link string `json:"link,omitempty"`
 	// Error says why the path cannot be served. Mode is then 0.
 	Error    string      `json:"error,omitempty"`

@@ -23,7 +23,7 @@ type LoginRequest struct {
 
 // LoginReply is the reply of [ConsoleLogin].
 type LoginReply struct {
-	// URL is that of the instance that answered. The token is good at any.
+	// URL is the address of the console instance that answered. The token is valid at every instance.
 	URL     string    `json:"url"`
 	Expires time.Time `json:"expires"`
 }

@@ -22,21 +22,21 @@ var (
 	NextRun = rpc.NodeCall[NextRunRequest, NextRunReply]("run", "next", rpc.QuickTimeout)
 	// Heartbeat says how an agent is: on connecting, on any change, and at intervals.
 	Heartbeat = rpc.NodeCall[Presence, HeartbeatReply]("presence", "tell", rpc.QuickTimeout)
-	// ListNodes describes the nodes that a target selects, or with an empty one, all.
+	// ListNodes describes the nodes that a target selects, or all nodes if the target is empty.
 	ListNodes = rpc.AdminCall[events.RunRequest, []NodeSummary]("node", "list", rpc.SlowTimeout)
 	// ShowPause says whether the fleet is paused.
 	ShowPause = rpc.AdminCall[rpc.Empty, PauseState]("fleet", "show", rpc.QuickTimeout)
 	// PauseFleet keeps runs from starting, and returns the pause that is then in force.
 	PauseFleet = rpc.AdminCall[PauseRequest, PauseState]("fleet", "pause", rpc.QuickTimeout)
-	// ResumeFleet lets them start again, and returns the state before.
+	// ResumeFleet lets runs start again, and returns the previous state of the pause.
 	ResumeFleet = rpc.AdminCall[rpc.Empty, PauseState]("fleet", "resume", rpc.QuickTimeout)
-	// ForgetPresence drops what the dispatcher has stored of a node, and takes it out of the open jobs.
+	// ForgetPresence drops the dispatcher's data about a node, and takes the node out of the open jobs.
 	ForgetPresence = rpc.AdminCall[NodeName, rpc.Empty]("node", "forget", rpc.QuickTimeout)
 )
 
 // NextRunRequest is the request of [NextRun].
 type NextRunRequest struct {
-	// Finished is the requested run that the node did last, until a call has succeeded.
+	// Finished is the last requested run that the node completed. The node sends it with each call until one succeeds.
 	Finished *FinishedRun `json:"finished,omitempty"`
 	// Leaving says that the agent is stopping, and must be given no run.
 	Leaving bool `json:"leaving,omitempty"`
@@ -44,7 +44,7 @@ type NextRunRequest struct {
 	DaemonID string `json:"daemon_id,omitempty"`
 }
 
-// FinishedRun is what became of a node's share of a job.
+// FinishedRun is the outcome of one node's run for a job.
 type FinishedRun struct {
 	JobID string `json:"job_id"`
 	// State is one of unchanged, changed, failed, noop, held and disabled.
@@ -78,7 +78,7 @@ type PendingRun struct {
 	Tags []string `json:"tags,omitempty"`
 }
 
-// Presence is what an agent says of itself.
+// Presence is the status that an agent reports about itself.
 type Presence struct {
 	// Daemon is true while the agent takes run requests. A daemon that stops says false.
 	Daemon bool `json:"daemon"`
@@ -94,7 +94,7 @@ type Presence struct {
 	Disabled string  `json:"disabled,omitempty"`
 	Version  string  `json:"version,omitempty"`
 	LastRun  LastRun `json:"last_run,omitzero"`
-	// LastNoopRun is kept apart, so that it hides no failure.
+	// LastNoopRun is kept apart from the last real run, so that a noop run cannot hide a real run's failure.
 	LastNoopRun LastRun `json:"last_noop_run,omitzero"`
 }
 
@@ -111,7 +111,7 @@ type LastRun struct {
 	Status   events.Status `json:"status"`
 	// Cached says that it applied the node's cached catalog.
 	Cached bool `json:"cached,omitempty"`
-	// Partial says that its tags left resources out, so that its status says nothing of those.
+	// Partial says that the run's tags left some resources out, so its status does not cover those resources.
 	Partial bool `json:"partial,omitempty"`
 }
 
@@ -137,9 +137,9 @@ type NodeSummary struct {
 	Noop bool `json:"noop,omitempty"`
 	// Held is set if a job keeps its code from the node.
 	Held *events.HeldBy `json:"held,omitempty"`
-	// Duplicate says why more than one agent is taken to have the node's certificate, if that is so.
+	// Duplicate gives the evidence that several agents are using the node's certificate. It is empty if there is none.
 	Duplicate string `json:"duplicate,omitempty"`
-	// Unreadable says what is damaged, if some of what is stored of the node cannot be read.
+	// Unreadable describes the damage if some of the node's stored data cannot be read.
 	Unreadable string `json:"unreadable,omitempty"`
 }
 

@@ -9,7 +9,7 @@ import (
 // ListExports asks the compiler who exports and who collects. The answer holds no parameter's value.
 var ListExports = rpc.AdminCall[ExportsFilter, ExportsListing]("exports", "list", rpc.SlowTimeout)
 
-// ExportsFilter is the request of [ListExports]. What is empty selects everything.
+// ExportsFilter is the request of [ListExports]. An empty field does not narrow the selection.
 type ExportsFilter struct {
 	// Exporters and Collectors are names of nodes, or patterns. A node must fit one.
 	Exporters  []string `json:"exporters,omitempty"`
@@ -48,7 +48,7 @@ type ListedCollector struct {
 	Query string `json:"query"`
 	// Matches is how many exports of other nodes it would collect now.
 	Matches int `json:"matches"`
-	// State is that of its node: "current" if its last real catalog has all that it would
+	// State is the state of the collector's node: "current" if its last real catalog has all the exports that it would
 	// collect now, "looping" if its runs are held back, and otherwise "behind".
 	State string `json:"state"`
 }

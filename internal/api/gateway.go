@@ -4,7 +4,8 @@ import "github.com/bunraku-project/bunraku/internal/bus/rpc"
 
 // The calls that the gateway makes of the certificate authority, for clients that are not on the bus.
 var (
-	// AdmitNode names the node that holds a certificate. It is refused wherever the bus would refuse the certificate as a node's.
+	// AdmitNode names the node that holds a certificate. The call is refused in every case in which the bus would not accept
+	// the certificate as a node's.
 	AdmitNode = rpc.AdminCall[NodeCertificate, NodeName]("gateway", "admit", rpc.QuickTimeout)
 	// RelayEnrolment is an enrolment under the same policy and limits as on the bus.
 	RelayEnrolment = rpc.AdminCall[EnrolRequest, EnrolReply]("gateway", "enrol", rpc.QuickTimeout)
@@ -37,7 +38,7 @@ type GatewayCertificate struct {
 
 // Trust is the reply of [DescribeTrust], in PEM.
 type Trust struct {
-	// Authorities are those of nodes, with any above them.
+	// Authorities are the CA certificates for nodes, with any parent CAs above them.
 	Authorities []byte `json:"authorities"`
 	// RevocationLists has one for each of the authorities.
 	RevocationLists []byte `json:"revocation_lists"`

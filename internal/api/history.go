@@ -13,8 +13,8 @@ var (
 	ListRuns = rpc.AdminCall[HistoryQuery, []PastRun]("history", "runs", rpc.QuickTimeout)
 	// ListChanges lists what runs did to resources.
 	ListChanges = rpc.AdminCall[HistoryQuery, []PastChange]("history", "changes", rpc.QuickTimeout)
-	// GetReport returns the report of the run with the query's RunID, noop or not. Once the record
-	// has dropped it, it has no logs and no unchanged resources.
+	// GetReport returns the report of the run with the query's RunID, noop or not. Once the record has dropped the full
+	// report, the reply has no logs and no unchanged resources.
 	GetReport = rpc.AdminCall[HistoryQuery, events.Report]("history", "report", rpc.SlowTimeout)
 	// ListQuiet lists by name the nodes that have not reported since the query's Since.
 	ListQuiet = rpc.AdminCall[HistoryQuery, []QuietNode]("history", "quiet", rpc.QuickTimeout)
@@ -55,7 +55,7 @@ type HistoryQuery struct {
 	Before time.Time `json:"before,omitzero"`
 	// Noop selects noop runs, in place of real ones.
 	Noop bool `json:"noop,omitempty"`
-	// Outcomes are those of resources, or for runs, their statuses.
+	// Outcomes are matched against a resource's outcome, or against a run's status when runs are listed.
 	Outcomes []string `json:"outcomes,omitempty"`
 	// Type, in any case, and Title select resources. The title may be a pattern.
 	Type  string `json:"type,omitempty"`
@@ -74,7 +74,7 @@ type PastRun struct {
 	events.RunFinished
 }
 
-// RunKey identifies a run. Its node is a part of that, since nodes choose their runs' IDs.
+// RunKey identifies a run. The key includes the node, since each node chooses its own run IDs.
 type RunKey struct {
 	Node  string `json:"node"`
 	RunID string `json:"run_id"`
@@ -111,7 +111,7 @@ type PastChange struct {
 	Resource events.Resource `json:"resource"`
 }
 
-// QuietNode says when a node's last reports were stored. Both are zero if it has only enrolled.
+// QuietNode says when a node's last reports were stored. Both are zero if the node has enrolled but never reported.
 type QuietNode struct {
 	Node        string    `json:"node"`
 	LastRun     time.Time `json:"last_run,omitzero"`

@@ -19,7 +19,7 @@ var (
 	CheckHold = rpc.AdminCall[HoldQuestion, HoldAnswer]("hold", "check", rpc.QuickTimeout)
 	// ListHolds describes the jobs that hold nodes.
 	ListHolds = rpc.AdminCall[rpc.Empty, []events.Hold]("hold", "list", rpc.QuickTimeout)
-	// ReleaseHolds lets nodes have the code that was kept from them, and returns the names of those that were held.
+	// ReleaseHolds lets nodes have the code that was kept from them, and returns the names of the nodes that were held.
 	ReleaseHolds = rpc.AdminCall[ReleaseRequest, []string]("hold", "release", rpc.SlowTimeout)
 	// DigestCode asks a compiler for the digest of an environment's files.
 	DigestCode = rpc.AdminCall[string, string]("code", "digest", rpc.SlowTimeout)
@@ -33,7 +33,7 @@ type HoldQuestion struct {
 	// JobID is the job that the node's run is for, if any.
 	JobID       string `json:"job_id,omitempty"`
 	Environment string `json:"environment"`
-	// Code is as [DigestCode] gives it.
+	// Code is the digest of the environment's files, as [DigestCode] returns it.
 	Code string `json:"code"`
 }
 

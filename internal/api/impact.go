@@ -11,7 +11,7 @@ import (
 var (
 	// PreviewNode compiles a node in two environments, and gives the redacted difference.
 	PreviewNode = rpc.AdminCall[PreviewRequest, PreviewReply]("preview", "compare", rpc.SlowTimeout)
-	// PreviewInputs gives what a node is compiled from, for a caller that has the code.
+	// PreviewInputs returns the inputs of a node's compile, such as its facts, for a caller that has the code.
 	PreviewInputs = rpc.AdminCall[NodeName, NodeInputs]("preview", "inputs", rpc.SlowTimeout)
 	// PreviewExports gives the exports of one type, without their secrets.
 	PreviewExports = rpc.AdminCall[PreviewExportsRequest, []NodeExports]("preview", "exports", rpc.SlowTimeout)
@@ -24,7 +24,7 @@ type PreviewRequest struct {
 	Node string `json:"node"`
 	From string `json:"from"`
 	To   string `json:"to"`
-	// As is the name under which both are compiled. If it is empty, each has its own.
+	// As is the environment name under which both sides are compiled. If it is empty, each side uses its own name.
 	As string `json:"as,omitempty"`
 }
 
@@ -39,7 +39,7 @@ type NodeInputs struct {
 	// Values has the facts, trusted data and classification, as impact.EncodeNode writes
 	// them. It is empty for a node that has sent no facts, and with an Error.
 	Values Compressed `json:"values,omitempty"`
-	// Error is that of the classifier or a trusted external command.
+	// Error is the failure of the classifier or a trusted external command.
 	Error string `json:"error,omitempty"`
 }
 
@@ -51,7 +51,7 @@ type PreviewExportsRequest struct {
 // NodeExports is some exports of one node. A list of them is in the order of collection.
 type NodeExports struct {
 	Node string `json:"node"`
-	// Resources is a catalog that has nothing else, in Puppet's JSON.
+	// Resources is a catalog that holds only these exports, in Puppet's JSON.
 	Resources json.RawMessage `json:"resources"`
 }
 

@@ -28,8 +28,8 @@ type PlanRequest struct {
 
 // JobPlan is the reply of [PlanJob]. Each list of nodes is in the order in which they would run.
 type JobPlan struct {
-	// Request has the selected nodes in place of its names and patterns. The canaries are the first of them,
-	// unless the request is for changed nodes, which are found only once it is accepted.
+	// Request has the selected nodes in place of its names and patterns. The canaries are the first of those nodes. That
+	// does not hold for a request for changed nodes, since those are found only once the request is accepted.
 	Request events.RunRequest `json:"request"`
 	// Unknown are the plain names that no node has. The job would wait for them.
 	Unknown []events.UnknownNode `json:"unknown,omitempty"`

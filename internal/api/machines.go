@@ -15,7 +15,7 @@ var (
 	// FindMachine returns the machines that have a name or a MAC address, a destroyed one among them.
 	FindMachine = rpc.AdminCall[string, []Machine]("machine", "find", rpc.QuickTimeout)
 
-	// ClaimMachine records a machine that is about to be created. If the same one is already recorded, it returns that.
+	// ClaimMachine records a machine that is about to be created. If the same machine is already recorded, it returns the existing record.
 	ClaimMachine = rpc.AdminCall[events.Machine, Machine]("machine", "claim", rpc.QuickTimeout)
 	// InviteMachine makes the token for one attempt at creating a machine.
 	InviteMachine = rpc.AdminCall[MachineRef, CreatedToken]("machine", "invite", rpc.QuickTimeout)
@@ -29,9 +29,9 @@ var (
 	// NoteDestroyed records that a machine is gone, which frees its name.
 	NoteDestroyed = rpc.AdminCall[MachineRef, rpc.Empty]("machine", "destroyed", rpc.QuickTimeout)
 
-	// ReinstallMachine lets netboot wipe a machine at its next boot, or takes that back.
+	// ReinstallMachine lets netboot wipe a machine at its next boot, or withdraws that permission.
 	ReinstallMachine = rpc.AdminCall[Reinstall, rpc.Empty]("machine", "reinstall", rpc.QuickTimeout)
-	// ForgetMachine drops what is known of the machine with a MAC address, unless it has ever been a node.
+	// ForgetMachine drops the record of the machine with a MAC address, unless it has ever been a node.
 	ForgetMachine = rpc.AdminCall[string, rpc.Empty]("machine", "forget", rpc.QuickTimeout)
 
 	// DecideBoot records a machine that is booting from the network, and says whether it is to be installed.
@@ -90,7 +90,7 @@ type Machine struct {
 	NameIsReused bool `json:"name_is_reused,omitempty"`
 }
 
-// Ref returns what names the machine in a call.
+// Ref returns the reference that names the machine in a call.
 func (m Machine) Ref() MachineRef { return MachineRef{Name: m.Name, ID: m.ID} }
 
 // MachineRef names a machine at a provider. Its ID keeps a slow command from acting on a later machine of the same name.
@@ -127,7 +127,7 @@ type Reinstall struct {
 	Cancel bool   `json:"cancel,omitempty"`
 }
 
-// Assignment is what the policy has for a machine.
+// Assignment is the netboot policy's entry for a machine.
 type Assignment struct {
 	Installer   string `json:"installer"`
 	Name        string `json:"name"`
@@ -138,7 +138,7 @@ type Assignment struct {
 // Boot is the request of [DecideBoot].
 type Boot struct {
 	Hardware events.Hardware `json:"hardware"`
-	// Assignment is zero if the policy has nothing for the machine. Reason then says why.
+	// Assignment is zero if the policy has no entry for the machine. Reason then says why.
 	Assignment Assignment `json:"assignment,omitzero"`
 	Reason     string     `json:"reason,omitempty"`
 }

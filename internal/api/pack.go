@@ -15,13 +15,13 @@ type PackPart struct {
 	Offset, Size int
 }
 
-// Ticket returns the file's ticket, given the node's ticket for the pack. A node may use it as any other, or
-// read the whole pack. So a pack holds only files that are all given to the same nodes.
+// Ticket returns the file's ticket, given the node's ticket for the pack. A node may use the file's ticket like any other
+// ticket, or read the whole pack. So a pack holds only files that are all given to the same nodes.
 func (p PackPart) Ticket(ofPack string) string {
 	return fmt.Sprintf("%s %s %d %d", ofPack, p.Pack, p.Offset, p.Size)
 }
 
-// Cut returns the file's content, given that of its pack.
+// Cut returns the file's content, given the content of its pack.
 func (p PackPart) Cut(pack []byte) ([]byte, error) {
 	if p.Offset < 0 || p.Size < 0 || p.Size > len(pack)-p.Offset {
 		return nil, rpc.Refuse("the ticket names a place outside its pack")

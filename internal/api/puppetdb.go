@@ -14,7 +14,7 @@ const QueryTimeout = time.Minute
 var (
 	// AnswerQuery has a compiler run a query, on the index that it also keeps for puppetdb_query.
 	AnswerQuery = rpc.AdminCall[Query, QueryAnswer]("query", "answer", QueryTimeout)
-	// AdmitQueryClient names the holder of a certificate. It is refused unless that has [RoleQuery], and is not revoked.
+	// AdmitQueryClient names the holder of a certificate. It is refused unless the certificate has [RoleQuery] and is not revoked.
 	AdmitQueryClient = rpc.AdminCall[QueryClientCertificate, string]("puppetdb", "admit", rpc.QuickTimeout)
 	// CertifyQueryServer certifies a key for a server of the API.
 	CertifyQueryServer = rpc.AdminCall[QueryServerKey, QueryServerCertificate]("puppetdb", "certify", rpc.QuickTimeout)

@@ -9,6 +9,6 @@ import (
 var (
 	// ListDamage says what is wrong with the fleet's stores.
 	ListDamage = rpc.AdminCall[rpc.Empty, []events.DamagedStore]("store", "list", rpc.QuickTimeout)
-	// AcceptDamage has the fleet go on without what the store of this name has lost.
+	// AcceptDamage has the fleet go on without the data that the named store has lost.
 	AcceptDamage = rpc.AdminCall[string, rpc.Empty]("store", "accept", rpc.SlowTimeout)
 )

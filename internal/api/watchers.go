@@ -2,7 +2,7 @@ package api
 
 import "github.com/bunraku-project/bunraku/internal/bus/rpc"
 
-// FindWatchers asks the ca who has subscribed to the calling node's progress. Only the ca can ask that of the bus.
+// FindWatchers asks the ca who has subscribed to the calling node's progress. Only the ca may ask the bus about subscriptions.
 var FindWatchers = rpc.NodeCall[rpc.Empty, Watchers]("watchers", "find", rpc.QuickTimeout)
 
 // Watchers is the reply of [FindWatchers].

@@ -30,7 +30,7 @@ func (a ProgressAllowance) NewBatcher(conn *nats.Conn, node string) *Batcher {
 	return &Batcher{conn: conn, node: node, allowance: a}
 }
 
-// Add holds back the event of an unchanged resource. It sends any other event, after those that are held.
+// Add holds back the event of an unchanged resource. It sends any other event, after first sending the held events.
 func (b *Batcher) Add(e events.Event) {
 	if e.Type != events.TypeResourceUnchanged {
 		b.Send(e)
@@ -43,7 +43,7 @@ func (b *Batcher) Add(e events.Event) {
 	}
 }
 
-// Send sends an event by itself, after those that are held.
+// Send sends an event by itself, after first sending the held events.
 func (b *Batcher) Send(e events.Event) {
 	b.Flush()
 	b.allowance.Publish(b.conn, b.node, e)
@@ -61,7 +61,7 @@ func (b *Batcher) Flush() {
 	b.heldBytes = 0
 }
 
-// sendBatch sends some events as one, or else each half of them in the same way.
+// sendBatch sends some events as one batch. If the batch would be too large, it splits them in half and sends each half in the same way.
 func (b *Batcher) sendBatch(unchanged []events.Event) {
 	if len(unchanged) == 1 {
 		b.allowance.Publish(b.conn, b.node, unchanged[0])

@@ -74,7 +74,7 @@ func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nat
 	return conn, nil
 }
 
-// ConnectContext is [Connect] that gives up when ctx ends, which then does not affect the connection.
+// ConnectContext is [Connect] that gives up when ctx ends. Once the connection is made, the end of ctx does not affect it.
 func ConnectContext(ctx context.Context, url, name string, log zerolog.Logger, options ...nats.Option) (*nats.Conn, error) {
 	type outcome struct {
 		conn *nats.Conn

@@ -7,7 +7,7 @@ import (
 
 const maxEnvironmentName = 255
 
-// CheckEnvironment refuses what cannot name an environment.
+// CheckEnvironment refuses a name that is not valid for an environment.
 func CheckEnvironment(name string) error {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 	if name == "" || len(name) > maxEnvironmentName || strings.Trim(name, allowed) != "" {

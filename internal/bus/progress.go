@@ -14,7 +14,8 @@ const (
 	// An agent may send progressBurst bytes at once, and progressPerSecond from then on.
 	progressBurst     = 32 << 20
 	progressPerSecond = 1 << 20
-	// smallestCharge is what the smallest message counts for, since each costs the watchers some work.
+	// smallestCharge is the fewest bytes that a message is charged against the allowance, since even a tiny one costs the
+	// watchers some work.
 	smallestCharge = 512
 
 	// The stream keeps a fixed number of each node's messages, so only large messages can crowd other nodes out. The
@@ -48,7 +49,7 @@ func newProgressAllowance(percent int64) ProgressAllowance {
 	}
 }
 
-// Allow takes a message of this size from a node's allowance, if there is that much.
+// Allow takes a message of this size from a node's allowance, and reports whether enough was left.
 func (a ProgressAllowance) Allow(node string, size int) bool {
 	if size > usualProgress && !a.large.Allow(node, size-usualProgress) {
 		return false
@@ -56,8 +57,8 @@ func (a ProgressAllowance) Allow(node string, size int) bool {
 	return a.all.Allow(node, max(size, smallestCharge))
 }
 
-// Publish sends an event to the watchers of a node, unless the node is over its allowance.
-// Progress is best effort, so nothing is said of an event that is not sent.
+// Publish sends an event to the watchers of a node, unless the node is over its allowance. Progress is best effort, so an
+// event that is dropped is not reported.
 func (a ProgressAllowance) Publish(conn *nats.Conn, node string, e events.Event) {
 	msg, err := e.Message(events.ProgressSubject(node))
 	if err == nil && a.Allow(node, msg.Size()) {

@@ -97,7 +97,7 @@ func (s *Service) readRecord(ctx context.Context, after uint64, subjects []strin
 	}
 }
 
-// LastPlace returns the place of the last event on the record that has one of some types, or 0.
+// LastPlace returns the sequence number of the last event on the record that has one of the given types, or 0 if there is none.
 func LastPlace(ctx context.Context, record jetstream.Stream, types []events.Type) (end uint64, err error) {
 	for _, t := range types {
 		last, err := lastSequenceOf(ctx, record, events.RecordSubject(t, ">"))

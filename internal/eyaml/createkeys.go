@@ -36,7 +36,7 @@ type NewKeys struct {
 	Size   int
 }
 
-// Create writes a private key and its certificate. It replaces no file, since that would lose all that an old key encrypted.
+// Create writes a private key and its certificate. It replaces no file, since that would lose every value that an old key encrypted.
 func (n NewKeys) Create() error {
 	template, err := n.template()
 	if err != nil {

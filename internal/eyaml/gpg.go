@@ -18,7 +18,7 @@ import (
 const (
 	// RecipientsFile lists the recipients for the data files in and below its folder.
 	RecipientsFile = "hiera-eyaml-gpg.recipients"
-	// outputTimeout bounds the wait for gpg's output once it has ended, in case the agent that it started keeps that open.
+	// outputTimeout bounds the wait for gpg's output after gpg has exited, in case the gpg-agent that it started keeps the output open.
 	outputTimeout = time.Second
 )
 
@@ -94,7 +94,7 @@ func ReadRecipients(path string) ([]string, error) {
 	return recipients, nil
 }
 
-// FindRecipients reads the nearest [RecipientsFile] beside or above a data file. It returns none if there is none.
+// FindRecipients reads the nearest [RecipientsFile] beside or above a data file. It returns no recipients if there is no such file.
 func FindRecipients(dataFile string) ([]string, error) {
 	if resolved, err := filepath.EvalSymlinks(dataFile); err == nil {
 		dataFile = resolved

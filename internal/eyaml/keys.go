@@ -21,11 +21,11 @@ const (
 type Keys struct {
 	Public, Private KeySource
 	GPG             GPG
-	// DefaultMethod is for a value that names none. If it is empty, that is PKCS7.
+	// DefaultMethod is the method for a value that names no method. If it is empty, PKCS7 is used.
 	DefaultMethod string
 }
 
-// ParseMethod returns the method with a name in any case, which is PKCS7 for the empty name.
+// ParseMethod returns the method with the given name, ignoring case. The empty name means PKCS7.
 func ParseMethod(name string) (string, error) {
 	switch method := strings.ToUpper(name); method {
 	case "":

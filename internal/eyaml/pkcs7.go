@@ -27,7 +27,7 @@ const (
 	DefaultPrivateKey = "keys/private_key.pkcs7.pem"
 )
 
-// KeySource is a PEM file, or an environment variable that comes first if it is set.
+// KeySource is a PEM file, or an environment variable that takes precedence over the file if it is set.
 type KeySource struct {
 	Path, Variable string
 }
@@ -108,7 +108,7 @@ type (
 
 const aes256KeySize = 32
 
-// encryptPKCS7 encrypts with a new AES-256 key in CBC mode, and that key with the certificate's.
+// encryptPKCS7 encrypts with a new AES-256 key in CBC mode, and encrypts that key with the certificate's public key.
 func encryptPKCS7(public KeySource, plain []byte) ([]byte, error) {
 	certificate, rsaKey, err := loadCertificate(public)
 	if err != nil {

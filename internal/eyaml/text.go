@@ -15,7 +15,7 @@ import (
 const (
 	// blockWidth is how many characters of a value stand on each line of a block.
 	blockWidth = 60
-	// shortestMessage is fewer bytes than either method makes of an empty text.
+	// shortestMessage is a lower bound on the size of a cipher text: both methods make more bytes than this even of an empty text.
 	shortestMessage = 64
 )
 
@@ -24,7 +24,7 @@ const (
 var (
 	encryptedValue = regexp.MustCompile(`(>\r?\n\s*)?ENC\[(?:(\w+),)?([A-Za-z0-9+/=\s]+)\]`)
 	decryptedValue = regexp.MustCompile(`(?s)(>\r?\n\s*)?DEC(?:\((\d+)\))?::(\w+)\[(.*?)\]!`)
-	// markerPart matches either end of a decrypted value, also with some slips of the hand.
+	// markerPart matches either end of a decrypted value, even with some common typing mistakes.
 	markerPart = regexp.MustCompile(`DEC(\(\w*\))?:+\w+\[|DEC(\(\w*\))?::|\]!`)
 	// claimedValue matches whatever is written as an encrypted value. Its group is the text after the method.
 	claimedValue = regexp.MustCompile(`\bENC\[(?:\w+,)?([^\]]*)\]?`)
@@ -38,11 +38,11 @@ type piece struct {
 	text    string
 	line    int
 	isValue bool
-	// groups are those of the pattern that found a value.
+	// groups are the capture groups of the pattern that found a value.
 	groups []string
 }
 
-// split cuts a text into the values that a pattern finds, and what is between them.
+// split cuts a text into the values that a pattern finds, and the text between those values.
 func split(text string, pattern *regexp.Regexp) []piece {
 	var pieces []piece
 	line := 1
@@ -73,7 +73,8 @@ type Document struct {
 
 // decryptedPiece is one value of a document, both as it was written and as plain text.
 type decryptedPiece struct {
-	// opening is the start of the block that holds the value, if one does. encrypted is the rest, as it was written.
+	// opening is the start of the block that holds the value, or empty if the value is not in a block. encrypted is the
+	// rest, as it was written.
 	opening, encrypted string
 	method, plain      string
 }
@@ -109,7 +110,7 @@ func (k Keys) Decrypt(ctx context.Context, text string) (Document, error) {
 // Undecrypted returns a document in which the values stay as they are.
 func Undecrypted(text string) Document { return Document{pieces: []piece{{text: text}}} }
 
-// Plain returns the text with bare values. One of several lines that follows other text becomes a literal block of YAML.
+// Plain returns the text with bare values. A multi-line value that follows other text on its line becomes a literal block of YAML.
 func (d Document) Plain() string {
 	var text strings.Builder
 	for i, p := range d.pieces {
@@ -128,8 +129,8 @@ func (d Document) Plain() string {
 
 var lineBreaks = regexp.MustCompile(`[\r\n]+`)
 
-// Marked returns the text with each value as DEC::METHOD[...]!, or if isNumbered, as DEC(1)::METHOD[...]!.
-// Values that cannot be written so stay encrypted, and skipped has their lines.
+// Marked returns the text with each value as DEC::METHOD[...]!, or if isNumbered, as DEC(1)::METHOD[...]!. Values that
+// cannot be written in that form stay encrypted, and skipped has their lines.
 func (d Document) Marked(isNumbered bool) (marked string, skipped []int) {
 	var text strings.Builder
 	for i, p := range d.pieces {
@@ -149,8 +150,8 @@ func (d Document) Marked(isNumbered bool) (marked string, skipped []int) {
 	return text.String(), skipped
 }
 
-// EncryptMarked encrypts each DEC::METHOD[...]! of a text. One that still has the number and the content that it had in the
-// original keeps its cipher text. A marker that is not whole is an error, since it could leave a secret in the clear.
+// EncryptMarked encrypts each DEC::METHOD[...]! of a text. A value that still has the number and the content that it had in
+// the original keeps its cipher text. A marker that is not whole is an error, since it could leave a secret in the clear.
 func (k Keys) EncryptMarked(ctx context.Context, text string, original Document) (string, error) {
 	if strings.Contains(text, "\x00") {
 		// In UTF-16 no marker would be found, and every secret would stay in the clear.
@@ -199,7 +200,7 @@ func (k Keys) encryptPiece(ctx context.Context, p piece, original Document) (str
 	if opening == "" {
 		return encrypted, nil
 	}
-	// The lines of the block end and begin as its first does.
+	// Every line of the block gets the same line ending and indentation as its first line.
 	lineEnd := strings.LastIndex(opening, "\n")
 	header := strings.TrimSuffix(opening[:lineEnd], "\r")
 	separator := opening[len(header):]

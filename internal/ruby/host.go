@@ -32,9 +32,8 @@ type Request struct {
 	Host   Host
 }
 
-// Shortcut speeds up a request whose operation only looks up one method and calls it with the request's last
-// arguments. The interpreter looks the method up once in a session, and then calls it directly. Requests share a
-// shortcut, and never change it.
+// Shortcut speeds up a request whose operation only looks up one method and calls it with the request's last arguments. The interpreter
+// looks the method up once in a session, and then calls it directly. Requests share a shortcut, and never modify it.
 type Shortcut struct {
 	// Operation is given Args, and returns a receiver and the name of its method, or nil if there is no such method.
 	Operation string
@@ -43,7 +42,7 @@ type Shortcut struct {
 	Skipped int
 }
 
-// For returns the request with its Plugin set to the one that made an object, so that it runs where the object lives.
+// For returns the request with its Plugin set to the plugin that made an object, so that it runs where the object lives.
 func (r Request) For(object value.Value) Request {
 	if made, ok := object.(*Object); ok {
 		r.Plugin = made.plugin
@@ -61,7 +60,7 @@ type Template struct {
 	IsInline bool
 }
 
-// Question is what Ruby code asks of its host, through Bunraku.call.
+// Question is a request that Ruby code makes of its host, through Bunraku.call.
 type Question struct {
 	// Context ends when the compile is cancelled, or when a time-out of the Ruby code passes.
 	Context   context.Context
@@ -110,7 +109,7 @@ type Copied struct{ value.Value }
 // LazyHash is a hash with string keys that is built only if Ruby code does more with it than look keys up.
 type LazyHash struct{ Entries }
 
-// Entries are those of a [LazyHash].
+// Entries supplies the entries of a [LazyHash].
 type Entries interface {
 	// Lookup returns undef for a key that is not there.
 	Lookup(key string) value.Value
@@ -172,9 +171,9 @@ func (e *Error) Error() string {
 // Object is a Ruby object that Puppet has no value for. It can be handed back to where it came from.
 type Object struct {
 	text string
-	// plugin is the one whose call made it.
+	// plugin is the plugin whose call made the object.
 	plugin string
-	// One of these is set: the object in the interpreter, or what stands for it in the worker.
+	// One of these is set: the object in the interpreter, or the handle of the object in the worker.
 	local  any
 	remote value.Value
 }

@@ -135,7 +135,7 @@ func (in *interpreter) targetOf(shortcut *Shortcut) *vm.Array {
 	return target
 }
 
-// enter runs Ruby code on behalf of an attempt, and converts what it gives or raises.
+// enter runs Ruby code on behalf of an attempt, and converts its result or its exception.
 func (in *interpreter) enter(a *attempt, body func() vm.Value) (value.Value, error) {
 	outer := in.attempt
 	in.attempt = a
@@ -157,7 +157,7 @@ func (in *interpreter) enter(a *attempt, body func() vm.Value) (value.Value, err
 	return nil, in.failure(err)
 }
 
-// failure converts what ended a run of Ruby code. An error of the host that only passed through Ruby comes back as it was.
+// failure converts the error that ended a run of Ruby code. An error of the host that only passed through Ruby comes back as it was.
 func (in *interpreter) failure(err error) error {
 	raised, ok := err.(*vm.Error) //nolint:errorlint // Only the machine's own result is an exception.
 	if !ok {

@@ -16,7 +16,7 @@ func hasEffect(operation string) bool { return operation[len(operation)-1] == '!
 // makes a second run, which is answered from the journal.
 type journal struct {
 	exchanges []*exchange
-	// pending holds those that a second run has not come to yet.
+	// pending holds the recorded exchanges that the second run has not reached yet.
 	pending []*exchange
 }
 
@@ -57,7 +57,8 @@ func (j *journal) take(q *Question) *exchange {
 
 func (e *exchange) matches(q *Question) bool {
 	if (e.operation == "execute!" || e.operation == "http!") && q.Operation == e.operation {
-		// The command or the request alone counts, since each run has its own clock to work out the time that is left.
+		// Only the command or the request is compared. The time limit is not, since each run computes the remaining time
+		// from its own clock.
 		return value.Identical(e.args[0], q.Arg(0))
 	}
 	return e.operation == q.Operation && sameArguments(e.args, q.Args)
@@ -85,7 +86,7 @@ type attempt struct {
 	isRepeat bool
 	// fatal is an error that fails the call even if Ruby code has rescued it.
 	fatal error
-	// hostErrors are those that were raised into Ruby.
+	// hostErrors are the host's errors that were raised into Ruby.
 	hostErrors []error
 	// read lists the instance variables that a template has read.
 	read []readVariable
@@ -121,7 +122,7 @@ func (a *attempt) answer(q *Question) (value.Value, error) {
 		return a.replay(recorded, q.Block)
 	}
 	if recorded == nil && hasEffect(q.Operation) {
-		// A new effect is safe only once the second run has come to all the effects of the first.
+		// A new effect is safe only once the second run has replayed all the effects of the first.
 		isEffect := func(e *exchange) bool { return hasEffect(e.operation) }
 		if a.isRepeat || slices.ContainsFunc(a.journal.pending, isEffect) {
 			const message = "%s did not do in real Ruby what it had begun in the interpreter, so it cannot be finished there"
@@ -152,7 +153,7 @@ func (a *attempt) replay(recorded *exchange, block Block) (value.Value, error) {
 			break
 		}
 		y.journal.rewind()
-		// What the block gives, or raises, has had its effect on the recorded answer already.
+		// The block's result or exception is ignored, since the recorded answer already reflects it.
 		_, _ = a.within(y.journal, block, y.args)
 	}
 	return recorded.answer, recorded.err

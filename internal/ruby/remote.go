@@ -31,7 +31,7 @@ func newRemote(s *Session, started *worker.Worker) *remote {
 	return &remote{session: s, worker: started, numbers: map[valuetree.Identity]int{}}
 }
 
-// configure tells the worker of the session. A Deferred function sees what the run's providers have changed in ENV.
+// configure tells the worker of the session. A Deferred function sees the changes that the run's providers have made to ENV.
 func (r *remote) configure() error {
 	ctx := r.session.options.Context
 	changes := command.ChangesIn(ctx)
@@ -282,7 +282,7 @@ func (r *remote) outgoingCollection(v value.Value, isCopy bool) (value.Value, er
 	return r.lend(v, contents), failure
 }
 
-// lend gives the worker the contents of v under a number, by which it reports a change, if v has an identity.
+// lend gives the worker the contents of v. If v has an identity, the contents go with a number by which the worker reports a change.
 func (r *remote) lend(v, contents value.Value) value.Value {
 	id, identified := valuetree.Identify(v)
 	if !identified {
@@ -297,7 +297,7 @@ func (r *remote) lend(v, contents value.Value) value.Value {
 	return worker.Shared{Number: number, Value: contents}
 }
 
-// incoming converts what has come over the wire.
+// incoming converts a value that has come from the worker.
 func (r *remote) incoming(a *attempt, v value.Value) value.Value {
 	return valuetree.Map(v, func(v value.Value) value.Value {
 		switch v := v.(type) {

@@ -30,7 +30,7 @@ import (
 // timeLimit is how long a plugin may run in a worker without calling back.
 const timeLimit = 2 * time.Minute
 
-// ErrNoRuby is the cause of an error about what only real Ruby can run, where there is none.
+// ErrNoRuby is the cause of an error about code that needs real Ruby on a machine that has no Ruby.
 var ErrNoRuby = worker.ErrNoRuby
 
 // Library returns all the classes of the interpreter. It is built once, and never changes.
@@ -44,7 +44,7 @@ func Prepare() {
 	api.ParseUsualFiles()
 }
 
-// Runtime holds what the sessions of one environment share. It is safe for concurrent use.
+// Runtime holds the state that the sessions of one environment share. It is safe for concurrent use.
 type Runtime struct {
 	libDirs func() []string
 	hasRuby func() bool
@@ -53,12 +53,13 @@ type Runtime struct {
 	// PretendsWindows, if it is set before the first session, gives File the separators of Windows, by which plugins
 	// tell the platform. It is for rspec-puppet, which does that for a node with the facts of Windows.
 	PretendsWindows bool
-	// Identity, if it is set before the first session, is what plugins' requests over HTTPS present and trust.
+	// Identity, if it is set before the first session, gives the client certificate and the trusted authorities for plugins'
+	// HTTPS requests.
 	Identity webclient.Identity
 	// programs holds the *syntax.Program of each file that has been read.
 	programs sync.Map
 	memo     vm.Memo
-	// inModule holds what isInModule has said of each path.
+	// inModule caches the result of isInModule for each path.
 	inModule sync.Map
 	// refusals holds, for each plugin that the interpreter has refused, the error that says why.
 	refusals sync.Map
@@ -132,7 +133,7 @@ func (r *Runtime) releaseWorker(used *worker.Worker) {
 	}
 }
 
-// Close stops the idle workers, and the others as their sessions end.
+// Close stops the idle workers, and stops the busy workers as their sessions end.
 func (r *Runtime) Close() {
 	r.mutex.Lock()
 	idle := r.idle

@@ -50,7 +50,8 @@ func (a *attempt) perform(q *Question) (value.Value, error) {
 	return a.request.Host.Answer(q)
 }
 
-// applySymbolicMode answers with the bits that result from a mode, the current bits, and whether they are a directory's.
+// applySymbolicMode answers with the permission bits that result from a symbolic mode such as "u+x". Its arguments are the
+// mode, the current bits, and whether the file is a directory.
 func applySymbolicMode(q *Question) (value.Value, error) {
 	current, isNumber := q.Arg(1).(value.Integer)
 	isDirectory := value.Truthy(q.Arg(2))
@@ -61,8 +62,8 @@ func applySymbolicMode(q *Question) (value.Value, error) {
 	return value.Integer(bits), nil
 }
 
-// moduleFile returns the path of the first file of that name which the given folders have within a module, or undef.
-// Nearly every function asks for a file of Puppet's library, in every compile, so the answers are kept.
+// moduleFile looks for a file in each of dirs, and returns the first path that exists within a module, or undef. Nearly
+// every function asks for a file of Puppet's library, in every compile, so the answers are kept.
 func (r *Runtime) moduleFile(dirs value.Array, name string) value.Value {
 	for _, dir := range dirs {
 		path := dir.String() + "/" + name
@@ -175,7 +176,7 @@ func commandArguments(given value.Value) []string {
 	return system.CommandArguments(args)
 }
 
-// identity returns who a command runs as, or nil if that is this process's user and group.
+// identity returns the user and group that a command runs as, or nil if they are this process's own.
 func identity(ctx context.Context, user, group value.Value) (*command.Identity, error) {
 	as := &command.Identity{UID: os.Geteuid(), GID: os.Getegid()}
 	groups := account.Groups()

@@ -20,7 +20,7 @@ type Options struct {
 	Context context.Context
 	// Spend is told of the interpreter's steps. Its error ends the call.
 	Spend func(steps int) error
-	// Changes is where changes that are made in place are recorded.
+	// Changes records the values that Ruby code changes in place.
 	Changes *valuetree.Changes
 	// Kind names the Ruby class of a value that stays with the host; see Bunraku::Handle.
 	Kind func(v value.Value) string
@@ -48,7 +48,7 @@ type Session struct {
 	sharing []*plugin
 	// finishedCalls counts the calls that went into a history.
 	finishedCalls int
-	// moved is the first plugin that went to the worker, if the others are to follow it.
+	// moved is the first plugin that went to the worker, if [Options.Together] makes the other plugins follow it.
 	moved *plugin
 	// nested is the time of the calls that were made within the running one.
 	nested time.Duration
@@ -61,13 +61,13 @@ type Session struct {
 	warned map[[2]string]bool
 }
 
-// plugin is what a session knows of one file.
+// plugin holds a session's state for one plugin file.
 type plugin struct {
 	usage Usage
 	// history holds its calls in the interpreter, which a worker repeats to reach the same state.
 	history  []*attempt
 	inWorker bool
-	// shares is set once it has touched state which others can reach.
+	// shares is set once the plugin has touched state that other plugins can reach.
 	shares bool
 }
 
@@ -132,7 +132,7 @@ func (s *Session) Call(request Request) (value.Value, error) {
 		s.followToWorker(p)
 		switch {
 		case refusal == nil && p.inWorker && (s.options.Together || p.shares):
-			// A call within this one went to the worker, so this one may have missed what that changed.
+			// A call within this one went to the worker, so this call may have missed the changes that the inner call made.
 		case refusal == nil:
 			s.finished(p, a)
 			return result, err
@@ -205,7 +205,7 @@ func (s *Session) moveToWorker(p *plugin, name string, refusal error) {
 	}
 }
 
-// followToWorker sends a plugin to the worker if another that it shares its state with is there.
+// followToWorker sends a plugin to the worker if it shares state with a plugin that already runs in the worker.
 func (s *Session) followToWorker(p *plugin) {
 	if s.moved != nil && !p.inWorker {
 		p.inWorker = true
@@ -239,7 +239,8 @@ func (s *Session) runInWorker(p *plugin, a *attempt) (value.Value, error) {
 	result, err := s.remote.run(a)
 	_, raised := err.(*Error) //nolint:errorlint // Only this call's own exception counts.
 	if a.request.Shared && (err == nil || raised) {
-		// Another worker needs it again, should this one die. What it defined before it raised still stands.
+		// The call is kept so that another worker can repeat it if this one dies. Even if the call raised, its earlier
+		// definitions still stand.
 		s.shared = append(s.shared, a)
 		s.remote.replayedShared++
 	}

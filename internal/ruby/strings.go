@@ -50,8 +50,8 @@ func (in *interpreter) newString(text value.String) *vm.String {
 	return converted
 }
 
-// stringToPuppet converts a string. If it has been converted before, it gives the same value as then, or records the
-// change.
+// stringToPuppet converts a string. If it has been converted before, it returns the same value as before, or records a
+// change if the string has changed since.
 func (in *interpreter) stringToPuppet(text *vm.String) value.Value {
 	l := linkOf(&text.Header)
 	hasOwnLink := l != nil && l.object == vm.Value(text)

@@ -9,9 +9,9 @@ import (
 
 // TemplateVariables are the variables of a template's scope, by the names of its instance variables without their "@".
 type TemplateVariables interface {
-	// Variable returns one, which is undef if there is none.
+	// Variable returns the named variable, or undef if there is no such variable.
 	Variable(name string) Lent
-	// All returns those that are not undef.
+	// All returns the variables that are not undef.
 	All() *value.Hash
 }
 
@@ -72,7 +72,7 @@ type readVariable struct {
 	value value.Value
 }
 
-// startVariables returns what a template could see when it started, before it changed anything in place.
+// startVariables returns the variables as they were when a template started, before it changed anything in place.
 func (a *attempt) startVariables() *value.Hash {
 	all := a.request.Variables.All()
 	for _, read := range a.read {

@@ -28,7 +28,7 @@ func (s *Session) Usage() []Usage {
 	return all
 }
 
-// measure adds the time of a call, less that of the calls within it, to a plugin's usage. Its caller then counts it all as nested.
+// measure adds the time of a call, less the time of the calls within it, to a plugin's usage. Its caller then counts it all as nested.
 func (s *Session) measure(p *plugin, start time.Time, nestedBefore time.Duration) {
 	elapsed := time.Since(start)
 	p.usage.Time += elapsed - s.nested

@@ -18,7 +18,7 @@ const (
 // link ties a Ruby array, hash or string to the Puppet value that it stands for.
 // A string that has no identity on Puppet's side shares the link of the collection that holds it.
 type link struct {
-	// watcher is what the objects point to. Its owner is this link.
+	// watcher is the watcher that the Ruby objects' headers point to. Its owner is this link.
 	watcher     vm.Watcher
 	interpreter *interpreter
 	object      vm.Value
@@ -31,7 +31,7 @@ type link struct {
 	modified bool
 	// copied is set if Ruby has its own copy. origin is then only the value that the copy was made from.
 	copied bool
-	// frozen is set if the object and all that it holds are frozen.
+	// frozen is set if the object and all its contents are frozen.
 	frozen bool
 	// converting is set while the object is being converted, to notice one that holds itself.
 	converting bool
@@ -177,7 +177,7 @@ func (in *interpreter) collectionToRuby(v value.Value, parent *link) vm.Value {
 	return l.object
 }
 
-// hashSource converts the entries of a hash as Ruby code comes to them.
+// hashSource converts the entries of a hash one by one, as Ruby code reads them.
 type hashSource struct {
 	link *link
 	hash *value.Hash
@@ -364,7 +364,7 @@ func (in *interpreter) update(l *link, current value.Value) {
 	}
 }
 
-// flushChanges passes on to the compile what Ruby code has changed in place.
+// flushChanges passes on to the compile the changes that Ruby code has made in place.
 func (in *interpreter) flushChanges() {
 	for len(in.modified) > 0 {
 		l := in.modified[len(in.modified)-1]
@@ -376,7 +376,7 @@ func (in *interpreter) flushChanges() {
 	}
 }
 
-// forgetChanges drops what a refused call had changed, since the worker is going to change it again.
+// forgetChanges drops the changes that a refused call made, since the worker is going to make them again.
 func (in *interpreter) forgetChanges() {
 	if len(in.modified) > 0 {
 		in.modified = nil

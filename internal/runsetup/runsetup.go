@@ -19,13 +19,13 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Setup holds what one run needs from its facts to its report. It is not safe for concurrent use.
+// Setup holds the state that one run needs from its facts to its report. It is not safe for concurrent use.
 type Setup struct {
 	// Certname is the node's name. If it is empty, [Setup.GatherFacts] sets it from the facts.
 	Certname string
-	// VarDir holds what lasts between runs.
+	// VarDir is the folder for the state that lasts between runs.
 	VarDir string
-	// Noop is what the fact clientnoop and modules' types are told of the run.
+	// Noop says that the run is a noop run. It sets the fact clientnoop, and is passed to modules' resource types.
 	Noop bool
 	// Types are the resource types that are written in Go.
 	Types []resource.Type
@@ -40,8 +40,8 @@ type Setup struct {
 	moduleTypes *ruby.Types
 }
 
-// GatherFacts calls gather, and returns a copy of its facts with those that Puppet adds for a run, and the hand edits.
-// It may be called again if the environment changes before there is a catalog.
+// GatherFacts calls gather, and returns a copy of its facts with the facts that Puppet adds for a run, and the list of files
+// that were edited by hand. It may be called again if the environment changes before there is a catalog.
 func (s *Setup) GatherFacts(ctx context.Context, env *lang.Environment, gather func() (*value.Hash, error)) (*value.Hash, error) {
 	// A library that was loaded for another environment may have seen that environment's modules.
 	s.library.Close()

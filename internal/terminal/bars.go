@@ -75,7 +75,7 @@ func (v *View) drawBars(width, height int) []string {
 	var more []string
 	if len(bars) > height {
 		slices.SortFunc(bars, func(a, b *bar) int { return cmp.Or(cmp.Compare(a.phase, b.phase), byName(a, b)) })
-		// The last line tells of the others, and so takes the place of one more bar.
+		// The last line sums up the hidden bars, and so takes the place of one more bar.
 		hidden := len(bars) - height + 1
 		more = []string{v.fit(width, span{Faint, "and " + count(hidden, "more node")})}
 		bars = bars[:height-1]

@@ -10,8 +10,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// describe returns the entry for a payload, if it deserves one. An unchanged
-// resource only moves the bar, and a failed compile shows when its run finishes.
+// describe returns the entry for a payload, if the payload is worth a line. An unchanged resource only moves the bar, and a
+// failed compile shows when its run finishes.
 func describe(payload any) (entry, bool) {
 	switch p := payload.(type) {
 	case events.RunRequest:

@@ -14,11 +14,11 @@ import (
 
 // Printer shows a run on this machine as it happens. It writes failures and warnings to Err, and all else to Out.
 //
-// It follows the run itself and not its events, since events leave out what must stay on the node:
-// debug messages, the output of commands, and the diffs of private files.
+// It follows the run itself and not its events, since events leave out the details that must stay on the node: debug
+// messages, the output of commands, and the diffs of private files.
 type Printer struct {
 	Out, Err Screen
-	// Verbose adds messages of level info, what is skipped and why, and the output of slow commands.
+	// Verbose adds messages of level info, the skipped resources with their reasons, and the output of slow commands.
 	Verbose bool
 	// Debug adds everything.
 	Debug bool

@@ -1,9 +1,8 @@
 // Package terminal shows runs to people.
 //
-// Whatever is told about a run becomes an entry (entry.go), which lines.go words and a layout formats.
-// A [Printer] writes the entries of a run on this machine. A [View] writes those of events from the bus,
-// each with its time and node, and on a terminal keeps a progress bar for each node below them.
-// Text from a node can never command the terminal: see [Escape].
+// Whatever is told about a run becomes an entry (entry.go), whose wording is in lines.go and whose format comes from a layout. A [Printer]
+// writes the entries of a run on this machine. A [View] writes those of events from the bus, each with its time and node, and on a terminal
+// keeps a progress bar for each node below them. Text from a node can never command the terminal: see [Escape].
 package terminal
 
 import (
@@ -17,7 +16,7 @@ import (
 	"golang.org/x/term"
 )
 
-// Screen is somewhere to write, and what it can do.
+// Screen is an output, with its capabilities such as colour.
 type Screen struct {
 	Out io.Writer
 	// Colour allows colours.
@@ -26,7 +25,7 @@ type Screen struct {
 	Size func() (width, height int)
 }
 
-// Detect finds out what a writer can do. It honours NO_COLOR and TERM=dumb.
+// Detect finds out whether a writer is a terminal and can show colour. It honours NO_COLOR and TERM=dumb.
 func Detect(out io.Writer) Screen {
 	file, ok := out.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {

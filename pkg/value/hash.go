@@ -148,7 +148,7 @@ func (h *Hash) Clone() *Hash {
 	return &Hash{entries: slices.Clone(h.entries), index: maps.Clone(h.index)}
 }
 
-// MapValues returns a new hash with the same keys, and with what change gives for each value.
+// MapValues returns a new hash with the same keys, and with each value replaced by the result of change.
 func (h *Hash) MapValues(change func(Value) Value) *Hash {
 	mapped := h.Clone()
 	for i := range mapped.entries {

@@ -7,10 +7,9 @@ import (
 	"github.com/bunraku-project/bunraku/internal/text/jsontext"
 )
 
-// AppendJSON appends v as plain JSON, with hashes in order. What JSON cannot
-// hold, keys included, is written as its text; so secrets are redacted.
-// A byte that is not UTF-8 is written as an escape from \udc80 to \udcff, which [ParseJSON] reads back.
-// An [Unknown] is written in the form that [ParseFacts] reads.
+// AppendJSON appends v as plain JSON, with hashes in order. A value or key that JSON cannot hold is written as its text; so
+// secrets are redacted. A byte that is not UTF-8 is written as an escape from \udc80 to \udcff, which [ParseJSON] reads
+// back. An [Unknown] is written in the form that [ParseFacts] reads.
 func AppendJSON(out []byte, v Value) []byte {
 	switch v := v.(type) {
 	case Undef:

@@ -26,8 +26,8 @@ type Reference struct {
 	Passed bool
 }
 
-// NewReference returns the reference to a resource, however its type, or its
-// name if it is a class, is spelled. The title may be empty.
+// NewReference returns the reference to a resource, normalizing the spelling of its type, and of its title if it is a class.
+// The title may be empty.
 func NewReference(typeName, title string) Reference {
 	typeName = Capitalize(typeName)
 	if typeName == "Class" {

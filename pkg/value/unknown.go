@@ -5,9 +5,8 @@ import (
 	"strings"
 )
 
-// Unknown stands among a node's facts, at any depth, in place of a value that
-// could not be gathered. It is not undef: the fact may well exist, so whatever
-// would look at it fails with [Unknown.Err].
+// Unknown stands among a node's facts, at any depth, in place of a value that could not be gathered. It is not undef: the
+// fact may well exist, so any code that reads it fails with [Unknown.Err].
 type Unknown struct {
 	// Fact is the name of the fact, or the dotted path of a value inside one.
 	Fact string

@@ -49,7 +49,7 @@ type Server struct {
 	port       int
 	token      string
 
-	// nats belongs to the goroutine that recovers from failed writes, until that has ended.
+	// nats belongs to the goroutine that recovers from failed writes, until that goroutine has ended.
 	nats         *server.Server
 	endRecovery  context.CancelFunc
 	recovery     sync.WaitGroup
@@ -121,7 +121,7 @@ func start(log zerolog.Logger, newOptions func() (*server.Options, error)) (*Ser
 	return s, nil
 }
 
-// open starts nats-server, on the port that it had before if this is a restart.
+// open starts nats-server, reusing the previous port if this is a restart.
 func (s *Server) open() error {
 	options, err := s.newOptions()
 	if err != nil {

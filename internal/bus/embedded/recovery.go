@@ -70,7 +70,7 @@ func (s *Server) keepRecovering(ctx context.Context) {
 		s.writeFailure.Store(&WriteFailure{Number: number, Reason: reason})
 		s.log.Error().Str("reason", reason).Msg("the bus cannot write, and will restart once its disk has room")
 
-		// Every restart makes the whole fleet reconnect, so they grow rarer while the fault keeps coming back.
+		// Every restart makes the whole fleet reconnect, so the delay between restarts grows while the fault keeps coming back.
 		delay = min(2*delay, maxRestartDelay)
 		if time.Since(lastRestart) > 2*maxRestartDelay {
 			delay = checkInterval

@@ -22,7 +22,7 @@ const (
 	leastFree = 16 << 20
 	// leastDisk is the size of the smallest disk on which a server can work. The queue of run requests reserves 64 MiB of it.
 	leastDisk = 64<<20 + leastFree
-	// leastMemory is what streams may keep in memory, however low GOMEMLIMIT is.
+	// leastMemory is how many bytes streams may always keep in memory, however low GOMEMLIMIT is.
 	leastMemory = 8 << 20
 )
 

@@ -116,7 +116,7 @@ func (m Method[Request, Reply]) eventType() events.Type {
 type Caller struct {
 	conn         *nats.Conn
 	name, source string
-	// outlastsFailover says that a call is made again if a fault of one server may be why it failed.
+	// outlastsFailover says that a call is made again if its failure may come from the loss of one server.
 	outlastsFailover bool
 }
 
@@ -152,7 +152,7 @@ func (m Method[Request, Reply]) Call(ctx context.Context, c Caller, request Requ
 	return reply, nil
 }
 
-// call sends a request and decodes its reply. Either is staged if it is large, and is freed once it has been read.
+// call sends a request and decodes its reply. A large request or reply is staged, and is freed once it has been read.
 func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Request, reply *Reply) error {
 	var sent uuid.UUID
 	msg, err := pack(m.eventType(), c.source, request, func(body io.Reader) (Staged, error) {

@@ -12,7 +12,7 @@ func (m Method[Request, Reply]) Endpoint() Endpoint { return Endpoint{route: m.r
 // IsAdmin reports whether the endpoint is closed to nodes.
 func (e Endpoint) IsAdmin() bool { return e.root == adminRoot }
 
-// Subjects returns what an operator must be allowed to publish to make the call: the call itself,
+// Subjects returns the subjects that an operator needs permission to publish to in order to make the call: the call itself,
 // the fetching and dropping of a large reply, and probes. It leaves out uploads, so no operator can fill the staging bucket.
 func (e Endpoint) Subjects(caller string) []string {
 	var subjects []string

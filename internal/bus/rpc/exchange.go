@@ -32,8 +32,8 @@ var (
 	ErrLost = errors.New("no service answered: it may have stopped")
 )
 
-// exchange sends a request and returns its reply, unless that is a failure. It waits
-// for as long as the service is busy. A bare chunk comes back as an event with only data.
+// exchange sends a request and returns its reply, or an error if the reply reports a failure. It waits for as long as the
+// service is busy. A bare chunk comes back as an event with only data.
 func (c Caller) exchange(ctx context.Context, r route, request *nats.Msg) (reply events.Event, err error) {
 	err = retry.Do(ctx, retry.Backoff(retry.ShortestDelay, retry.LongestDelay), func() error {
 		msg, err := c.request(ctx, r, request)
@@ -50,7 +50,7 @@ func (c Caller) exchange(ctx context.Context, r route, request *nats.Msg) (reply
 	return reply, err
 }
 
-// decodeReply gives a failure as an error, and reports whether it says only that the service is busy.
+// decodeReply decodes a reply, and returns a reported failure as an error. isBusy is set if the failure is only that the service is busy.
 func decodeReply(msg *nats.Msg) (reply events.Event, isBusy bool, err error) {
 	if msg.Header.Get(headerContentType) == contentTypeChunk {
 		return events.Event{Data: msg.Data}, false, nil

@@ -11,8 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
-// noServiceTimeout is how long a server that is cut off may say that no service runs, before its clients are moved.
-// It is short because the same answer comes when that is true.
+// noServiceTimeout is how long a server that is cut off may say that no service runs, before its clients are moved. It is
+// short because the same answer comes when the service really is not running.
 const noServiceTimeout = 5 * time.Second
 
 // throughFailover makes a call. For a caller that outlasts a failover, it repeats the call while the errors are those

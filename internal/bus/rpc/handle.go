@@ -69,7 +69,7 @@ func (m Method[Request, Reply]) Handle(
 	})
 }
 
-// serveRoute answers the verbs that every noun has, if nothing does yet.
+// serveRoute answers the verbs that every noun has, unless they already have handlers.
 func (s *Server) serveRoute(r route) {
 	if s.routes[r] {
 		return
@@ -214,8 +214,7 @@ func (c *activeCalls) holds(id callID) bool {
 	return c.byID[id] > 0
 }
 
-// withdraw makes the workers skip a call that is still queued. It counts against its caller's limit until they reach
-// it.
+// withdraw makes the workers skip a call that is still queued. It counts against its caller's limit until a worker takes it from the queue.
 func (c *activeCalls) withdraw(id callID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

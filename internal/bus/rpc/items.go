@@ -5,8 +5,8 @@ import "context"
 // An item of a JSON list can be two bytes on the wire and hundreds once it is decoded,
 // so the size of a request does not bound the memory that it takes.
 const (
-	// maxItems is how many items the lists of one request may hold between them, and
-	// those of all the requests that an instance has in memory.
+	// maxItems bounds the total number of list items in one request. It also bounds the total in all the requests that an
+	// instance has in memory.
 	maxItems = 2_000_000
 	// A request with at most fewItems reserves nothing, so that an ordinary call never waits for a large one.
 	fewItems = 10_000

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// Limiter gives each caller an allowance that refills at a steady rate. It is safe
-// for concurrent use, and remembers only those who have lately drawn on theirs.
+// Limiter gives each caller an allowance that refills at a steady rate. It is safe for concurrent use, and remembers only
+// the callers that have used some of their allowance lately.
 type Limiter struct {
 	perSecond rate.Limit
 	burst     int
@@ -25,7 +25,7 @@ func NewLimiter(burst, refill int, period time.Duration) *Limiter {
 	return &Limiter{perSecond: rate.Limit(float64(refill) / period.Seconds()), burst: burst, callers: map[string]*rate.Limiter{}}
 }
 
-// Allow takes an amount from a caller's allowance, if there is that much.
+// Allow takes an amount from a caller's allowance, and reports whether enough was left.
 func (l *Limiter) Allow(caller string, amount int) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -13,8 +13,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/scan"
 )
 
-// AuditStores has the bus read every message of every store, and notes those that it cannot.
-// nats-server still counts such a message, and passes over it in silence, so nothing else shows it until it is needed.
+// AuditStores has the bus read every message of every store, and notes the messages that the bus cannot read. nats-server
+// still counts such a message, and passes over it in silence, so nothing else shows it until the message is needed.
 func (s *Stores) AuditStores(ctx context.Context) error {
 	rows, err := s.guard.checkpointRows(ctx)
 	if err != nil {

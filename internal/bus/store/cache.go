@@ -105,7 +105,7 @@ func (c *Cache[T]) find(key string) (row cachedRow[T], isCached bool) {
 	return row, true
 }
 
-// keep remembers a row, unless it is missing or a later one is known.
+// keep remembers a row, unless it is missing or a later revision of it is known.
 func (c *Cache[T]) keep(key string, row cachedRow[T]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -11,7 +11,7 @@ import (
 // purgeTime is longer than a purge can take, with room for clocks that differ.
 const purgeTime = time.Minute
 
-// checkpoint is what is known of one store, and is kept outside it.
+// checkpoint is the last known state of one store, such as its message count. It is kept outside that store.
 //
 // nats-server tells no client that it has lost messages. It drops a stream that it cannot recover, cuts a
 // block short at the first bad byte, and takes a missing block for an empty one. Only a comparison shows that.
@@ -40,7 +40,7 @@ type checkpoint struct {
 	Unreadable map[string]uint64 `json:"unreadable,omitempty"`
 }
 
-// findLoss says what a stream lacks that it once had, or returns "".
+// findLoss describes the data that a stream has lost since the checkpoint, or returns "" if it has lost none.
 func (cp checkpoint) findLoss(info *jetstream.StreamInfo) string {
 	state := info.State
 	mayHaveExpired := info.Config.MaxAge != cp.MaxAge || (cp.MaxAge > 0 && info.TimeStamp.After(cp.CountEnds))
@@ -59,7 +59,7 @@ func (cp checkpoint) findLoss(info *jetstream.StreamInfo) string {
 	return ""
 }
 
-// advance brings the checkpoint up to a stream's state, and reports whether that changed it.
+// advance brings the checkpoint up to a stream's state, and reports whether the checkpoint changed.
 func (cp *checkpoint) advance(info *jetstream.StreamInfo) bool {
 	before := *cp
 	cp.LastSequence = info.State.LastSeq

@@ -57,7 +57,7 @@ func IsUnreadable(err error) bool {
 	return errors.As(err, &unreadable)
 }
 
-// IsDamage reports whether err comes from a damaged store, and not from one that is away.
+// IsDamage reports whether err comes from a damaged store, and not from a store that is unreachable.
 func IsDamage(err error) bool { return IsLoss(err) || IsUnreadable(err) }
 
 // storeName shortens the name of a stream, such as KV_BUNRAKU_EXPORT_PARTS, to export-parts.

@@ -28,7 +28,7 @@ func (s *Stores) CheckDamage() error {
 	return nil
 }
 
-// Damage lists what is known to be wrong with the fleet's stores, by their names.
+// Damage lists the known damage to the fleet's stores, by store name.
 func (s *Stores) Damage(ctx context.Context) ([]events.DamagedStore, error) {
 	rows, err := s.guard.checkpointRows(ctx)
 	if err != nil {
@@ -72,7 +72,7 @@ func (g *guard) checkpointRows(ctx context.Context) ([]Row[checkpoint], error) {
 	return rows, err
 }
 
-// AcceptDamage has the fleet go on without what a store has lost, and drops its rows that cannot be read.
+// AcceptDamage has the fleet go on without the data that a store has lost, and drops its rows that cannot be read.
 func (s *Stores) AcceptDamage(ctx context.Context, store string) error {
 	if store == restoredKey {
 		return s.restores.Delete(ctx, restoredRow)
@@ -110,7 +110,7 @@ func (g *guard) endLoss(ctx context.Context, stream, id string) error {
 	return err
 }
 
-// dropUnreadable deletes a row, so that its followers hear of it, unless it has been written again.
+// dropUnreadable deletes a damaged row, unless it has been written again since. The deletion lets the table's followers hear of it.
 func (g *guard) dropUnreadable(ctx context.Context, stream, key string, revision uint64) error {
 	msg, err := lastOfKey(ctx, g, stream, key)
 	if err != nil || msg == nil || msg.Sequence != revision {

@@ -41,7 +41,7 @@ type Follower[T any] struct {
 	isLoaded bool
 	// lastLoss is the ID of the table's latest loss at the time of loading.
 	lastLoss string
-	// keys are those that have been applied. They are not kept if rows expire, since nothing tells of that.
+	// keys holds the keys that have been applied. It is not kept for a table whose rows expire, since the bus does not report expiry.
 	keys map[string]bool
 
 	mutex      sync.Mutex
@@ -127,8 +127,8 @@ func changeSubjects(bucket string) string { return changePrefix(bucket) + allKey
 
 func changePrefix(bucket string) string { return "bunraku.store." + bucket + "." }
 
-// CatchUp returns once every change that was stored before the call has been applied, or a later one of the same key.
-// If nothing has changed, it costs one round trip.
+// CatchUp returns once every change that was stored before the call has been applied, or superseded by a later change to the
+// same key that has been applied. If nothing has changed, it costs one round trip.
 func (f *Follower[T]) CatchUp(ctx context.Context) error {
 	select {
 	case f.lock <- struct{}{}:
@@ -178,7 +178,8 @@ func (f *Follower[T]) catchUp(ctx context.Context) error {
 	return nil
 }
 
-// readChanges applies every row that was stored after f.seen and before the call, or a later one of the same key.
+// readChanges applies every row that was stored after f.seen and before the call. If a row has been rewritten since, it may
+// apply the later version instead.
 func (f *Follower[T]) readChanges(ctx context.Context) error {
 	taken := map[string]bool{}
 	for range maxPasses {
@@ -206,7 +207,7 @@ func (f *Follower[T]) readChanges(ctx context.Context) error {
 	})
 }
 
-// load applies every row, and tells of those that were applied before and are gone.
+// load applies every row, and passes on as deleted the keys that were applied before and are now gone.
 func (f *Follower[T]) load(ctx context.Context) error {
 	gone := maps.Clone(f.keys)
 	end, err := f.table.list(ctx, f.stream, f.pattern, func(row Row[T]) error {
@@ -224,7 +225,7 @@ func (f *Follower[T]) load(ctx context.Context) error {
 	return nil
 }
 
-// DropPurged passes on, as deleted, each key that has been purged. A purge leaves no marker, so nothing else tells of it.
+// DropPurged passes on, as deleted, each key that has been purged. A purge leaves no marker, so nothing else reports it.
 func (f *Follower[T]) DropPurged(ctx context.Context) error {
 	select {
 	case f.lock <- struct{}{}:

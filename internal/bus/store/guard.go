@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// CheckpointStream holds what is known of every other store. A backup must save it before them.
+	// CheckpointStream holds the checkpoint of every other store. A backup must save it before those stores.
 	CheckpointStream = "KV_" + checkpointBucket
 	checkpointBucket = "BUNRAKU_STORES"
 

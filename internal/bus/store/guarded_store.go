@@ -134,7 +134,7 @@ func (s *guardedStore) checkIfReconnected(ctx context.Context) error {
 	return s.checkUnless(ctx, isChecked)
 }
 
-// whole returns a [LossError] if the store has lost data. While it has not, that costs no round trip.
+// whole returns a [LossError] if the store has lost data. As long as no loss is known, the call costs no round trip.
 func (s *guardedStore) whole(ctx context.Context) error {
 	if s == nil {
 		return nil

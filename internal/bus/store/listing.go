@@ -19,8 +19,8 @@ const maxSingleReads = 32
 // Each visits the rows whose keys match a pattern such as ">" or "a.*", in no fixed order. A key that is
 // there throughout is visited exactly once, however often it is rewritten. It opens a consumer, so keep it off the path of every run.
 //
-// A damaged row is visited too, with [Row.Unreadable] set. If the table has lost data, Each visits what is left and returns a [LossError].
-// It holds one row at a time, and so on a cluster may give a value that has just been replaced. [Table.Rows] does not.
+// A damaged row is visited too, with [Row.Unreadable] set. If the table has lost data, Each visits the remaining rows and returns a
+// [LossError]. It holds one row at a time, and so on a cluster may give a value that has just been replaced. [Table.Rows] does not.
 func (t Table[T]) Each(ctx context.Context, pattern string, visit func(Row[T]) error) error {
 	stream, err := t.js.Stream(ctx, t.streamName())
 	if err != nil {
@@ -37,7 +37,7 @@ func (t Table[T]) Each(ctx context.Context, pattern string, visit func(Row[T]) e
 	if err != nil {
 		return err
 	}
-	// The check comes last, since it is in reading a damaged block that the bus cuts it short.
+	// The check comes last, since the bus cuts a damaged block short only when that block is read.
 	return t.store.wholeNow(ctx)
 }
 
@@ -65,7 +65,7 @@ func (t Table[T]) list(ctx context.Context, stream jetstream.Stream, pattern str
 	if err != nil {
 		return 0, err
 	}
-	// A row that is rewritten moves to the end of the stream, where the reading may not reach it. One that is damaged is passed over.
+	// A row that is rewritten moves to the end of the stream, where the reading may not reach it. The reading also skips a damaged row.
 	return end, t.fetchOthers(ctx, keys, visited, visit)
 }
 

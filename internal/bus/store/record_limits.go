@@ -103,9 +103,9 @@ func (s *Stores) updateStream(ctx context.Context, cfg jetstream.StreamConfig) e
 	return nil
 }
 
-// IsCrowdedByLists reports whether the record has only recent events, which with their large reports take less than half of
-// its size. The rest are lists that are too new to be dropped. To go on dropping events would then free little, and would
-// lose each one before the rules or any consumer had read it.
+// IsCrowdedByLists reports whether lists of resources are filling the record. That is so if the record has only recent events, and those
+// events and their large reports take less than half of its size. The rest is then lists that are too new to be dropped. Dropping more
+// events would free little, and would lose each event before the rules or any consumer had read it.
 func (s *Stores) IsCrowdedByLists(ctx context.Context, usage RecordUsage) (bool, error) {
 	if usage.Age > sparedAge {
 		return false, nil
@@ -122,13 +122,13 @@ func (s *Stores) IsCrowdedByLists(ctx context.Context, usage RecordUsage) (bool,
 	return atMost < usage.Limits.MaxSize/2, nil
 }
 
-// DropOldest drops the oldest hundredth of the record's events, with the large reports and the lists that only those can point to.
-// It keeps the newest event, and reports false if there was no other.
+// DropOldest drops the oldest hundredth of the record's events, with the large reports and the lists that only those events
+// can point to. It keeps the newest event, and reports false if there was no other.
 func (s *Stores) DropOldest(ctx context.Context) (bool, error) {
 	return s.dropOldest(ctx, listsExtraAge)
 }
 
-// dropOldest keeps the lists that were written less than listMargin before the last event that it drops.
+// dropOldest is [Stores.DropOldest] with a margin: it keeps the lists that were written less than listMargin before the last dropped event.
 func (s *Stores) dropOldest(ctx context.Context, listMargin time.Duration) (bool, error) {
 	record, reports, err := s.recordStreams(ctx)
 	if err != nil {

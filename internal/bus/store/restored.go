@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// restoredKey is the name under which `bunraku stores` shows what a restore has forgotten.
+	// restoredKey is the name under which `bunraku stores` lists the data that was lost by restoring a backup.
 	restoredKey = "restored"
 	// restoredRow is the key of the [Restore], in the bucket of checkpoints. It has two tokens, so that the pattern
 	// "*" of checkpoints does not match it.
@@ -24,8 +24,7 @@ const (
 type Restore struct {
 	// Time is zero if there was no restore, or an operator has accepted it.
 	Time time.Time `json:"time"`
-	// Ahead are the nodes that were refused a catalog because theirs may be newer than the restored stores. They are
-	// sorted.
+	// Ahead are the nodes that were refused a catalog because their current catalog may be newer than the restored stores. They are sorted.
 	Ahead []string `json:"ahead,omitempty"`
 	// Purged are the nodes that have been purged since, which is why the stores do not know them.
 	Purged []string `json:"purged,omitempty"`
@@ -52,7 +51,7 @@ func MarkRestored(ctx context.Context, conn *nats.Conn) error {
 	if err != nil {
 		return err
 	}
-	// A backup saves a store later than its checkpoint, and it may have been purged in between.
+	// A backup saves a store later than its checkpoint, and the store may have been purged in between.
 	for _, row := range rows {
 		row.Value.Count = 0
 		if _, err := checkpoints.Put(ctx, row.Key, row.Value); err != nil {
@@ -102,7 +101,7 @@ func (s *Stores) NotePurged(ctx context.Context, node string) error {
 	return err
 }
 
-// MarkEmptied notes that the fleet has nodes but its stores are new, as if they had been restored from before there were any.
+// MarkEmptied notes that the fleet has nodes but its stores are new, as if they had been restored from a time before any node existed.
 func (s *Stores) MarkEmptied(ctx context.Context) error {
 	return s.restores.Create(ctx, restoredRow, Restore{Time: time.Now().UTC()})
 }

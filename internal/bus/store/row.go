@@ -74,7 +74,7 @@ func (t Table[T]) unreadable(ctx context.Context, key string, revision uint64) (
 	return Row[T]{Key: key, Revision: revision, Deleted: true}, err
 }
 
-// confirmMissing looks again at a key that the bus did not find, since it says the same of a damaged message.
+// confirmMissing looks again at a key that the bus did not find, since the bus also answers "not found" for a damaged message.
 func (t Table[T]) confirmMissing(ctx context.Context, key string) (Row[T], error) {
 	missing := Row[T]{Key: key, Deleted: true}
 	if t.store == nil {
@@ -99,7 +99,7 @@ func (t Table[T]) fetch(ctx context.Context, key string) (Row[T], error) {
 	return t.rowOf(ctx, msg.Subject, msg.Header, msg.Data, msg.Sequence)
 }
 
-// lastOfKey returns a key's message, or nil if it has none. If the bus lists the key but does not give its message, that is damaged.
+// lastOfKey returns a key's message, or nil if it has none. If the bus lists the key but does not give its message, the message is damaged.
 func lastOfKey(ctx context.Context, js jetstream.JetStream, streamName, key string) (*jetstream.RawStreamMsg, error) {
 	stream, err := js.Stream(ctx, streamName)
 	if err != nil {

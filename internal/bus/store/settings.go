@@ -35,7 +35,7 @@ const (
 
 	// reportsExtraAge is how much longer a large report or a list is kept than an event, since they are written first.
 	reportsExtraAge = 24 * time.Hour
-	// listsExtraAge is the same for a list, in a record that is full. It allows for clocks that differ.
+	// listsExtraAge is how much longer a list is kept than an event when the record is full. It allows for clocks that differ.
 	listsExtraAge = ListRenewal + time.Hour
 
 	// maxProgress is the memory for progress on a bus that has enough, and minProgress is the least that is of use.

@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Rows returns what [Table.Each] would visit, in the order of revisions, and fails as that does.
-// It may include a row that is removed meanwhile.
+// Rows returns the rows that [Table.Each] would visit, in the order of revisions, and fails in the same cases. It may
+// include a row that is removed meanwhile.
 func (t Table[T]) Rows(ctx context.Context, pattern string) ([]Row[T], error) {
 	stream, err := t.js.Stream(ctx, t.streamName())
 	if err != nil {
@@ -33,7 +33,7 @@ func (t Table[T]) Rows(ctx context.Context, pattern string) ([]Row[T], error) {
 	return rows, t.store.wholeNow(ctx)
 }
 
-// Snapshot is [Table.Rows] for a caller that needs them all. It fails if one is damaged.
+// Snapshot is [Table.Rows] for a caller that needs every row. It fails if one is damaged.
 func (t Table[T]) Snapshot(ctx context.Context, pattern string) ([]Row[T], error) {
 	rows, err := t.Rows(ctx, pattern)
 	if err != nil {
@@ -47,7 +47,7 @@ func (t Table[T]) Snapshot(ctx context.Context, pattern string) ([]Row[T], error
 	return rows, nil
 }
 
-// Purge removes rows, but for any that has been written again since it was read. It leaves no deletion markers.
+// Purge removes rows, except any row that has been rewritten since it was read. It leaves no deletion markers.
 func (t Table[T]) Purge(ctx context.Context, rows []Row[T]) error {
 	stream, err := t.js.Stream(ctx, "KV_"+t.kv.Bucket())
 	for i := 0; i < len(rows) && err == nil; i++ {

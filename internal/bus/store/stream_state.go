@@ -17,8 +17,8 @@ import (
 // maxReplicaSilence is less than the time after which a stream's replicas elect another leader.
 const maxReplicaSilence = 3 * time.Second
 
-// streamInfo asks a stream's leader for its state, with the subjects that match a filter unless that is empty.
-// Unlike the client's own call, it takes one round trip and is safe for concurrent use.
+// streamInfo asks a stream's leader for its state, including the subjects that match filter if one is given. Unlike the
+// client's own call, it takes one round trip and is safe for concurrent use.
 func streamInfo(ctx context.Context, conn *nats.Conn, stream, filter string) (*jetstream.StreamInfo, error) {
 	request, err := json.Marshal(map[string]string{"subjects_filter": filter})
 	if err != nil {
@@ -106,7 +106,7 @@ func confirmAbsence(ctx context.Context, js jetstream.JetStream, stream string) 
 	return names.Err()
 }
 
-// createStream makes a stream, from what is left of its files if the bus could not recover it.
+// createStream makes a stream. If the bus could not recover an earlier stream of that name, the new one starts from its remaining files.
 func createStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) (stream jetstream.Stream, err error) {
 	const (
 		storeFailed = 10049

@@ -35,7 +35,7 @@ type CheckpointedWrites int
 const (
 	// NewKeys are the writes of keys that had no row.
 	NewKeys CheckpointedWrites = iota + 1
-	// AllWrites are all but deletions.
+	// AllWrites are all writes except deletions.
 	AllWrites
 )
 
@@ -67,11 +67,11 @@ func (t Table[T]) LimitedTo(maxRowBytes int) Table[T] {
 	return t
 }
 
-// Whole returns a [LossError] if the table has lost data. Call it before taking a missing row to mean anything.
+// Whole returns a [LossError] if the table has lost data. Call it before concluding that a missing row never existed.
 func (t Table[T]) Whole(ctx context.Context) error { return t.store.whole(ctx) }
 
-// WholeNow is [Table.Whole] after a fresh look at the store. Call it after the reads, since it is in reading a damaged
-// block that the bus cuts it short.
+// WholeNow is [Table.Whole] after a fresh look at the store. Call it after the reads, since the bus cuts a damaged block
+// short only when that block is read.
 func (t Table[T]) WholeNow(ctx context.Context) error { return t.store.wholeNow(ctx) }
 
 // IsInDoubt reports, from memory, whether a key's row is known to be unreadable or may have been lost.
@@ -84,7 +84,7 @@ func (t Table[T]) IsInDoubt(key string) bool {
 	return isUnreadable || known.Loss != ""
 }
 
-// Mended ends a loss, once all that was lost has been written again. It does not end a later loss.
+// Mended ends a loss, once all the lost data has been written again. It does not end a later loss.
 func (t Table[T]) Mended(ctx context.Context, loss *LossError) error {
 	return t.store.guard.endLoss(ctx, t.streamName(), loss.ID)
 }
@@ -123,8 +123,7 @@ func (t Table[T]) GetRow(ctx context.Context, key string) (row Row[T], err error
 	return row, nil
 }
 
-// Swap stores a value if the key is still at the revision that Get returned,
-// and reports whether it was.
+// Swap stores a value if the key is still at the revision that Get returned, and reports whether it stored the value.
 func (t Table[T]) Swap(ctx context.Context, key string, value T, revision uint64) (bool, error) {
 	written, err := t.swap(ctx, key, value, revision)
 	return written > 0, err
@@ -164,7 +163,7 @@ func isConflict(err error) bool {
 	return errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch)
 }
 
-// prepare encodes a value. It first looks for loss if need be, since a write could hide that.
+// prepare encodes a value. After a reconnection it first checks the store for loss, since a write could hide the loss.
 func (t Table[T]) prepare(ctx context.Context, value T) ([]byte, error) {
 	if err := t.store.checkIfReconnected(ctx); err != nil {
 		return nil, err

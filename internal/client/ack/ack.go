@@ -29,8 +29,8 @@ type Loop struct {
 	Handle func(ctx context.Context, msg jetstream.Msg) error
 	// OnError hears of each message that is dropped or put back.
 	OnError func(error)
-	// Delay, if set, says how long a message that has been delivered so many times waits for the next. It is also given
-	// the handler's error.
+	// Delay, if set, says how long a message that failed waits for its next delivery. It is given the number of deliveries
+	// so far, and the handler's error.
 	Delay func(deliveries uint64, cause error) time.Duration
 }
 

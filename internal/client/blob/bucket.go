@@ -43,7 +43,7 @@ func chunkKey(name string, index int) string { return name + "." + strconv.Itoa(
 // subject returns the subject under which the stream keeps a key, or a pattern of keys.
 func (b *Bucket) subject(key string) string { return "$KV." + b.kv.Bucket() + "." + key }
 
-// Write stores all that r yields. If it fails, the chunks that it has written stay.
+// Write stores everything that it reads from r. If it fails, the chunks that it has written stay.
 func (b *Bucket) Write(ctx context.Context, name string, r io.Reader) (Ref, error) {
 	return Split(r, func(index int, chunk []byte) error {
 		_, err := b.PutChunk(ctx, name, index, chunk)

@@ -63,7 +63,7 @@ func Split(r io.Reader, put func(index int, chunk []byte) error) (Ref, error) {
 	}
 }
 
-// Identify reads r to its end, and returns the digest and size of what it held.
+// Identify reads r to its end, and returns the digest and size of its content.
 func Identify(r io.Reader) (Ref, error) {
 	return Split(r, func(int, []byte) error { return nil })
 }
@@ -84,9 +84,8 @@ func ChunkAt(content io.ReaderAt, index int) ([]byte, error) {
 	return chunk[:n], nil
 }
 
-// Join returns a reader of the content whose chunks get supplies. It holds one
-// chunk at a time, and fails with ErrCorrupt in place of the last chunk if the
-// whole does not match ref.
+// Join returns a reader of the content whose chunks are supplied by the function get. It holds one chunk at a time, and
+// fails with ErrCorrupt in place of the last chunk if the whole does not match ref.
 func Join(ref Ref, get func(index int) ([]byte, error)) io.Reader {
 	return &joiner{ref: ref, get: get, left: ref.Size, whole: sha256.New()}
 }

@@ -15,11 +15,11 @@ type Collection struct {
 	bucket *Bucket
 	// began is the store's last revision at the start.
 	began uint64
-	// keys are those that the store had at the start.
+	// keys lists the keys that the store had at the start.
 	keys []string
 }
 
-// BeginCollection notes what the store holds now.
+// BeginCollection notes the store's current keys and revision.
 func (s *Store) BeginCollection(ctx context.Context, js jetstream.JetStream) (*Collection, error) {
 	bucket, err := OpenBucket(ctx, js, s.kv)
 	if err != nil {

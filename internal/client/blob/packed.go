@@ -20,7 +20,8 @@ type Packed struct {
 	SHA256 string `json:"sha256"`
 	// Data is the compressed value, if that is small enough for the row.
 	Data []byte `json:"data,omitempty"`
-	// Upload is otherwise the unique last token of the name of its chunks, and Parts is their number.
+	// Upload and Parts are set if the value is too large for Data. Upload is the unique last token of the name of its
+	// chunks, and Parts is their number.
 	Upload string `json:"upload,omitempty"`
 	Parts  int    `json:"parts,omitempty"`
 }
@@ -33,8 +34,8 @@ func (p Packed) IsSameCopy(other Packed) bool {
 	return p.SHA256 == other.SHA256 && p.Upload == other.Upload && bytes.Equal(p.Data, other.Data)
 }
 
-// Pack compresses a value. If more than maxInline bytes remain, it writes them as chunks under a new name in a group.
-// It also returns the revision of the first chunk, or 0 if it wrote none. If it fails, it removes what it wrote.
+// Pack compresses a value. If more than maxInline bytes remain, it writes them as chunks under a new name in a group. It
+// also returns the revision of the first chunk, or 0 if it wrote none. If it fails, it removes the chunks that it wrote.
 func (b *Bucket) Pack(ctx context.Context, group string, value []byte, maxInline int) (p Packed, firstRevision uint64, err error) {
 	p.SHA256 = Digest(value)
 	compressed := s2.EncodeBetter(nil, value)

@@ -32,8 +32,8 @@ type manifest struct {
 
 // Store keeps content in a bucket under its SHA-256 digest. It is safe for concurrent use.
 //
-// Each chunk is stored under its own digest, and the content becomes visible when its [manifest] is written last. The
-// store computes every key itself, so concurrent or abandoned writes cannot damage what is there.
+// Each chunk is stored under its own digest, and the content becomes visible when its [manifest] is written last. The store
+// computes every key itself, so concurrent or abandoned writes cannot damage stored content.
 type Store struct{ kv jetstream.KeyValue }
 
 // NewStore returns the store that lives in kv.

@@ -18,7 +18,7 @@ func Trusting(busCA *x509.Certificate) *tls.Config {
 	return TrustingFound(func([]*x509.Certificate) (*x509.Certificate, error) { return busCA, nil })
 }
 
-// TrustingFound is like [Trusting], with an authority that find picks from what the server presents.
+// TrustingFound is like [Trusting], with an authority that find picks from the certificates that the server presents.
 //
 // Host names are not compared. The authority gives server certificates to nothing but
 // the bus, whose servers are all equal, so any address that reaches one will do.

@@ -49,8 +49,8 @@ func (d *dialer) Dial(network, address string) (net.Conn, error) {
 	return s, nil
 }
 
-// isInDoubt reports whether a server gets only a short time to answer. That is so for one that was silent, and for any
-// in a new client's first pass over the servers, but never for the last that is left.
+// isInDoubt reports whether a server gets only a short time to answer. That applies to a server that was silent before, and to every server
+// during a new client's first pass over the list. It never applies to the last server that is not known to be silent.
 //
 // Other servers get the whole time-out. When a fleet reconnects at once they are slow, and handshakes that were given
 // up and begun again would only slow them further.

@@ -19,8 +19,8 @@ import (
 type limits struct {
 	// greeting is how long a server that is in doubt has to send its first byte.
 	greeting time.Duration
-	// The server is pinged when something that was sent has had no answer for the time reply, or when nothing at all has come for
-	// the time idle.
+	// reply and idle say when the server is pinged: once sent data has had no answer for the duration reply, or once nothing
+	// at all has arrived for the duration idle.
 	reply, idle time.Duration
 	// pong is how long the server has to answer that ping, until a move to another server lengthens it.
 	pong time.Duration

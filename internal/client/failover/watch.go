@@ -22,7 +22,7 @@ type watcher struct {
 	// ping sends a ping, and may wait for the answer for as long as it is told.
 	ping   func(time.Duration) error
 	limits limits
-	// pong is how long a server now has to answer, and late is when one last took longer than limits.pong.
+	// pong is how long a server now has to answer, and late is when an answer last took longer than limits.pong.
 	pong time.Duration
 	late time.Time
 }
@@ -63,7 +63,7 @@ func (w *watcher) awaitSilence(s *socket) bool {
 func (w *watcher) isSilent(s *socket) bool {
 	before := s.lastHeard()
 	timeout := w.pong
-	// The client may be stuck in a write to this very socket, and a ping then waits for that.
+	// The client may be stuck in a write to this very socket, and a ping then waits for that write.
 	go func() { _ = w.ping(timeout) }()
 	step := w.limits.pong / pongSteps
 	for waited := step; waited <= timeout; waited += step {

@@ -1,4 +1,4 @@
-// Package scan reads through what a JetStream stream holds, once and in order.
+// Package scan reads through the messages of a JetStream stream, once and in order.
 package scan
 
 import (
@@ -21,9 +21,8 @@ const (
 	maxMisses = 6
 )
 
-// Stream visits the messages that a consumer of these filters and this start would get,
-// until there are no more or it has visited the sequence end. The consumer may sit on a
-// replica that is behind. A message that goes missing on the way is an error.
+// Stream visits the messages that a consumer with the given filters and starting point would get, until there are no more or it has visited
+// the sequence end. The consumer may sit on a replica that is behind. A message that goes missing on the way is an error.
 func Stream(
 	ctx context.Context,
 	stream jetstream.Stream,

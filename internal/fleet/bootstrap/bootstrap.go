@@ -49,7 +49,7 @@ func (i Invitation) configure() string {
 	return "printf '%s\\n' " + shellQuote(i.Token) + ` | "$bunraku" ` + i.arguments(shellQuote)
 }
 
-// Download is where a machine gets Bunraku. With none, its image must have it.
+// Download is where a machine gets Bunraku. If it is empty, the machine's image must already have Bunraku.
 type Download struct {
 	URL string
 	// SHA256 is in lower-case hexadecimal.

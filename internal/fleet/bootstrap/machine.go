@@ -12,7 +12,7 @@ import (
 // HasBunraku reports whether root finds bunraku on the machine.
 func (m *Machine) HasBunraku() bool { return m.hasBunraku }
 
-// Install copies a binary to /usr/local/bin. One that is cut short, or does not run there, is not kept.
+// Install copies a binary to /usr/local/bin. A binary that is cut short, or does not run there, is not kept.
 func (m *Machine) Install(ctx context.Context, binary string) error {
 	file, err := os.Open(binary)
 	if err != nil {
@@ -59,7 +59,7 @@ func (m *Machine) Enrol(ctx context.Context, i Invitation, replace bool) (messag
 	return messages, err
 }
 
-// StartAgent has systemd run the agent, now and at each boot. It returns what the machine said.
+// StartAgent has systemd run the agent, now and at each boot. It returns the messages that the machine printed.
 func (m *Machine) StartAgent(ctx context.Context) (messages string, err error) {
 	const startNow = true
 	_, messages, err = m.run(ctx, findBinary+enableAgent(startNow), nil)

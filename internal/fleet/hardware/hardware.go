@@ -31,7 +31,8 @@ func IsPlaceholder(id string) bool {
 	return strings.Trim(id, "0-") == "" || strings.Trim(id, "fF-") == ""
 }
 
-// HasID reports whether a machine has a UUID or a serial number of its own. Only that is the same on all its interfaces.
+// HasID reports whether a machine has a UUID or a serial number of its own. Unlike a MAC address, such an ID is the same
+// whichever interface the machine boots from.
 func HasID(described events.Hardware) bool {
 	return !IsPlaceholder(described.UUID) || !IsPlaceholder(described.Serial)
 }

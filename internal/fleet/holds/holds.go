@@ -20,14 +20,14 @@ import (
 type Hold struct {
 	JobID    string    `json:"job_id"`
 	Accepted time.Time `json:"accepted"`
-	// Nodes are those that have not been released, sorted. Until the hold is Settled, the job says which of them are held.
+	// Nodes lists, sorted, the nodes that have not been released. Until the hold is Settled, the job decides which of them are held.
 	Nodes []string `json:"nodes"`
 	// Code holds the code that is rolled out in each environment, by the environment's name.
 	Code map[string]Code `json:"code"`
 	// Settled says that the job has ended, and Reason how.
 	Settled bool   `json:"settled,omitempty"`
 	Reason  string `json:"reason,omitempty"`
-	// ReleasedBy says what last took nodes out of it.
+	// ReleasedBy says who or what last released nodes from the hold.
 	ReleasedBy string `json:"released_by,omitempty"`
 	// Announcements counts the events that have recorded the hold's start or end. It is odd if the last one was a
 	// start.
@@ -38,7 +38,7 @@ type Hold struct {
 
 // Code identifies the code that a job rolls out in one environment.
 type Code struct {
-	// Digests has the digest of the job's code first, and then that of any deploy which came while the job was open.
+	// Digests has the digest of the job's code first, and then the digest of any deploy which came while the job was open.
 	Digests []string `json:"digests,omitempty"`
 	// Used says that a node of the job has been given the code with the first digest.
 	Used bool `json:"used,omitempty"`

@@ -26,7 +26,7 @@ const (
 
 // FileChange is a change to content that comes from a module file on either side.
 type FileChange struct {
-	// Resource is as Type[title], and Path leads from there to a file of a recursive copy.
+	// Resource is written as Type[title]. In a recursive copy, Path is the file's path relative to the resource's own.
 	Resource string         `json:"resource"`
 	Path     string         `json:"path,omitempty"`
 	Change   catalog.Change `json:"change"`
@@ -36,7 +36,7 @@ type FileChange struct {
 	Withheld string `json:"withheld,omitempty"`
 }
 
-// content is what a resource puts at one path. Two contents are the same if their identity fields are equal.
+// content is the file, directory or link that a resource puts at one path. Two contents are the same if their identity fields are equal.
 type content struct {
 	identity string
 	// text is a file's content if the catalog has it inline. For anything else but a module file, it is a description,
@@ -73,7 +73,7 @@ type fileContents struct {
 	problem string
 }
 
-// contentsOf works out what a resource's content or source would put on the node.
+// contentsOf works out the files that a resource's content or source parameter would put on the node.
 func (s *side) contentsOf(r *catalog.Resource) fileContents {
 	wanted := fileContents{contents: map[string]content{}}
 	if r == nil || s.schema(r.Type) == nil || parameterIs(r, "ensure", "absent", "purged") {
@@ -139,7 +139,7 @@ func recursionDepth(r *catalog.Resource) int {
 	return attributes.Read(r.Parameters).Int("recurselimit", math.MaxInt, 0)
 }
 
-// copyTree adds the module file with a name, and depth levels of what is below it, at the path below.
+// copyTree adds the named module file, and its descendants down to depth levels, at the relative path given in below.
 func (s *side) copyTree(wanted *fileContents, r *catalog.Resource, name, below string, depth int) {
 	source := s.Sources[name]
 	switch {
@@ -195,7 +195,7 @@ func (c *comparison) compareFiles() {
 			c.NewFailures = append(c.NewFailures, r.String()+": "+after.problem)
 		}
 		if len(after.contents) == 0 {
-			continue // What is no longer managed stays as it is.
+			continue // A file that is no longer managed stays as it is.
 		}
 		paths := slices.Collect(maps.Keys(before.contents))
 		paths = slices.AppendSeq(paths, maps.Keys(after.contents))

@@ -100,7 +100,7 @@ func (c *comparison) findRefreshes() {
 	}
 }
 
-// refreshAction returns what a resource does when it is refreshed, or "" if it only passes the refresh on.
+// refreshAction returns the action that a refreshed resource takes, such as "restart", or "" if it only passes the refresh on.
 func (c *comparison) refreshAction(r *catalog.Resource) string {
 	switch {
 	case r.Type == "Exec":

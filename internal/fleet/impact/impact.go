@@ -16,7 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Outcome is what one side's code gives a node.
+// Outcome is the result of compiling a node with either the old or the new code.
 type Outcome struct {
 	// Dir is the environment's folder.
 	Dir string
@@ -26,7 +26,7 @@ type Outcome struct {
 	Exports []*catalog.Resource
 	// Decrypted are the plaintexts that the compile took from eyaml or unwrapped.
 	Decrypted []string
-	// Types are those with a provider in Go. Schema knows the others too, and gives nil for a class or defined type.
+	// Types are the resource types that have a provider in Go. Schema knows the other types too, and gives nil for a class or defined type.
 	Types  []resource.Type
 	Schema func(typeName string) *resource.Schema
 	// Sources are the catalog's module files, by paths such as "modules/ntp/ntp.conf". Read gives the content of one.
@@ -67,7 +67,7 @@ type Result struct {
 	// In a cycle each resource comes before the next, and the last before the first.
 	NewCycles   [][]string `json:"new_cycles,omitempty"`
 	FixedCycles [][]string `json:"fixed_cycles,omitempty"`
-	// NewFailures are what compiles, but the agent would refuse or fail.
+	// NewFailures are the new problems that do not stop the compile, but make the agent refuse the catalog or fail a resource.
 	NewFailures []string           `json:"new_failures,omitempty"`
 	Catalog     catalog.Difference `json:"catalog,omitzero"`
 	Exports     catalog.Difference `json:"exports,omitzero"`
@@ -77,7 +77,7 @@ type Result struct {
 	Limits []string `json:"limits,omitempty"`
 }
 
-// Compare returns what sets a node's new outcome apart from its old one.
+// Compare returns the differences between a node's old and new outcome.
 func Compare(ctx context.Context, facts *value.Hash, from, to Outcome) Result {
 	folders := newFolders(from.Dir, to.Dir)
 	old := newSide(from, folders)
@@ -121,7 +121,7 @@ type comparison struct {
 	room int
 	// rewritten holds the resources whose content would change on the machine.
 	rewritten map[catalog.Ref]bool
-	// identities holds the old resources by what they manage.
+	// identities holds the old resources by the thing that each manages, such as a file's path.
 	identities map[catalog.Ref]*catalog.Resource
 }
 

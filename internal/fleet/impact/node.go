@@ -21,8 +21,8 @@ func inputsOf(n *lang.Node) map[string]**value.Hash {
 	}
 }
 
-// EncodeNode encodes what a node is compiled from, for a process that has the code. A classifier's YAML can hold
-// values that JSON cannot, so each part is encoded as a catalog's parameter is.
+// EncodeNode encodes the inputs of a node's compile, for a process that has the code. A classifier's YAML can hold values
+// that JSON cannot, so each part is encoded as a catalog's parameter is.
 func EncodeNode(n lang.Node) ([]byte, error) {
 	parts := map[string]catalog.ParameterChange{}
 	for name, hash := range inputsOf(&n) {

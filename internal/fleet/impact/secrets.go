@@ -10,8 +10,8 @@ import (
 
 const redacted = secrets.Mark
 
-// redactor knows what a result must not show, beyond what [catalog.Diff] hides. It finds a secret by its text wherever
-// that appears, since classes and defined types can be given it unwrapped.
+// redactor knows the secrets that a result must not show, beyond those that [catalog.Diff] hides. It finds a secret by its
+// text wherever that appears, since classes and defined types can be given it unwrapped.
 type redactor struct {
 	secrets *secrets.Set
 	// contents holds the content of resources that turn show_diff off. It is not masked in names and messages, as secrets are.
@@ -115,7 +115,7 @@ func (s *redactor) maskAll(lists ...[]string) {
 	}
 }
 
-// conceal removes from the result what is secret, binary or too large to read.
+// conceal removes from the result every value that is secret, binary or too large to read.
 func (c *comparison) conceal() {
 	s := c.secrets
 	for _, d := range []*catalog.Difference{&c.Catalog, &c.Exports} {

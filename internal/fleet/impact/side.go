@@ -151,7 +151,7 @@ func pathOf(r *catalog.Resource) string {
 	return filepath.ToSlash(filepath.Clean(path))
 }
 
-// anyFolder stands for the folder of either side. It is absolute, as what it replaces is.
+// anyFolder stands for the folder of either side. It is absolute, like the paths that it replaces.
 const anyFolder = "/<environment>"
 
 // folders are the paths of both sides, longest first. Both are replaced on both sides, since code may have either

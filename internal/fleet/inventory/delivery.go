@@ -20,7 +20,7 @@ const (
 type Delivery struct {
 	// Digest identifies the catalog. Secrets go into it, so it must be a keyed digest.
 	Digest string `json:"digest"`
-	// Asked is the environment that the agent asked for, if any.
+	// Asked is the name of the environment that the agent asked for, if any.
 	Asked string `json:"asked,omitempty"`
 	// Facts is the SHA-256 of the facts that it was compiled from.
 	Facts string `json:"facts"`
@@ -31,8 +31,8 @@ type Delivery struct {
 	RunID string `json:"run_id,omitempty"`
 }
 
-// Deliver stores a delivery, and stores its facts as the node's latest. It reports whether the node must still confirm
-// it. That is not needed if the node has already confirmed the same catalog.
+// Deliver stores a delivery, and stores its facts as the node's latest. It reports whether the node must still confirm the
+// delivery. No confirmation is needed if the node has already confirmed the same catalog.
 func (inv *Inventory) Deliver(ctx context.Context, node string, next Delivery, facts []byte) (inDoubt bool, err error) {
 	factsStored := make(chan error, 1)
 	go func() { factsStored <- inv.putFacts(ctx, node, facts) }()
@@ -62,8 +62,8 @@ func (inv *Inventory) Confirm(ctx context.Context, node, runID string) error {
 	return err
 }
 
-// DeliverPart notes that a node was sent a catalog in order to apply only some of it. If that differs from the catalog
-// of its last delivery, the node now matches neither.
+// DeliverPart notes that a node was sent a catalog in order to apply only some of its resources. If that catalog differs
+// from the catalog of its last delivery, the node now matches neither.
 func (inv *Inventory) DeliverPart(ctx context.Context, node, digest string) error {
 	_, err := inv.deliveries.Update(ctx, node, func(d *Delivery, exists bool) (bool, error) {
 		d.InDoubt = true

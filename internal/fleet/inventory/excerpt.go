@@ -79,14 +79,14 @@ func excerptOfFacts(text []byte, names []string) ([]byte, error) {
 	return enclose("{", members, "}"), s.err
 }
 
-// mayLeadTo reports whether a fact's name, as JSON has it, could be the start of a path. One with an escape is not
-// worth decoding, and always could.
+// mayLeadTo reports whether a fact's name, as JSON has it, could be the start of a path. A name with an escape is not worth
+// decoding, so it always counts as a match.
 func mayLeadTo(quoted []byte, path string) bool {
 	name := bytes.Trim(quoted, `"`)
 	return strings.HasPrefix(path, string(name)) || bytes.ContainsRune(name, '\\')
 }
 
-// excerptOfCatalog returns a catalog that has only the resources of one type, and of one title unless that is empty.
+// excerptOfCatalog returns a catalog that has only the resources of one type, and only those with the wanted title if one is given.
 func excerptOfCatalog(text []byte, wanted catalog.Ref) ([]byte, error) {
 	var members [][]byte
 	s := newJSONScanner(text)

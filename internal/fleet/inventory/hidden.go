@@ -15,8 +15,8 @@ type parameterOf struct {
 	name     string
 }
 
-// hiddenContent returns the parameters that hold the content of a resource whose show_diff is off. Those of a concat
-// file's fragments are among them, and those of the classes and defined resources that handed the same text on.
+// hiddenContent returns the parameters that hold the content of a resource whose show_diff is off. They include the
+// parameters of a concat file's fragments, and of the classes and defined resources that passed the same text on.
 func hiddenContent(c *catalog.Catalog) map[parameterOf]bool {
 	hidden := map[parameterOf]bool{}
 	texts := map[value.String]bool{}

@@ -32,12 +32,12 @@ type Index struct {
 
 // Fact is a fact, or a part of one, that a node must have.
 //
-// Queries and the targets of jobs compare facts in different ways, and the index finds what either would. So it ignores
+// Queries and the targets of jobs compare facts in different ways, and the index finds the nodes that either would match. So it ignores
 // case, takes a number and its text as the same, takes a key with dots for a path, and lets a list stand for each of its items.
 type Fact struct {
 	// Path is the fact's name, followed by the keys or positions that lead to the part.
 	Path []string
-	// Value is nil if any will do.
+	// Value is nil if the fact may have any value.
 	Value value.Value
 }
 
@@ -50,8 +50,8 @@ func (inv *Inventory) NewIndex(owner store.Owner) *Index {
 	return x
 }
 
-// NodesWithFacts names the nodes that may have all of some facts, in no fixed order. Among them are those that could
-// not gather one of the facts.
+// NodesWithFacts names the nodes that may have all the given facts, in no fixed order. They include the nodes that could not
+// gather one of the facts.
 func (x *Index) NodesWithFacts(ctx context.Context, facts []Fact) ([]string, error) {
 	var all, unknown []term
 	for _, fact := range facts {
@@ -72,7 +72,7 @@ func (x *Index) NodesWithFacts(ctx context.Context, facts []Fact) ([]string, err
 	return x.facts.find(ctx, all, unknown)
 }
 
-// NodesWithClasses names the nodes that may have all of one or more classes, in no fixed order.
+// NodesWithClasses names the nodes that may have all the given classes, of which there must be at least one, in no fixed order.
 func (x *Index) NodesWithClasses(ctx context.Context, classes []string) ([]string, error) {
 	return x.classes.find(ctx, x.termsOfClasses(classes), nil)
 }
@@ -85,7 +85,7 @@ func (x *Index) NodesWithResource(ctx context.Context, ref catalog.Ref) ([]strin
 		return x.NodesWithClasses(ctx, []string{class})
 	}
 	ofType, ofTitle := x.refTerms(ref)
-	// JSON does not hold a title that is not UTF-8 as it is.
+	// JSON cannot hold a title that is not UTF-8 unchanged, so such a title cannot be looked up.
 	if ref.Title == "" || !utf8.ValidString(ref.Title) {
 		return x.resources.find(ctx, []term{ofType}, nil)
 	}
@@ -95,7 +95,7 @@ func (x *Index) NodesWithResource(ctx context.Context, ref catalog.Ref) ([]strin
 // markUnknown stands in place of the value of a fact that could not be gathered, in whole or in part.
 const markUnknown = "?"
 
-// extend returns the hash of a list of texts, from the hash of all but the last. That of an empty list is 0.
+// extend returns the hash of a list of texts, given the last text and the hash of the texts before it. The hash of an empty list is 0.
 func (x *Index) extend(hash uint64, text string) uint64 {
 	type link struct {
 		before uint64
@@ -213,7 +213,7 @@ func (x *Index) resourceTerms(ctx context.Context, row store.Row[blob.Packed]) (
 	return terms, nil
 }
 
-// refTerms returns the term for a resource's type, and that for its type and title.
+// refTerms returns the term for a resource's type, and the term for its type and title.
 func (x *Index) refTerms(ref catalog.Ref) (ofType, ofTitle term) {
 	// A catalog's references are spelled in this way once it is read.
 	ref = catalog.NewRef(ref.Type, ref.Title)

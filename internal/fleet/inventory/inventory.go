@@ -24,7 +24,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// The limits on what is kept of one node, as JSON.
+// The limits on the size of one node's stored data, as JSON.
 const (
 	MaxFacts   = 8 << 20
 	MaxCatalog = 128 << 20
@@ -52,14 +52,13 @@ type Node struct {
 	// from the catalog, which then need not be written again.
 	CatalogVersion string `json:"catalog_version,omitempty"`
 	CatalogUUID    string `json:"catalog_uuid,omitempty"`
-	// Digest is the one that [Inventory.PutCatalog] was given with the stored catalog. It is empty if that is not
-	// certain.
+	// Digest is the digest that [Inventory.PutCatalog] was given with the stored catalog. It is empty if that is not certain.
 	Digest string `json:"digest,omitempty"`
 	// Unreadable is set, with nothing else but the name, in a listing of a node whose row is damaged.
 	Unreadable error `json:"-"`
 }
 
-// IsDamage reports whether an error comes from what is stored, and not from an outage.
+// IsDamage reports whether an error comes from damaged stored data, and not from an outage.
 func IsDamage(err error) bool { return store.IsDamage(err) || errors.Is(err, blob.ErrCorrupt) }
 
 // Inventory is safe for concurrent use, also by several processes.
@@ -87,7 +86,7 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 	if inv.deliveries, err = store.OpenTable[Delivery](ctx, js, deliveries); err != nil {
 		return nil, err
 	}
-	// A node's next run makes its delivery anew, and a missing one only has it counted as changed.
+	// A node's next run writes its delivery again, and a missing delivery only makes the node count as changed.
 	inv.deliveries = inv.deliveries.Disposable()
 	inv.nodes = inv.nodes.Checkpointing(store.NewKeys)
 	inv.documents = inv.documents.Checkpointing(store.NewKeys)
@@ -127,16 +126,16 @@ func (inv *Inventory) Node(ctx context.Context, name string) (Node, error) {
 	return node, err
 }
 
-// CheckNodes returns an error if any nodes have been lost. Call it after reading single nodes, before taking a missing
-// one to mean anything.
+// CheckNodes returns an error if any nodes have been lost. Call it after reading single nodes, before concluding that a
+// missing node does not exist.
 func (inv *Inventory) CheckNodes(ctx context.Context) error { return inv.nodes.WholeNow(ctx) }
 
 // CheckDocuments does the same for facts and catalogs.
 func (inv *Inventory) CheckDocuments(ctx context.Context) error { return inv.documents.WholeNow(ctx) }
 
-// EachFacts visits once the facts of each of some distinct nodes that has any, in no fixed order, and holds one node's
-// at a time. Damage to another node's facts does not stop it, but a loss is an error, even if no node is given.
-// The names are as for [Inventory.Facts].
+// EachFacts visits the facts of each given node that has any, once and in no fixed order. The nodes must be distinct. It
+// holds one node's facts at a time. Damage to another node's facts does not stop it, but a loss is an error, even if no node
+// is given. The names are as for [Inventory.Facts].
 func (inv *Inventory) EachFacts(ctx context.Context, nodes, names []string, visit func(node string, facts *value.Hash) error) error {
 	// Up to this many nodes are read one by one. For more, a scan of all nodes' facts is likely to be quicker.
 	const fewNodes = 1000
@@ -233,8 +232,8 @@ func (inv *Inventory) Catalog(ctx context.Context, node string) (*catalog.Catalo
 	return &c, nil
 }
 
-// Resources returns those of the resources of [Inventory.Catalog] that have a type and a title, at a fraction of its
-// cost. An empty title stands for any.
+// Resources returns the resources of a node's catalog that have the wanted type and title, far more cheaply than
+// [Inventory.Catalog]. An empty title stands for any.
 func (inv *Inventory) Resources(ctx context.Context, node string, wanted catalog.Ref) ([]*catalog.Resource, error) {
 	text, err := inv.read(ctx, catalogPrefix+node)
 	if IsDamage(err) || errors.Is(err, ErrNotFound) {
@@ -245,7 +244,7 @@ func (inv *Inventory) Resources(ctx context.Context, node string, wanted catalog
 	}
 	// A catalog's references are spelled in this way once it is read.
 	spelled := catalog.NewRef(wanted.Type, wanted.Title)
-	// JSON does not hold a title that is not UTF-8 as it is.
+	// JSON cannot hold a title that is not UTF-8 unchanged, so such a title cannot be looked up.
 	if wanted.Title == "" || !utf8.ValidString(wanted.Title) {
 		spelled.Title = ""
 	}
@@ -270,7 +269,7 @@ func (inv *Inventory) forgetDigest(ctx context.Context, node string) error {
 	return err
 }
 
-// PutFacts replaces a node's facts, which are a JSON object. Those of its last [Delivery] are kept apart.
+// PutFacts replaces a node's facts, which are a JSON object. The facts of its last [Delivery] are kept apart.
 func (inv *Inventory) PutFacts(ctx context.Context, node string, facts []byte) error {
 	kept := inv.keepDeliveredFacts(ctx, node)
 	return errors.Join(kept, inv.putFacts(ctx, node, facts))
@@ -360,7 +359,7 @@ func (inv *Inventory) writeCatalog(ctx context.Context, c *catalog.Catalog, isSe
 	return inv.write(ctx, catalogPrefix+c.Name, text)
 }
 
-// Forget drops all that is kept of a node, if anything is.
+// Forget drops all the stored data of a node, if there is any.
 func (inv *Inventory) Forget(ctx context.Context, node string) error {
 	if err := inv.purge(ctx, deliveriesBucket, node); err != nil {
 		return err

@@ -32,8 +32,8 @@ func newPostings() *postings {
 	return &postings{lists: map[term][]nodeID{}, ids: map[string]nodeID{}, nodes: map[nodeID]indexedNode{}}
 }
 
-// set replaces a node's terms with others, which are sorted and distinct. With none, the node is forgotten.
-// Only the lists of the terms that differ are touched, and from one run to the next those are few.
+// set replaces a node's terms with others, which are sorted and distinct. With no terms, the node is forgotten. Only the
+// lists of the terms that differ are touched, and from one run to the next those are few.
 func (p *postings) set(name string, terms []term) {
 	id, isKnown := p.ids[name]
 	if !isKnown {
@@ -71,7 +71,7 @@ func (p *postings) remove(t term, id nodeID) {
 	p.lists[t] = slices.Delete(list, at, at+1)
 }
 
-// withAll names the nodes that have every one of some terms. It goes through only the shortest of their lists.
+// withAll names the nodes that have all the given terms. It goes through only the shortest of their lists.
 func (p *postings) withAll(terms ...term) (names []string) {
 	byListLength := func(a, b term) int { return cmp.Compare(len(p.lists[a]), len(p.lists[b])) }
 	rarest := slices.MinFunc(terms, byListLength)

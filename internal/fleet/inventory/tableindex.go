@@ -53,8 +53,8 @@ func newTableIndex[T any](
 	return &tableIndex[T]{owner: owner, table: table, prefix: prefix, termsOf: termsOf}
 }
 
-// find names the nodes that have all of some terms, those that have any of some others, and those that are not indexed.
-// A node may be named twice.
+// find names the nodes that have every term in all, the nodes that have any term in anyOf, and the nodes that are not
+// indexed. A node may be named twice.
 func (x *tableIndex[T]) find(ctx context.Context, all, anyOf []term) ([]string, error) {
 	load := x.startLoad()
 	select {
@@ -122,8 +122,8 @@ func (x *tableIndex[T]) run(ctx context.Context, load *indexLoad[T]) {
 	}
 }
 
-// sortedTerms returns the terms of a row, each once. If they cannot be worked out, the node is unindexed. A query then
-// reads it, and meets the error itself if it lasts.
+// sortedTerms returns the terms of a row, each once. If they cannot be worked out, the node is unindexed. A query then reads
+// it, and meets the error itself if the error persists.
 func (x *tableIndex[T]) sortedTerms(ctx context.Context, row store.Row[T]) []term {
 	if row.Deleted {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 )
 
-// OfResource names what became of a resource. A change that noop held back is never named as one that was made.
+// OfResource names the outcome of a resource. A change that noop held back is never named as one that was made.
 func OfResource(outcome events.Outcome, noop bool) string {
 	switch {
 	case noop && outcome == events.OutcomeChanged:

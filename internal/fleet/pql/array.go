@@ -44,7 +44,7 @@ func (r *reader) text(v value.Value) string {
 	return string(text)
 }
 
-// oneOrMany reads what may be a list, or its only item.
+// oneOrMany returns a list as it is, and wraps any other value in a list of one item.
 func oneOrMany(v value.Value) value.Array {
 	if list, ok := v.(value.Array); ok {
 		return list
@@ -85,7 +85,7 @@ func (r *reader) from(arguments value.Array) *query {
 	return q
 }
 
-// clauses reads what may follow the entity of a query: its columns, its filter, its grouping, its order and its paging.
+// clauses reads the clauses that may follow the entity of a query: its columns, its filter, its grouping, its order and its paging.
 func (r *reader) clauses(q *query, clauses value.Array) {
 	for _, clause := range clauses {
 		switch operator, arguments := r.clause(clause); {

@@ -13,7 +13,7 @@ import (
 // fewNodes is the most nodes that are read one by one. For more, a listing of all nodes is likely to be quicker.
 const fewNodes = 256
 
-// candidates names the nodes whose rows could pass a filter. Unless isNarrowed is set, that is all of them.
+// candidates names the nodes whose rows could pass a filter. Unless isNarrowed is set, every node is a candidate.
 type candidates struct {
 	names      []string
 	isNarrowed bool
@@ -175,7 +175,8 @@ func (s *search) lookUp(ctx context.Context, entity string, f *filter) (candidat
 	return candidates{}, nil
 }
 
-// requiredResource returns the type and the title that a resource must have to pass a filter. Each is empty if any may do.
+// requiredResource returns the type and the title that a resource must have to pass a filter. Each is empty if the filter
+// does not restrict it.
 func requiredResource(f *filter) catalog.Ref {
 	typeName, _ := requiredText(f, "type")
 	title, _ := requiredText(f, "title")

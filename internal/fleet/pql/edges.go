@@ -21,7 +21,7 @@ func (e edge) putFields(fields *value.Hash) {
 		Put("target_title", value.String(e.target.Title))
 }
 
-// edgesOf lists each edge of a catalog once: containment, and what the four relationship metaparameters say.
+// edgesOf lists each edge of a catalog once: containment, and the relationships from before, require, notify and subscribe.
 // As in PuppetDB, there are none for automatic requirements, nor for the metaparameters of an export.
 func edgesOf(c Catalog) []edge {
 	var edges []edge
@@ -61,9 +61,9 @@ func (r Resource) ref() catalog.Ref { return catalog.Ref{Type: r.Type, Title: r.
 // resourceNames maps each name by which code may refer to a resource to that resource.
 type resourceNames map[catalog.Ref]catalog.Ref
 
-// namesOf finds the names of some resources. A stored catalog does not say which parameter is a type's namevar. But
-// the compiler has checked every reference, so one that is no title, alias or usual namevar is some other parameter.
-// The later names replace the earlier ones.
+// namesOf finds the names of some resources. A stored catalog does not say which parameter is a type's namevar. But the
+// compiler has checked every reference, so a reference that matches no title, alias or usual namevar must match some other
+// parameter. Where names clash, a title wins over an alias or namevar, and those win over other parameters.
 func namesOf(resources []Resource) resourceNames {
 	names := resourceNames{}
 	add := func(r Resource, name value.Value) {

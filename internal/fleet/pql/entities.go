@@ -11,7 +11,7 @@ type entity struct {
 	fields map[string]kind
 	// costly are the fields that take a further read or much work. They are filled in only where they are needed.
 	costly []string
-	// order is the one in which the rows are found. A query that wants no other can stop once its page is full.
+	// order is the order in which the rows are found. A query that asks for no other order can stop once its page is full.
 	order api.Ordering
 }
 

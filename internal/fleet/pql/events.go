@@ -28,7 +28,7 @@ type event struct {
 	change events.Change
 }
 
-// mayHaveEvents tells from a run's counts whether its report is worth reading. status is empty if any will do.
+// mayHaveEvents tells from a run's counts whether its report is worth reading. status is empty to ask about events of any status.
 func mayHaveEvents(run api.StoredRun, status string) bool {
 	counts := run.Counts
 	switch status {

@@ -21,7 +21,7 @@ const (
 	tagList kind = "a tag"
 	// textList is like tagList, but the case of its items counts.
 	textList kind = "one string of a list"
-	// data is any JSON. A tree also has parts, which dots reach.
+	// data is any JSON. A tree also has parts, which a dotted field name such as facts.os.family selects.
 	data kind = "data"
 	tree kind = "a hash"
 	// nested holds rows of another entity, and notKept is always null, since nothing stores it. Both can only be selected.

@@ -121,8 +121,8 @@ func (s *search) visitRunsOfKnownNodes(ctx context.Context, runs []api.StoredRun
 	return nil
 }
 
-// earliestTime returns the latest lower bound that a filter of reports or events puts on a time, or zero.
-// None of the times of a report is after it was stored, so the bound holds for that time too.
+// earliestTime returns the latest lower bound that a filter of reports or events puts on a time, or zero. None of the times
+// of a report is later than the time when the report was stored, so the bound also applies to the time of storing.
 func earliestTime(f *filter) (earliest time.Time) {
 	timeFields := []string{
 		"start_time", "end_time", "producer_timestamp", "receive_time", "timestamp", "run_start_time", "run_end_time", "report_receive_time",

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// compilePattern compiles a regular expression. A short one that repeats itself can be large, so the sum for all of a
-// query's patterns is bounded.
+// compilePattern compiles a regular expression. A short pattern with counted repeats can compile to a large program, so the
+// sum for all of a query's patterns is bounded.
 func (s *search) compilePattern(pattern string) (*regexp.Regexp, error) {
 	const maxInstructions = 200_000
 	parsed, err := syntax.Parse(pattern, syntax.Perl)

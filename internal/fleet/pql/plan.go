@@ -8,7 +8,8 @@ import (
 type plan struct {
 	entity                entity
 	columns, group, order []field
-	// tested holds the keys of a row by which the query filters, groups, counts or orders, and selected those that it returns.
+	// tested holds the keys of a row by which the query filters, groups, counts or orders, and selected holds the keys that
+	// the query returns.
 	tested, selected map[string]bool
 	// filtered holds the path of each field that the filter reads.
 	filtered [][]string
@@ -89,7 +90,7 @@ func (q *query) checkGrouped(name string) error {
 	return nil
 }
 
-// noteTested adds the keys that a filter reads. Those that its subqueries read are of other rows.
+// noteTested adds the keys that a filter reads. It leaves out the keys that subqueries read, since those belong to other rows.
 func (p *plan) noteTested(f *filter) {
 	if f == nil {
 		return

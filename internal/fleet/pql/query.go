@@ -27,7 +27,7 @@ const noLimit = -1
 // query is a parsed query, from PQL or from the array form.
 type query struct {
 	entity string
-	// columns are all of the entity's if there are none.
+	// columns lists the selected columns. If it is empty, the query selects all of the entity's fields.
 	columns []column
 	// filter is nil if every row passes.
 	filter  *filter
@@ -45,20 +45,20 @@ type column struct {
 	count bool
 }
 
-// filter is an operator of the array form, with what it applies to.
+// filter is an operator of the array form, with its operands.
 type filter struct {
 	operator string
 	// operands are those of and, or and not.
 	operands []*filter
-	// fields has more than one only for "in" with a subquery.
+	// fields has more than one entry only for "in" with a subquery.
 	fields []string
 	// value is an Array for "in" with no subquery.
 	value    value.Value
 	subquery *query
 }
 
-// InvalidError says that a query is malformed, asks for what is not implemented, or passes a limit.
-// Any other error comes from the fleet's data or its stores.
+// InvalidError says that a query is malformed, uses a feature that is not implemented, or exceeds a limit. Any other error
+// comes from the fleet's data or its stores.
 type InvalidError struct{ Reason string }
 
 func (e *InvalidError) Error() string { return e.Reason }

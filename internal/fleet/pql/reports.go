@@ -87,7 +87,7 @@ func startOf(run api.StoredRun) time.Time {
 	return run.Finished.Add(-time.Duration(seconds * float64(time.Second)))
 }
 
-// statusOf returns a run's status as Puppet has it. There a run whose changes were all held back by noop is unchanged.
+// statusOf returns a run's status in Puppet's terms. In Puppet, a run whose changes were all held back by noop is unchanged.
 func statusOf(run api.StoredRun) value.String {
 	counts := run.Counts
 	if run.Status == events.StatusChanged && counts.Noop > 0 && counts.Noop == counts.Changed+counts.Refreshed {
@@ -100,7 +100,7 @@ func cachedCatalogStatus(run api.StoredRun) value.String {
 	switch {
 	case !run.Cached:
 		return "not_used"
-	// Bunraku's agent names the setting. Puppet's gives no reason, but its run counts as failed if it fell back.
+	// Bunraku's agent names the setting. Puppet's agent gives no reason, but its run counts as failed if it fell back.
 	case strings.HasPrefix(run.CachedBecause, "use_cached_catalog"), run.CachedBecause == "" && run.Status != events.StatusFailed:
 		return "explicitly_requested"
 	default:
@@ -108,7 +108,7 @@ func cachedCatalogStatus(run api.StoredRun) value.String {
 	}
 }
 
-// metricsOf returns those of Puppet's metrics that follow from what a report holds.
+// metricsOf returns the Puppet metrics that can be derived from a report.
 func metricsOf(run api.StoredRun, found []event) value.Array {
 	byStatus := map[string]int{}
 	for _, e := range found {
@@ -145,7 +145,7 @@ type logLine struct {
 	line                   int
 }
 
-// logsOf returns a run's messages by time. As in Puppet's reports, those of its events are among them.
+// logsOf returns a run's messages by time. As in Puppet's reports, the messages of its events are among them.
 func logsOf(run api.StoredRun, report events.Report, found []event) value.Array {
 	var lines []logLine
 	for _, logged := range report.Logs {

@@ -14,14 +14,14 @@ const (
 	countField = "count"
 )
 
-// match is what is kept of a row that passed the filter.
+// match holds the data that is kept of a row that passed the filter.
 type match struct {
-	// row is kept if the answer needs it whole, or must complete it. Otherwise columns holds what is selected.
+	// row is kept if the answer needs it whole, or must complete it. Otherwise columns holds the selected values.
 	row     row
 	columns value.Array
 	// order holds the values by which the query orders.
 	order value.Array
-	// bytes is what the match adds to [search.bytes].
+	// bytes is the match's share of [search.bytes].
 	bytes int
 }
 
@@ -35,7 +35,7 @@ type results struct {
 	isInOrder bool
 	// keepsRows says that matches keep their rows, and not only their columns.
 	keepsRows bool
-	// pageStart and pageEnd are the positions, among all rows, of the first of the page and of the first after it.
+	// pageStart and pageEnd are the positions, among all rows, of the page's first row and of the first row after the page.
 	pageStart, pageEnd int
 
 	matches []match
@@ -131,7 +131,7 @@ func (r *results) startGroup(columns, order value.Array) error {
 	return r.keep(match{columns: columns, order: order})
 }
 
-// keep holds a match, unless that would pass a limit.
+// keep holds a match, unless that would exceed a limit.
 func (r *results) keep(m match) error {
 	if len(r.matches) == maxRows {
 		return invalid("the query of %s finds more than %d rows, which is the limit", r.query.entity, maxRows)

@@ -135,7 +135,7 @@ func eachNameRow(names map[string]bool, visit visitor) error {
 	return nil
 }
 
-// eachFacts visits in order the facts of each node that has any. If any are named as needed, it may leave out the others.
+// eachFacts visits in order the facts of each node that has any. If needed names any facts, it may leave out the other facts.
 func (s *search) eachFacts(ctx context.Context, nodes []Node, needed []string, visit func(Node, *value.Hash) error) error {
 	for batch := range slices.Chunk(nodes, factReads) {
 		facts := make([]*value.Hash, len(batch))
@@ -161,8 +161,8 @@ func (s *search) eachFacts(ctx context.Context, nodes []Node, needed []string, v
 	return nil
 }
 
-// neededFacts names the only facts on which the answer to a query of facts or of inventory depends. It returns nil if
-// that may be any.
+// neededFacts names the only facts on which the answer to a query of facts or of inventory depends. It returns nil if the
+// answer may depend on any fact.
 func neededFacts(q *query, p plan) []string {
 	if q.entity == "facts" {
 		if name, isRequired := requiredText(q.filter, "name"); isRequired {

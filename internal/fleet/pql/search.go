@@ -104,8 +104,8 @@ func bindSubqueries(entity string, f *filter) {
 	}
 }
 
-// checkKnown fails if a row is that of an unknown fact, or if one is selected, grouped or ordered by.
-// One that lies deeper in a column stays in the answer, and fails only the code that reads it.
+// checkKnown fails if a row stands for an unknown fact, or if the query selects, groups by or orders by an unknown fact. An
+// unknown fact that is nested deeper in a column stays in the answer, and fails only the code that reads it.
 func (p plan) checkKnown(fields *value.Hash) error {
 	fact, _ := fields.Lookup("value")
 	for _, v := range append(valuesOf(p.columns, fields), fact) {

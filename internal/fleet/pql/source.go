@@ -11,12 +11,12 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Source is what is stored of a fleet. It may also be an [Index] and a [History].
+// Source gives access to the stored data of a fleet. It may also be an [Index] and a [History].
 type Source interface {
 	// Nodes lists all nodes, in any order.
 	Nodes(ctx context.Context) ([]Node, error)
-	// Facts returns a node's facts, with "trusted" among them, or nil if it has none. It is called concurrently.
-	// If any facts are named as needed, it may leave out the others.
+	// Facts returns a node's facts, with "trusted" among them, or nil if it has none. It is called concurrently. If needed
+	// names any facts, it may leave out the other facts.
 	Facts(ctx context.Context, node string, needed []string) (*value.Hash, error)
 	// Catalog returns a node's last catalog, less its secrets. It is empty if the node has had none.
 	// If needed has a type, and perhaps a title, it may leave out the other resources and the edges.
@@ -28,7 +28,7 @@ type Source interface {
 type Index interface {
 	// NodesNamed returns those of the named nodes that exist, in any order.
 	NodesNamed(ctx context.Context, names []string) ([]Node, error)
-	// NodesWithFacts names the nodes that may have all of some facts.
+	// NodesWithFacts names the nodes that may have all the given facts.
 	NodesWithFacts(ctx context.Context, facts []inventory.Fact) ([]string, error)
 	// NodesWithResource names the nodes that may have or export a resource. An empty title stands for any.
 	NodesWithResource(ctx context.Context, ref catalog.Ref) ([]string, error)
@@ -41,7 +41,7 @@ type History interface {
 	ReadReport(ctx context.Context, run api.RunKey) (events.Report, error)
 }
 
-// Node is what the rows of every entity need to know about a node.
+// Node holds the details of a node that the rows of every entity need.
 type Node struct {
 	Name, Environment string
 	// Compiled is zero if it has had no catalog.
@@ -54,7 +54,7 @@ type Node struct {
 // Catalog is a node's resources, with those that it exports.
 type Catalog struct {
 	Resources []Resource
-	// Containment leads from each class or defined resource to what it contains.
+	// Containment leads from each class or defined resource to the resources that it contains.
 	Containment []catalog.Edge
 }
 

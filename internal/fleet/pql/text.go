@@ -28,7 +28,7 @@ func parseText(text string) (*query, error) {
 	return q, p.err
 }
 
-// rest skips spaces, and returns what is left.
+// rest skips spaces, and returns the remaining text.
 func (p *parser) rest() string {
 	if p.err != nil {
 		return ""
@@ -114,7 +114,7 @@ func fieldLength(text string) (end int) {
 	return end
 }
 
-// quotedLength measures the string that text starts with. It is 0 if that has no end.
+// quotedLength measures the string that text starts with. It is 0 if the string has no closing quote.
 func quotedLength(text string) int {
 	for i := 1; i < len(text); i++ {
 		if text[i] == text[0] {

@@ -29,7 +29,7 @@ const (
 
 // Rollout is the content of the file.
 type Rollout struct {
-	// ID makes one job of the request, however often and by whichever compiler it is sent.
+	// ID ensures that the request starts only one job, however often it is sent and by whichever compiler.
 	ID          string            `json:"id"`
 	RequestedBy string            `json:"requested_by"`
 	Written     time.Time         `json:"written"`

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// Applied turns a report back into that of package apply, to be written in Puppet's format.
+// Applied turns a report back into an [apply.Report], to be written in Puppet's format.
 func Applied(r events.Report) *apply.Report {
 	applied := &apply.Report{
 		Node:            r.Node,

@@ -60,7 +60,7 @@ type resourceList struct {
 	TagSets   [][]string        `json:"tag_sets,omitempty"`
 }
 
-// declarationOf returns a resource without anything that a run has found or done.
+// declarationOf returns a resource as it was declared, without the results of any run.
 func declarationOf(r events.Resource) events.Resource {
 	return events.Resource{
 		Type:       r.Type,
@@ -72,8 +72,8 @@ func declarationOf(r events.Resource) events.Resource {
 	}
 }
 
-// isUneventful reports whether the list and the times say all that there is to say of a resource.
-// It compares every field, so that one that is added later cannot get lost.
+// isUneventful reports whether the list and the times describe a resource completely. It compares every field, so that one
+// that is added later cannot get lost.
 func isUneventful(r events.Resource) bool {
 	r.Seconds = 0
 	r.StartOffset = 0

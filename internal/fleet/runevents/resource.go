@@ -71,7 +71,7 @@ func translate(status *apply.Status) events.Resource {
 	return r
 }
 
-// truncate cuts each text of a resource to limit bytes, and each list to limit items.
+// truncate cuts each text of a resource to at most limit bytes, and each list to at most limit items.
 func truncate(r events.Resource, limit int) events.Resource {
 	ref := clipRef(catalog.Ref{Type: r.Type, Title: r.Title})
 	r.Type = ref.Type

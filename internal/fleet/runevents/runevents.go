@@ -89,8 +89,8 @@ func Abandoned(report events.Report, reason string) (events.Event, events.Report
 	return run.event(events.TypeRunFinished, catalog.Ref{}, report.RunFinished), report
 }
 
-// Finish sends the last event and returns the report. The problem, if not nil,
-// is what kept the run from starting or from going on.
+// Finish sends the last event and returns the report. The problem, if not nil, is the error that kept the run from starting
+// or from going on.
 func (r *Run) Finish(problem *events.Problem) events.Report {
 	return r.finishAfter(time.Since(r.report.Started), problem)
 }
@@ -168,7 +168,7 @@ func (r *Run) sendOutput(ref catalog.Ref, level, text string) {
 
 func (r *Run) finished(status *apply.Status) {
 	result := translate(status)
-	// What an audit finds is a change on a resource that counts as unchanged, and must stay in the report.
+	// An audit reports its finding as a change on a resource that counts as unchanged, and must stay in the report.
 	if !r.ExcludeUnchanged || result.Outcome != events.OutcomeUnchanged || len(result.Changes) > 0 {
 		r.report.Resources = append(r.report.Resources, r.withTagsAndTime(result, status))
 	}

@@ -30,8 +30,8 @@ func (s *tagSets) add(tags []string) int {
 	return s.numbers[key]
 }
 
-// withTagsAndTime adds what a report tells of a resource and an event does not.
-// Nothing happens to most resources, so those get the short form: in full, tags and times would double a report's size.
+// withTagsAndTime adds a resource's tags and time, which a report has and an event lacks. Nothing happens to most resources,
+// so those get the short form: in full, tags and times would double a report's size.
 func (r *Run) withTagsAndTime(result events.Resource, status *apply.Status) events.Resource {
 	if result.Outcome != events.OutcomeUnchanged && result.Outcome != events.OutcomeSkipped {
 		result.Tags = status.Tags
@@ -45,7 +45,7 @@ func (r *Run) withTagsAndTime(result events.Resource, status *apply.Status) even
 	return result
 }
 
-// withResources returns a report that lists only some of its resources, and only the tag sets that those use.
+// withResources returns a report that lists only some of its resources, and only the tag sets that those resources use.
 func withResources(report events.Report, resources []events.Resource) events.Report {
 	var used tagSets
 	// A set is looked up once, since it may be long and thousands of resources may share it.

@@ -112,7 +112,7 @@ func Hint(word string, known []string) string {
 	return "; use one of " + strings.Join(known, ", ")
 }
 
-// Texts reads one text, or a list of them. objection says what is wrong with one, if anything is.
+// Texts reads one text, or a list of them. objection returns the reason why a text is invalid, or "" for a valid one.
 func (p *Parser) Texts(n *yaml.Node, objection func(string) string) (texts []string) {
 	items := []*yaml.Node{n}
 	if n.Kind == yaml.SequenceNode {

@@ -38,7 +38,7 @@ const (
 
 	// replyTimeout is how long the ca has to answer one request.
 	replyTimeout = 45 * time.Second
-	// maxBusyTries is how often a node that does not wait asks a ca that says "later".
+	// maxBusyTries is how many times a node that is not set to wait repeats its request while the ca answers "later".
 	maxBusyTries = 12
 )
 

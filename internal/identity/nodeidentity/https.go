@@ -12,15 +12,15 @@ import (
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
-// ForHTTPS returns the node's current certificate, and Puppet's CA if the node has that.
-// The bus's authority is left out, since it certifies no web server.
+// ForHTTPS returns the node's current certificate, and Puppet's CA if the node has that CA's certificate. The bus's
+// authority is left out, since it certifies no web server.
 func (id *Identity) ForHTTPS() (tls.Certificate, []*x509.Certificate, error) {
 	authorities, err := puppetAuthorities(id.puppetSSLDir)
 	return id.current.Load().TLSConfig().Certificates[0], authorities, err
 }
 
-// StoredForHTTPS is [Identity.ForHTTPS] for a process that is not the agent. It takes the certificate of Bunraku's
-// agent if the machine has one, and otherwise that of Puppet's.
+// StoredForHTTPS is [Identity.ForHTTPS] for a process that is not the agent. It takes the certificate of Bunraku's agent if
+// the machine has one, and otherwise the certificate of Puppet's agent.
 func StoredForHTTPS(sslDir, puppetSSLDir, certname string) (tls.Certificate, []*x509.Certificate, error) {
 	authorities, err := puppetAuthorities(puppetSSLDir)
 	if err != nil {

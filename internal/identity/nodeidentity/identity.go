@@ -35,7 +35,7 @@ type Config struct {
 	SSLDir string
 	// Certname may be empty if the node has an identity.
 	Certname string
-	// Servers are HOST:PORT. They are remembered, for when none is given.
+	// Servers are HOST:PORT. They are remembered, and used when a later configuration names no server.
 	Servers []string
 	// Token enrols the node, and pins the bus's authority.
 	Token string
@@ -46,8 +46,7 @@ type Config struct {
 	WaitForCert time.Duration
 	// CSRAttributes is the path of csr_attributes.yaml, which need not exist.
 	CSRAttributes string
-	// PuppetSSLDir is a Puppet agent's ssldir, which need not exist, and is only read.
-	// A certificate in it serves if the bus accepts it.
+	// PuppetSSLDir is a Puppet agent's ssldir, which need not exist, and is only read. A certificate in it is used if the bus accepts it.
 	PuppetSSLDir string
 	Log          zerolog.Logger
 }
@@ -103,9 +102,9 @@ func replaceDamaged(ctx context.Context, cfg Config, damaged *credentials.Damage
 	return enrol(ctx, cfg)
 }
 
-// Enrol gets a new identity, and only then drops any that the node has.
+// Enrol gets a new identity, and only then drops the identity that the node had before.
 func Enrol(ctx context.Context, cfg Config) error {
-	// Puppet's certificate is not used, because it would lack what the token carries.
+	// Puppet's certificate is not used, because it would lack the extensions and environment that the token carries.
 	cfg.PuppetSSLDir = ""
 	_, err := enrol(ctx, cfg)
 	return err

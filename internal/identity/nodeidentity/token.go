@@ -24,7 +24,8 @@ func LeaveToken(sslDir, token string) error {
 	})
 }
 
-// withSavedToken returns the configuration with the token that an installer has left, unless it has an unspent one already.
+// withSavedToken returns the configuration with the token that an installer has left, unless the configuration already has
+// an unspent token.
 func withSavedToken(cfg Config) (Config, error) {
 	if cfg.Token != "" && !tokenSpent(cfg) {
 		return cfg, nil
@@ -34,7 +35,7 @@ func withSavedToken(cfg Config) (Config, error) {
 		return cfg, nil
 	}
 	cfg.Token = strings.TrimSpace(string(text))
-	// Puppet's certificate is not used, because it would lack what the token carries.
+	// Puppet's certificate is not used, because it would lack the extensions and environment that the token carries.
 	cfg.PuppetSSLDir = ""
 	return cfg, err
 }

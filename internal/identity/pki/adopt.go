@@ -32,7 +32,7 @@ type parentChain struct {
 	RevocationLists string `json:"revocation_lists"`
 }
 
-// Adoption is what [Authority.Adopt] did.
+// Adoption sums up the result of [Authority.Adopt].
 type Adoption struct {
 	Authority string    `json:"authority"`
 	Expires   time.Time `json:"expires"`
@@ -48,8 +48,8 @@ type Unusable struct {
 	Reason string `json:"reason"`
 }
 
-// Adopt takes over the CA in a Puppet cadir, which it only reads. Adopting the same CA
-// again adds what it has signed and revoked since. Open the folder anew to use the result.
+// Adopt takes over the CA in a Puppet cadir, which it only reads. Adopting the same CA again adds the certificates that it
+// has signed and revoked since. Open the folder anew to use the result.
 func (a *Authority) Adopt(cadir string) (Adoption, error) {
 	signer, revoked, rest, err := readPuppetCA(cadir)
 	if err != nil {
@@ -104,7 +104,8 @@ func (a *Authority) Adopt(cadir string) (Adoption, error) {
 	return result, writeStored(filepath.Join(a.dir, adoptedFile), storedAdoption{Issuer: encoded, Revoked: revoked, Above: rest})
 }
 
-// readSigned returns a certificate if its name can be a node's, and what keeps it from working.
+// readSigned reads a certificate that Puppet signed. If its name is valid for a node, it returns the certificate even along
+// with an error, which then says why the certificate does not work.
 func readSigned(path string, authority *x509.Certificate) (*x509.Certificate, error) {
 	certificates, err := ReadPEM(path, credentials.ParseCertificates)
 	if err != nil {
@@ -117,8 +118,8 @@ func readSigned(path string, authority *x509.Certificate) (*x509.Certificate, er
 	return c, credentials.Verify(c, x509.ExtKeyUsageClientAuth, authority)
 }
 
-// readPuppetCA returns the authority that signs agents' certificates, and what it has
-// revoked. A root above it is not trusted, since it may have signed other authorities.
+// readPuppetCA returns the authority that signs agents' certificates, and the serial numbers that it has revoked. A root
+// above it is not trusted, since it may have signed other authorities.
 func readPuppetCA(cadir string) (signer issuer, revoked []string, rest parentChain, err error) {
 	chain, err := ReadPEM(filepath.Join(cadir, "ca_crt.pem"), credentials.ParseCertificates)
 	if err != nil {
@@ -150,7 +151,7 @@ func readPuppetCA(cadir string) (signer issuer, revoked []string, rest parentCha
 	return signer, revoked, rest, err
 }
 
-// revokedBy checks each revocation list against the chain, and returns the entries of the signer's.
+// revokedBy checks each revocation list against the chain, and returns the entries of the signer's own list.
 func revokedBy(signer *x509.Certificate, chain []*x509.Certificate, text []byte) (revoked []string, err error) {
 	found := false
 	for block := range credentials.Blocks(text) {

@@ -35,12 +35,12 @@ func (a *Authority) IssueGateway(key crypto.PublicKey, hosts []string) (*x509.Ce
 	return signer.issue(template, key, gatewayLifetime, x509.ExtKeyUsageServerAuth)
 }
 
-// Trust returns the authorities of nodes up to their roots, and a revocation list of each,
-// which is what a Puppet agent insists on. The lists name the holders' revoked certificates.
+// Trust returns the authorities of nodes up to their roots, and a revocation list of each, since a Puppet agent insists on
+// both. The lists name the holders' revoked certificates.
 func (a *Authority) Trust(holders []Holder) (trust api.Trust, err error) {
 	if a.adopted != nil {
 		own := a.adopted.certificate
-		// An agent would put half a chain in place of its whole one, and then trust nothing.
+		// A Puppet agent would replace its complete chain with this partial one, and would then trust no server.
 		if !bytes.Equal(own.RawIssuer, own.RawSubject) && a.adoptedParents.Authorities == "" {
 			return trust, rpc.Refuse("the root above %q is not on record: run `bunraku ca adopt` again, and restart the server",
 				own.Subject.CommonName)

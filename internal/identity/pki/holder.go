@@ -25,7 +25,7 @@ const (
 	KindNode Kind = "node"
 	// KindCredentials is an operator or a service.
 	KindCredentials Kind = "credentials"
-	// KindInternal holds what [Authority.Internal] returns, and has no record.
+	// KindInternal is the holder of the credentials that [Authority.Internal] returns. It has no record.
 	KindInternal Kind = "internal"
 )
 
@@ -42,7 +42,7 @@ func (id ID) String() string { return string(id.Kind) + "." + id.Name }
 // the same result, and no merge undoes a revocation.
 type Holder struct {
 	ID
-	// Certificates has the oldest first. A node has only its newest.
+	// Certificates lists the oldest certificate first. For a node, only the newest is kept.
 	Certificates []Certificate `json:"certificates,omitempty"`
 	// RevokedThrough revokes every certificate with this stamp or an earlier one.
 	RevokedThrough Stamp `json:"revoked_through,omitempty"`
@@ -84,7 +84,7 @@ func (h *Holder) Newest() *x509.Certificate {
 	return h.Certificates[len(h.Certificates)-1].Certificate
 }
 
-// Merge adds what another copy knows, and reports whether that changed the record.
+// Merge adds the contents of another copy of the record, and reports whether that changed the record.
 func (h *Holder) Merge(other Holder) bool {
 	before := *h
 	h.ID = other.ID

@@ -71,7 +71,7 @@ func (i issuer) create(template *x509.Certificate, key crypto.PublicKey) (*x509.
 	return x509.ParseCertificate(der)
 }
 
-// issue completes and signs the template of a certificate that is no authority.
+// issue completes and signs the template of a certificate that is not a CA.
 func (i issuer) issue(
 	template *x509.Certificate, key crypto.PublicKey, lifetime time.Duration, usages ...x509.ExtKeyUsage,
 ) (*x509.Certificate, error) {
@@ -177,8 +177,8 @@ func (a *Authority) KeepCredentials(path string, role api.Role, name string, ser
 	return c.Save(path)
 }
 
-// Identify says who holds the first certificate of a chain that TLS has verified. Whatever
-// a certificate claims, it has another role than a node's only if the bus's authority signed it.
+// Identify says who holds the first certificate of a chain that TLS has verified. Whatever a certificate claims, it gets a
+// role other than node only if the bus's authority signed it.
 func (a *Authority) Identify(chain []*x509.Certificate) (ID, api.Role, error) {
 	if len(chain) != 2 {
 		return ID{}, "", errors.New("the certificate was not signed by one of the fleet's authorities itself")

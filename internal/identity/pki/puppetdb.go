@@ -7,8 +7,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// QueryServerCA returns the authority that clients of PuppetDB's query API trust. It is not the bus's, since any server
-// certificate from that one passes for the bus. Nor is it an adopted one, so that adopting changes nothing for clients.
+// QueryServerCA returns the authority that clients of PuppetDB's query API trust. It is not the bus's authority, since any server
+// certificate from that authority could pose as the bus. Nor is it an adopted CA, so that adopting changes nothing for clients.
 func (a *Authority) QueryServerCA() *x509.Certificate { return a.node.certificate }
 
 // IssueQueryServer returns a certificate that is valid only for a server. Like a gateway's, it cannot be revoked.

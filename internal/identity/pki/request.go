@@ -22,7 +22,7 @@ const (
 	maxRSABits = 8192
 )
 
-// Attributes are what csr_attributes.yaml adds to a request.
+// Attributes are the attributes and extensions that csr_attributes.yaml adds to a request.
 type Attributes struct {
 	// Custom are for an autosign policy to read, and stay out of the certificate.
 	Custom     []api.Extension

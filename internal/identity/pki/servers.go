@@ -30,7 +30,7 @@ func (a *Authority) BusCertificate(hosts []string) (tls.Certificate, error) {
 	return tls.X509KeyPair(chain, key)
 }
 
-// WriteBusFiles writes what one stock nats-server needs beside the files of deploy/nats.
+// WriteBusFiles writes the files that one stock nats-server needs beside the files of deploy/nats.
 func (a *Authority) WriteBusFiles(dir string, hosts []string) error {
 	busChain, busKey, err := a.bus.serverFiles(hosts, BusFilesLifetime, x509.ExtKeyUsageServerAuth)
 	if err != nil {

@@ -29,7 +29,7 @@ func ApplySymbolic(mode string, current int, directory bool) (bits int, valid bo
 // applyActions changes the bits of one class: u, g or o. It follows Puppet where chmod
 // differs: = leaves the set-id and sticky bits, and s for others is the sticky bit.
 func applyActions(bits, before int, class rune, actions string, searchable bool) (int, bool) {
-	// Each class has three bits. Those of others are the lowest.
+	// Each class has three bits. The bits of the class o are the lowest.
 	position := func(class rune) int { return strings.IndexRune("ogu", class) }
 	shift := 3 * position(class)
 	operator := '+'

@@ -22,7 +22,7 @@ const (
 	maxNesting = 1000
 	// maxWork bounds the values and bytes that substitutions may expand to.
 	maxWork = 5_000_000
-	// workPerValue is what one value counts towards maxWork. A byte of text counts 1.
+	// workPerValue is the cost of one value against maxWork. A byte of text costs 1.
 	workPerValue = 10
 )
 
@@ -31,7 +31,7 @@ type node interface{ isNode() }
 
 type scalar struct {
 	value value.Value
-	// text is how it is written, which is what a concatenation uses.
+	// text is the scalar as it is written in the document. A concatenation uses this form.
 	text string
 	// blank is set for the white space between two values.
 	blank bool
@@ -178,7 +178,7 @@ func (r *resolver) resolve(n node) value.Value {
 	return r.concatenate(n.(concatenation))
 }
 
-// values returns those of a field's values that can be seen now.
+// values returns the values of a field that are currently visible; see [resolver.visible].
 func (r *resolver) values(f field) []node {
 	if count, hidden := r.visible[f]; hidden {
 		return f.object.fields[f.name][:count]
@@ -186,7 +186,7 @@ func (r *resolver) values(f field) []node {
 	return f.object.fields[f.name]
 }
 
-// field resolves the last value, and merges into it the earlier ones as long as they are objects.
+// field resolves the last value, and merges the earlier values into it, going back for as long as they are objects.
 func (r *resolver) field(f field) (result value.Value) {
 	values := r.values(f)
 	defer func() { r.visible[f] = len(values) }()

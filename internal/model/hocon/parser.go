@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// reserved lists what unquoted text cannot hold.
+// reserved lists the characters that unquoted text cannot hold.
 const reserved = "$\"{}[]:=,+#`^?!@*&\\"
 
 type parser struct {
@@ -72,7 +72,7 @@ func (p *parser) document() node {
 	return root
 }
 
-// items reads up to the closing bracket, or the end of the file if there is none.
+// items reads up to the closing bracket, or up to the end of the file if closing is empty.
 func (p *parser) items(closing string, item func()) {
 	p.depth++
 	if p.depth+len(p.path) > maxNesting {

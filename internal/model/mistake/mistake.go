@@ -1,5 +1,5 @@
-// Package mistake keeps the facts behind the commonest errors of a compile, beside their messages.
-// Test suites match Puppet's wording of these errors, and the support for rspec-puppet works that out from the facts.
+// Package mistake keeps the facts behind the commonest errors of a compile, beside their messages. Test suites match
+// Puppet's wording of these errors, and the support for rspec-puppet rebuilds that wording from the facts.
 package mistake
 
 import (
@@ -18,9 +18,9 @@ const (
 	WrongParameters Kind = "wrong_parameters"
 	// UnknownParameter is about a resource. The one entry of Parameters is the parameter that its type lacks.
 	UnknownParameter Kind = "unknown_parameter"
-	// WrongArguments is about a function. Arguments holds what it was given, which fits none of its signatures.
+	// WrongArguments is about a function. Arguments holds the arguments of the call, which fit none of its signatures.
 	WrongArguments Kind = "wrong_arguments"
-	// FailedAssertion has no subject. Its one entry of Parameters is what assert_type() was given.
+	// FailedAssertion has no subject. Its one entry of Parameters holds the type and the value that assert_type() was given.
 	FailedAssertion Kind = "failed_assertion"
 	// Duplicate is about a resource that is declared twice.
 	Duplicate Kind = "duplicate"
@@ -46,7 +46,7 @@ type Error struct {
 // Parameter describes a parameter that is missing, unknown or of the wrong type.
 type Parameter struct {
 	Name string
-	// Type is the declared one as Puppet code would write it, and Value is nil if the parameter has none.
+	// Type is the declared type, as Puppet code would write it, and Value is nil if the parameter has none.
 	Type  string
 	Value value.Value
 }
@@ -69,7 +69,7 @@ func InCall(function string, arguments value.Array, cause error) *Error {
 
 func (e *Error) Error() string { return e.message }
 
-// FromFunction marks an error that a function itself returned, as against one in its lambda or its arguments.
+// FromFunction marks an error that a function itself returned, as opposed to an error in its lambda or its arguments.
 type FromFunction struct{ Cause error }
 
 func (e FromFunction) Error() string { return e.Cause.Error() }

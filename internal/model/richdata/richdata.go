@@ -1,5 +1,4 @@
-// Package richdata writes values in Puppet's rich data form, in which what JSON
-// cannot hold becomes a hash that names its type.
+// Package richdata writes values in Puppet's rich data form, in which a value that JSON cannot hold becomes a hash that names its type.
 package richdata
 
 import (

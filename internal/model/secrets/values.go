@@ -14,7 +14,7 @@ const (
 	longestTracked  = 64 << 10
 )
 
-// OfCatalog returns the secrets of a catalog: what was decrypted for it, and its Sensitive values.
+// OfCatalog returns the secrets of a catalog: the values that were decrypted for it, and its Sensitive values.
 func OfCatalog(c *catalog.Catalog) *Set {
 	s := NewSet(c.Decrypted...)
 	for _, r := range c.Resources {

@@ -156,7 +156,7 @@ func (c *Changes) withCurrentParts(v value.Value) value.Value {
 	return updated
 }
 
-// isSame compares a value with what Current gave for it.
+// isSame compares a value with the version that Current returned for it.
 func isSame(a, b value.Value) bool {
 	if secret, ok := a.(value.Sensitive); ok {
 		return secret == b.(value.Sensitive)

@@ -20,7 +20,7 @@ type Access struct {
 	Mode int `json:"mode"`
 }
 
-// Entry says what a path held until a run replaced or removed it.
+// Entry describes the content that a path had until a run replaced or removed it.
 type Entry struct {
 	Node string `json:"node,omitempty"`
 	Path string `json:"path"`
@@ -31,7 +31,7 @@ type Entry struct {
 	// received that version.
 	Previous time.Time `json:"previous,omitzero"`
 	RunID    string    `json:"run_id"`
-	// SHA256 is empty for a directory, and for what was omitted.
+	// SHA256 is empty for a directory, and for content that was omitted from the bucket.
 	SHA256 string `json:"sha256,omitempty"`
 	Size   int64  `json:"size"`
 	// Access is nil if it is not known.
@@ -41,7 +41,7 @@ type Entry struct {
 	Secret bool `json:"secret,omitempty"`
 	// Omitted says why the content is not in the bucket.
 	Omitted string `json:"omitted,omitempty"`
-	// Interim says that the run had already changed the path, so this is not what it held before the run.
+	// Interim says that the run had already changed the path, so this is not the content that the path had before the run.
 	Interim bool `json:"interim,omitempty"`
 	// Created says that the path did not exist before the run.
 	Created bool `json:"created,omitempty"`
@@ -69,11 +69,11 @@ func Sort(entries []Entry) {
 // Query selects entries. An empty field selects all.
 type Query struct {
 	Node string `json:"node,omitempty"`
-	// Path is a file, or a directory that stands for all below it.
+	// Path is a file, or a directory that stands for all the paths below it.
 	Path string `json:"path,omitempty"`
 	// RawPath takes the place of a Path that is not UTF-8.
 	RawPath []byte `json:"raw_path,omitempty"`
-	// Exact leaves out what is below the path, which spares the server a look at the node's other backups.
+	// Exact leaves out the paths below Path, which spares the server a look at the node's other backups.
 	Exact bool `json:"exact,omitempty"`
 	// WithGaps selects the notes of pruned backups too.
 	WithGaps bool `json:"with_gaps,omitempty"`

@@ -22,7 +22,7 @@ const neverReceived = "its backup has been pruned, or never left the node"
 // mostLoneNotes bounds, for each node, the notes of paths that have no other entry left.
 const mostLoneNotes = 10_000
 
-// IsGap reports whether the entry is only the note of what was pruned.
+// IsGap reports whether the entry is only a note that stands for pruned entries.
 func (e Entry) IsGap() bool { return e.Omitted == Pruned || e.Omitted == Forgotten }
 
 // AsGap returns the note that takes the entry's place when it is pruned.

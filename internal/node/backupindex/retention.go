@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// entryCost is how many bytes an entry counts for besides its content, so that the limit on size bounds the index too.
+// entryCost is how many bytes an entry is charged in addition to its content, so that the limit on size bounds the index too.
 const entryCost = 512
 
 // Retention limits a bucket. A zero field sets no limit.
@@ -30,7 +30,7 @@ func ServerRetention() Retention {
 	return Retention{MaxAge: 90 * 24 * time.Hour, MaxVersions: 20, MaxSize: 10 << 30}
 }
 
-// Pruning is what was taken from a bucket, or would be.
+// Pruning sums up the backups that were removed from a bucket, or that would be removed.
 type Pruning struct {
 	Removed []Entry `json:"removed"`
 	// Bytes is the size of the content that no backup needs any more.
@@ -80,7 +80,7 @@ func (r Retention) Expired(entries []Entry, now time.Time, pinned func(Entry) bo
 	return expired
 }
 
-// Tally sums up the removal of the expired entries, and returns the digests that only they named.
+// Tally sums up the removal of the expired entries, and returns the digests that only those entries named.
 func Tally(entries []Entry, expired []bool) (pruning Pruning, unused []string) {
 	counted := map[string]bool{}
 	for i, e := range entries {

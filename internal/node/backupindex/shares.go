@@ -32,7 +32,7 @@ type share struct {
 	spare []int
 }
 
-// shares divides a bucket among its nodes, so that one that backs up much pushes out only its own backups.
+// shares divides a bucket among its nodes, so that a node with many backups pushes out only its own backups.
 type shares struct {
 	total  usage
 	byNode map[string]*share
@@ -42,7 +42,7 @@ func newShares() *shares {
 	return &shares{total: usage{users: map[string]int{}}, byNode: map[string]*share{}}
 }
 
-// add counts the entry that has an index. A node's entries are pruned in the order in which they were added.
+// add counts an entry, whose index among all entries is place. A node's entries are pruned in the order in which they were added.
 func (s *shares) add(e Entry, place int, mayGo bool) {
 	own := s.byNode[e.Node]
 	if own == nil {
@@ -81,7 +81,8 @@ func (s *shares) shrinkTo(size int64, entries []Entry) (removed []int) {
 	return removed
 }
 
-// largestFirst is a heap of shares that have something to spare. Of equals, the one with the older entry is first.
+// largestFirst is a heap of shares that have entries which may be pruned. Of two shares of equal size, the one with the
+// older entry is first.
 type largestFirst []*share
 
 func (q largestFirst) Len() int      { return len(q) }

@@ -37,7 +37,7 @@ func parseWithStrayBytes(source *diag.Source) (value.Value, error) {
 
 func restoreBytes(v value.Value) value.Value {
 	text, isString := v.(value.String)
-	// What is not UTF-8 by now was written as !binary, and has no stand-ins.
+	// A string that is not UTF-8 at this point was written as !binary, and so has no stand-ins.
 	if !isString || !utf8.ValidString(string(text)) {
 		return v
 	}

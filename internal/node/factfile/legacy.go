@@ -18,7 +18,7 @@ const legacyNames = `architecture augeasversion bios_release_date bios_vendor bi
 	swapsize swapsize_mb system32 uptime uptime_days uptime_hours uptime_seconds uuid windows_display_version
 	windows_edition_id windows_installation_type windows_product_name windows_release_id xendomains zonename zones`
 
-// legacyPrefixes start the names that go on with an interface, a device or the like.
+// legacyPrefixes start the legacy fact names that end in the name of an interface or a device, such as ipaddress_eth0.
 const legacyPrefixes = "blockdevice_ ipaddress_ ipaddress6_ ldom_ macaddress_ macosx_ mtu_ netmask_ netmask6_ scope6_ sshfp_"
 
 // WithoutLegacy returns the facts less the flat names that Puppet 8 leaves out, such as osfamily.

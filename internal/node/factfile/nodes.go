@@ -16,7 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// largestFile bounds what one node's file in an archive may unpack to.
+// largestFile bounds the unpacked size of one node's file in an archive.
 const largestFile = 64 << 20
 
 // Node is one node's saved facts.

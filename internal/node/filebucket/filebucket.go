@@ -69,7 +69,7 @@ func (b Bucket) Store(ctx context.Context, old resource.Backup) (string, error) 
 	return run.Store(ctx, old)
 }
 
-// Open returns a reader of content, which ends with [ErrDamaged] if that does not match the digest.
+// Open returns a reader of content, which ends with [ErrDamaged] if the content does not match the digest.
 func (b Bucket) Open(digest string) (io.ReadCloser, error) {
 	path, err := b.ContentPath(digest)
 	if err != nil {

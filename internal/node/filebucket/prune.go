@@ -90,8 +90,8 @@ func (b Bucket) removeContent(digest string) error {
 	return nil
 }
 
-// Sweep removes what crashes have left: unfinished copies, and content that has no entry.
-// Such content may be Puppet's, so it stays until it is maxAge old, and for ever if that is zero.
+// Sweep removes the leftovers of crashes: unfinished copies, and content that has no entry. Such content may be Puppet's, so
+// it stays until it is maxAge old, and for ever if maxAge is zero.
 func (b Bucket) Sweep(ctx context.Context, maxAge time.Duration) error {
 	if _, err := os.Stat(string(b)); errors.Is(err, fs.ErrNotExist) {
 		return nil

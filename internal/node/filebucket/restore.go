@@ -51,7 +51,8 @@ func InPlace(e backupindex.Entry) (bool, error) {
 	return hex.EncodeToString(sum.Sum(nil)) == e.SHA256, err
 }
 
-// Restore makes an entry's path what it was, with content from a bucket, and backs up what it replaces as part of the run.
+// Restore puts an entry's path back into its recorded state, with content from a bucket. It backs up the file that it
+// replaces as part of the run.
 func (r *Run) Restore(ctx context.Context, e backupindex.Entry, from Bucket) error {
 	place, err := locateMakingParents(e.File())
 	if err != nil {
@@ -96,7 +97,7 @@ func (r *Run) Restore(ctx context.Context, e backupindex.Entry, from Bucket) err
 	return place.Replace(safefs.Replacement{Access: access, Write: write})
 }
 
-// keepReplaced backs up what a restore is about to replace.
+// keepReplaced backs up the file that a restore is about to replace.
 func (r *Run) keepReplaced(ctx context.Context, place *safefs.Entry, found safefs.Info) error {
 	if found.Kind != safefs.File {
 		r.Omit(ctx, OmissionOf(place, found))
@@ -113,7 +114,7 @@ func (r *Run) keepReplaced(ctx context.Context, place *safefs.Entry, found safef
 	return nil
 }
 
-// OmissionOf describes something that is about to go and has no content to keep.
+// OmissionOf describes a path that is about to be replaced and has no content to back up, such as a directory or a link.
 func OmissionOf(place *safefs.Entry, found safefs.Info) resource.Omission {
 	o := resource.Omission{Path: place.Path()}
 	switch found.Kind {

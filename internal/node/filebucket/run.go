@@ -115,8 +115,7 @@ func (r *Run) Omit(ctx context.Context, o resource.Omission) {
 	r.noteChanged(o.Path, o.Absent)
 }
 
-// Prune applies limits to the buckets that the run wrote to. It keeps the run's own backups, and those for which pinned returns
-// true.
+// Prune applies limits to the buckets that the run wrote to. It keeps the run's own backups, and the backups for which pinned returns true.
 func (r *Run) Prune(ctx context.Context, limits backupindex.Retention, pinned func(backupindex.Entry) bool) (failures error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
-// ConfirmAbsent records that there is no file at a path, so that one which is made by hand counts as an edit.
+// ConfirmAbsent records that there is no file at a path, so that a file which someone creates there by hand counts as an edit.
 func (l *Ledger) ConfirmAbsent(record Record) error {
 	record.Absent = true
 	record.SHA256 = Sum(nil)
@@ -21,7 +21,7 @@ func (l *Ledger) IsRightlyAbsent(ctx context.Context, path string) bool {
 	return record != nil && record.Absent && l.Look(ctx, path).Missing()
 }
 
-// recordedContent returns what a file should hold, if that is known.
+// recordedContent returns the content that a file should have, if the ledger knows it.
 func (l *Ledger) recordedContent(record Record) (content []byte, known bool) {
 	if record.Absent {
 		return nil, true

@@ -16,7 +16,7 @@ const touchInterval = 100 * time.Millisecond
 // commandWindow is a span of time in which a run let another program, such as a package manager, change any file.
 type commandWindow struct{ begin, end time.Time }
 
-// BeginCommandWindow says that what happens to files until [Ledger.EndCommandWindow] is the work of the run.
+// BeginCommandWindow says that any change to a file until [Ledger.EndCommandWindow] is the work of the run.
 func (l *Ledger) BeginCommandWindow() error {
 	if len(l.records) == 0 {
 		return nil
@@ -65,7 +65,7 @@ func (l *Ledger) startTouching() {
 	}()
 }
 
-// changedInCommandWindow reports whether what is at path came to be so during a command window.
+// changedInCommandWindow reports whether path got its present state during a command window.
 func (l *Ledger) changedInCommandWindow(path string, found State) bool {
 	if len(l.commandWindows) == 0 {
 		return false

@@ -19,7 +19,7 @@ const (
 
 	// wordFile is followed by a record.
 	wordFile = "file"
-	// wordIntent is followed by a temporary file, and the record that holds once that has taken the name.
+	// wordIntent is followed by a temporary file, and the record that applies once that file has been renamed into place.
 	wordIntent = "intent"
 	// wordUndone is followed by a path whose intent came to nothing.
 	wordUndone = "undone"

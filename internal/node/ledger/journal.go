@@ -44,7 +44,7 @@ func (l *Ledger) Conceal(path string) {
 	}
 }
 
-// SetOwners replaces the owners of a file. With none, it leaves the ledger.
+// SetOwners replaces the owners of a file. With no owners, the file is removed from the ledger.
 func (l *Ledger) SetOwners(path string, owners []string) {
 	if len(owners) == 0 {
 		delete(l.records, path)
@@ -83,8 +83,8 @@ func (l *Ledger) commit(record Record) error {
 	return err
 }
 
-// Intend records that a finished temporary file is about to replace record.Path. Call done afterwards, and say whether it did.
-// The caller may go on after an error from either: it means only that a crash could leave the record out of date.
+// Intend records that a finished temporary file is about to replace record.Path. Call done afterwards, and tell it whether the replacement
+// happened. The caller may go on after an error from either: it means only that a crash could leave the record out of date.
 func (l *Ledger) Intend(record Record, temporary string) (done func(replaced bool) error, err error) {
 	// If a power cut loses a file's first record, no edit is falsely reported. So only a later record waits for the disk.
 	write := l.append
@@ -163,7 +163,7 @@ func (l *Ledger) closeJournal() {
 // Journaled reports whether anything has been written since the ledger was opened.
 func (l *Ledger) Journaled() bool { return l.journal != nil || len(l.commandWindows) > 0 }
 
-// Close records what was changed during command windows, and compacts the file. It writes nothing if nothing is new.
+// Close records the files that were changed during command windows, and compacts the file. It writes nothing if nothing is new.
 func (l *Ledger) Close(ctx context.Context) error {
 	if l.stopTouching != nil {
 		l.stopTouching()

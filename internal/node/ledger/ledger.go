@@ -27,7 +27,7 @@ import (
 // Fact is the name of the fact that lists the edited files.
 const Fact = "drifted_files"
 
-// Record is what a file should hold.
+// Record describes the expected state of a managed file.
 type Record struct {
 	// Path has no link in it.
 	Path   string
@@ -52,7 +52,7 @@ type Edit struct {
 	Found State
 }
 
-// Summary is what may be told of an edit.
+// Summary holds the details of an edit that are safe to report.
 type Summary struct {
 	Path    string
 	Deleted bool
@@ -61,7 +61,7 @@ type Summary struct {
 	BackedUp        bool
 }
 
-// Summary leaves BackedUp for whoever backs the edit up to set.
+// Summary returns the edit's summary. It leaves BackedUp empty, for the caller that backs up the edit to set.
 func (e Edit) Summary() Summary {
 	summary := Summary{Path: e.Path, Deleted: e.Found.Missing()}
 	if !e.Secret {
@@ -201,12 +201,12 @@ func (l *Ledger) Record(path string) (Record, bool) {
 	return Record{}, false
 }
 
-// Look returns what is at a path now.
+// Look returns the current state of a path.
 func (l *Ledger) Look(ctx context.Context, path string) State {
 	return l.seen.look(ctx, path, l.folder)
 }
 
-// Edits returns the edited files, by path. It first works out what a run that was killed left undecided.
+// Edits returns the edited files, by path. It first settles the replacements that a killed run announced but did not record as done.
 func (l *Ledger) Edits(ctx context.Context) ([]Edit, error) {
 	l.decideIntents(ctx)
 	l.folder = &safefs.Folder{}

@@ -64,8 +64,8 @@ func (l *Ledger) Checksums(out io.Writer) error {
 	return err
 }
 
-// BackUp keeps an edit, and returns its checksum. With once, an edit that has been kept
-// before is not kept again. Where there is no regular file there is nothing to keep.
+// BackUp keeps an edit, and returns its checksum. With once, an edit that has been kept before is not kept again. If the
+// path is not a regular file, nothing is backed up.
 func (l *Ledger) BackUp(ctx context.Context, edit Edit, sink resource.BackupSink, once bool) (string, error) {
 	record := l.records[edit.Path]
 	switch {
@@ -99,7 +99,7 @@ func (l *Ledger) BackUp(ctx context.Context, edit Edit, sink resource.BackupSink
 	return sum, err
 }
 
-// Accept makes an edit the record. Where there is no file to record, the path leaves the ledger.
+// Accept records the edited file as the expected state. If there is no file to record, the path is removed from the ledger.
 func (l *Ledger) Accept(edit Edit) error {
 	if edit.Found.SHA256 == "" {
 		return l.Forget(edit.Path)

@@ -18,10 +18,10 @@ const (
 	largeFileSize = 4 << 20
 )
 
-// State is what is at a path.
+// State describes the file that is currently at a path.
 type State struct {
 	safefs.Info
-	// SHA256 is empty unless it is a regular file that can be read.
+	// SHA256 is empty unless the path is a regular file that can be read.
 	SHA256 string
 	// Err says why there is no checksum.
 	Err error
@@ -42,7 +42,7 @@ type Sightings struct {
 // NewSightings returns an empty cache.
 func NewSightings() *Sightings { return &Sightings{states: map[string]State{}} }
 
-// look returns what is at a path, from the cache if the file is unchanged. folder may be nil.
+// look returns the state of a path, from the cache if the file is unchanged. folder may be nil.
 func (s *Sightings) look(ctx context.Context, path string, folder *safefs.Folder) State {
 	if old, found := s.states[path]; found {
 		now, err := safefs.Peek(path)
@@ -78,8 +78,8 @@ func (s *Sightings) look(ctx context.Context, path string, folder *safefs.Folder
 	return state
 }
 
-// hasStableTime reports whether any further change to a file would give it a new change time. For a large file it waits until that is
-// so.
+// hasStableTime reports whether any further change to a file would give it a new change time. For a large file it waits
+// until any change would do so.
 func hasStableTime(info safefs.Info) bool {
 	age := time.Since(info.Changed)
 	// The file system may count in whole seconds.

@@ -34,14 +34,15 @@ func Serve(moduleDir func(name string) (string, bool), mounts func() (Mounts, er
 		}
 		place, err := known.Locate(name, certname, moduleDir)
 		if errors.Is(err, ErrNoMount) {
-			// Code that is written for a server often names such a mount before a module's file, and `puppet apply` goes on to that.
+			// Code that is written for a server often names such a mount before a module's file, and `puppet apply` then
+			// goes on to the module's file.
 			return "", fmt.Errorf("%w: %w", err, fs.ErrNotExist)
 		}
 		return filepath.Join(place.Root, place.File), err
 	}
 }
 
-// Stat implements [resource.ContentSource]. It leaves the digest to those who need it.
+// Stat implements [resource.ContentSource]. It leaves the digest for the caller to compute if it needs one.
 func (s Source) Stat(_ context.Context, path string, follow bool) (resource.ContentInfo, error) {
 	file, err := s(path)
 	if err != nil {

@@ -137,7 +137,8 @@ func (m Mounts) Locate(name, certname string, moduleDir func(module string) (str
 	if err != nil {
 		return Place{}, fmt.Errorf("the mount '%s': %w", mount, err)
 	}
-	// A node may have no folder of its own. If the folder of all nodes is gone, as with a disk that is not mounted, nothing is known.
+	// A node may have no folder of its own. If the folder of all nodes is gone, as with a disk that is not mounted, the
+	// node's files may still exist, so that is an error.
 	if info, err := os.Stat(shared); err != nil || !info.IsDir() {
 		return Place{}, fmt.Errorf("the folder of the mount '%s' is missing, or cannot be read", mount)
 	}

@@ -12,7 +12,7 @@ import (
 // timeLayout is that of the checksums mtime and ctime.
 const timeLayout = "2006-01-02 15:04:05 -0700"
 
-// metadata is what a file server says of one file.
+// metadata is a file server's description of one file.
 type metadata struct {
 	// RelativePath leads from the top of a listing, which is ".".
 	RelativePath string `json:"relative_path"`

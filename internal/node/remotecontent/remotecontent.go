@@ -20,13 +20,13 @@ import (
 )
 
 const (
-	// maxMetadata bounds one answer about files. It has room for a tree of 200,000, the most that a catalog's own sources may have.
+	// maxMetadata bounds one answer about files. It has room for a tree of 200,000 files, the most that a catalog's own sources may have.
 	maxMetadata = 128 << 20
 	// maxErrorText is how much of a server's refusal is quoted.
 	maxErrorText = 300
 )
 
-// Identity returns the node's certificate, and the authorities that it trusts. With none, it trusts the system's.
+// Identity returns the node's certificate, and the authorities that it trusts. If it returns no authorities, the system's are trusted.
 type Identity func() (tls.Certificate, []*x509.Certificate, error)
 
 // Client asks file servers on behalf of one run.
@@ -38,7 +38,7 @@ type Client struct {
 	closeIdle func()
 }
 
-// NewClient returns a client that names an environment in its requests. A nil identity makes each of them fail.
+// NewClient returns a client that names an environment in its requests. A nil identity makes every request fail.
 func NewClient(identity Identity, environment string) *Client {
 	c := &Client{environment: environment}
 	c.web = sync.OnceValues(func() (*http.Client, error) {

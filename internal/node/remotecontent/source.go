@@ -16,7 +16,7 @@ import (
 )
 
 // source is a [resource.ContentSource] for one resource. Like Puppet's agent, it asks about a whole tree in one request,
-// since some servers, such as acme-chief, answer only that.
+// since some servers, such as acme-chief, answer only such requests.
 type source struct {
 	client  *Client
 	server  string
@@ -56,7 +56,7 @@ func (s *source) List(ctx context.Context, name string) ([]string, error) {
 	return s.entries[name], nil
 }
 
-// listTree notes all that is below a folder. Any doubt about the answer is an error, since purge removes what is not listed.
+// listTree notes all the files below a folder. Any doubt about the answer is an error, since purge removes every file that is not listed.
 func (s *source) listTree(ctx context.Context, top string) error {
 	query := s.query(s.request.Follow)
 	query.Set("recurse", "true")
@@ -75,7 +75,7 @@ func (s *source) listTree(ctx context.Context, top string) error {
 		s.below = map[string]resource.ContentInfo{}
 		s.entries = map[string][]string{}
 	}
-	// Sorting puts each folder before what is in it, and each folder's names in order.
+	// Sorting puts each folder before its contents, and each folder's names in order.
 	slices.SortFunc(files, compareRelativePaths)
 	entries := map[string][]string{top: nil}
 	for _, file := range files {

@@ -39,7 +39,7 @@ func (c Commands) After(ctx context.Context, show func(output string)) error {
 	return nil
 }
 
-// run keeps the line and its output out of the error, which leaves the node in a report.
+// run keeps the line and its output out of the error, since the error is sent off the node in a report.
 func run(ctx context.Context, line string, show func(output string)) error {
 	if line == "" {
 		return nil

@@ -1,9 +1,8 @@
 // Package api holds the API that plugins call: the part of Puppet's and Facter's libraries that they use.
 //
-// It is written in Ruby, once, and runs in the interpreter and in a worker alike.
-// Each method does what Puppet's does, or stops the plugin and names itself.
-// All that it needs of the compile it asks through Bunraku.call. The name of an
-// operation that may change something ends in "!".
+// It is written in Ruby, once, and runs in the interpreter and in a worker alike. Each method does what Puppet's does, or
+// stops the plugin and names itself. It gets everything that it needs from the compile by calling Bunraku.call. The name of
+// an operation that may change something ends in "!".
 package api
 
 import (
@@ -29,7 +28,7 @@ func WorkerFiles() []string {
 	}
 }
 
-// Source returns a file of the API. Its text is empty if there is none of that name.
+// Source returns a file of the API. Its text is empty if there is no file of that name.
 func Source(name string) *diag.Source {
 	text, _ := files.ReadFile(name)
 	return &diag.Source{Name: vm.InternalPrefix + name, Text: string(text)}

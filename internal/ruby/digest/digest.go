@@ -73,7 +73,7 @@ func (f Files) addFolder(dir, name string) error {
 	return nil
 }
 
-// AreEmpty reports whether none of the files has any text.
+// AreEmpty reports whether all the files are empty.
 func (f Files) AreEmpty() bool {
 	for _, text := range f {
 		if text != "" {

@@ -173,7 +173,7 @@ func (s *search) scan(folder string, patterns []string, isFirst bool) {
 	}
 }
 
-// read returns the sorted names in a folder, and which of them are folders and not links to one.
+// read returns the sorted names in a folder, and which of them are real folders and not links to folders.
 func (s *search) read(folder string, withDot bool) (names []string, isRealFolder map[string]bool) {
 	entries, err := os.ReadDir(s.locate(folder + "."))
 	if err != nil {
@@ -193,7 +193,8 @@ func (s *search) read(folder string, withDot bool) (names []string, isRealFolder
 	return names, isRealFolder
 }
 
-// advance matches a name against the start of each pattern. It returns what is left of them, and whether one ends there.
+// advance matches a name against the start of each pattern. It returns the remainders of the patterns that match and go on
+// below the name, and whether some pattern matches and ends at the name.
 func advance(patterns []string, name string) (rests []string, matches bool) {
 	for _, pattern := range patterns {
 		segment, rest, isFolder := cutSegment(pattern)

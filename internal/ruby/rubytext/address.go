@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// SplitAddress reads the address in what IPAddr.new takes, and returns what follows a "/" unread.
+// SplitAddress reads an argument of IPAddr.new, such as "10.0.0.0/8". It parses the address, and returns the mask after any "/" as text.
 func SplitAddress(text string) (address netip.Addr, mask string, masked, ok bool) {
 	host, mask, masked := strings.Cut(text, "/")
 	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") && strings.Contains(host, ":") {
@@ -35,7 +35,8 @@ func MaskLength(mask string, bits int) int {
 	return bits - len(hostBits)
 }
 
-// AddressText is IPAddr#to_s. Unlike Go, it dots the last 32 bits of an IPv6 address if nothing precedes them.
+// AddressText is IPAddr#to_s. Unlike Go, it writes the last 32 bits of an IPv6 address in dotted form if all the earlier
+// bits are zero, as in ::1.2.3.4.
 func AddressText(address netip.Addr) string {
 	raw := address.As16()
 	startsWithZeros := address.Is6() && [12]byte(raw[:12]) == [12]byte{}

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// ToS gives what Ruby's to_s gives for the object that stands for v.
+// ToS returns the result of Ruby's to_s on the object that stands for v.
 func ToS(v value.Value) string {
 	switch v := v.(type) {
 	case value.Array, *value.Hash:
@@ -21,7 +21,7 @@ func ToS(v value.Value) string {
 	return v.String()
 }
 
-// Inspect gives what Ruby's inspect gives, as of Ruby 3.3.
+// Inspect returns the result of Ruby's inspect, as of Ruby 3.3.
 func Inspect(v value.Value) string {
 	var parts []string
 	switch v := v.(type) {
@@ -47,7 +47,7 @@ func Inspect(v value.Value) string {
 	return v.String()
 }
 
-// Quote gives what String#inspect gives.
+// Quote is String#inspect.
 func Quote(text string) string {
 	var out strings.Builder
 	out.WriteByte('"')
@@ -76,7 +76,7 @@ func Quote(text string) string {
 	return out.String()
 }
 
-// Join gives what Array#join gives: nested arrays are joined in place.
+// Join is Array#join: nested arrays are joined in place.
 func Join(elements value.Array, separator string) string {
 	parts := make([]string, len(elements))
 	for i, element := range elements {

@@ -103,7 +103,7 @@ func (l JSONLayout) appendCollection(
 // ParseJSON is JSON.parse, which takes more than the standard does.
 func ParseJSON(text string) (value.Value, error) { return value.ParseJSON(standardJSON(text)) }
 
-// standardJSON drops what Ruby's parser takes beyond the standard: comments, and backslashes that escape nothing.
+// standardJSON drops the extensions that Ruby's JSON parser accepts: comments, and backslashes that escape nothing.
 func standardJSON(text string) []byte {
 	out := make([]byte, 0, len(text))
 	inString := false

@@ -33,8 +33,8 @@ func cutDigits(text string, base int) (digits, rest string) {
 	return strings.ReplaceAll(text[:end], "_", ""), text[end:]
 }
 
-// ScanInteger reads the integer that starts text, after any white space, and returns what
-// follows it. The base is from 2 to 36, or 0 to let a prefix such as 0x or 0 decide.
+// ScanInteger reads the integer that starts text, after any white space, and returns the rest of the text. The base is from
+// 2 to 36, or 0 to let a prefix such as 0x or 0 decide.
 func ScanInteger(text string, base int) (n int64, rest string, err error) {
 	digits, base, rest := ScanDigits(text, base)
 	if digits == "" {
@@ -78,7 +78,7 @@ func ParseInteger(text string, base int) (int64, error) {
 	return n, err
 }
 
-// ScanFloat reads the decimal number that starts text, as String#to_f does, and returns what follows it.
+// ScanFloat reads the decimal number that starts text, as String#to_f does, and returns the rest of the text.
 func ScanFloat(text string) (f float64, rest string, found bool) {
 	number, rest := cutSign(strings.TrimLeft(text, Space))
 	whole, rest := cutDigits(rest, 10)

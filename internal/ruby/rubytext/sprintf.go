@@ -57,7 +57,7 @@ func Sprintf(format string, args ...value.Value) (string, error) {
 	}
 }
 
-// field reads what follows a percent sign.
+// field reads the flags, width, precision and verb that follow a percent sign.
 func (p *formatter) field() (*field, error) {
 	f := &field{precision: -1}
 	for start := p.rest; p.rest != ""; {
@@ -144,7 +144,7 @@ func (p *formatter) count() (n int, err error) {
 	return n, nil
 }
 
-// argument returns the one at a position from 1, or for 0 the next.
+// argument returns the argument at a position, counting from 1. Position 0 means the next argument in order.
 func (p *formatter) argument(position int) (value.Value, error) {
 	if position == 0 {
 		p.next++

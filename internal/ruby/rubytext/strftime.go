@@ -37,7 +37,7 @@ type timeDirective struct {
 	letter byte
 }
 
-// readTimeDirective reads what follows a '%'. The letter is 0 if the format ends first.
+// readTimeDirective reads the flags, width and letter that follow a '%'. The letter is 0 if the format ends first.
 func readTimeDirective(format string) (d timeDirective, rest string) {
 	rest = strings.TrimLeft(format, "-0^#_")
 	d.flags = format[:len(format)-len(rest)]

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// ParsedTime is what Strptime read.
+// ParsedTime is the result of Strptime.
 type ParsedTime struct {
 	// Time is in UTC. Text without a zone is read as if it were in UTC.
 	Time    time.Time
@@ -16,7 +16,7 @@ type ParsedTime struct {
 
 type timeScanner struct {
 	rest string
-	// fields holds what has been read, by the letter of its directive.
+	// fields holds the numbers that have been read, by the letter of their directive.
 	fields map[byte]int64
 }
 

@@ -25,7 +25,7 @@ type DumpOptions struct {
 	LineWidth int
 }
 
-// Dump writes v as Ruby's to_yaml does. A collection that stands in it twice gets an anchor.
+// Dump writes v as Ruby's to_yaml does. A collection that occurs twice in v gets an anchor.
 func Dump(v value.Value) (string, error) { return DumpOptions{}.Dump(v) }
 
 // Dump is the function of that name, with options.
@@ -38,7 +38,7 @@ func (o DumpOptions) Dump(v value.Value) (string, error) {
 	return o.Emit(root), nil
 }
 
-// Emit lays a tree out as a document. A scalar with the tag "!" shows that only if it needs quotes.
+// Emit lays a tree out as a document. A scalar with the tag "!" shows the tag only if the scalar needs quotes.
 func (o DumpOptions) Emit(root *yaml.Node) string {
 	e := emitter{step: 2, width: cmp.Or(o.LineWidth, 80)}
 	if 1 < o.Indentation && o.Indentation < 10 {
@@ -152,7 +152,8 @@ func (o DumpOptions) Text(text string) *yaml.Node {
 	return node
 }
 
-// isOnCalendar reports whether text in the form of a date or a time names one. Psych leaves any other as a string.
+// isOnCalendar reports whether text in the form of a date or a time is a real date or time, unlike 2020-13-45. Psych leaves
+// such other text as a string.
 func isOnCalendar(text string) bool {
 	if !strings.Contains(text, ":") {
 		_, err := time.Parse("2006-1-2", text)

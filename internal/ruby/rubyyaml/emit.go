@@ -62,7 +62,7 @@ func (e *emitter) newLine() {
 	e.leading = true
 }
 
-// indent moves to a column: on this line if only marks precede it, or else on the next.
+// indent moves to a column: on this line if the line holds only indentation and marks such as "-", or else on the next line.
 func (e *emitter) indent(column int) {
 	if !e.leading || e.column > column || e.column == column && !e.afterSpace {
 		e.newLine()

@@ -24,7 +24,7 @@ func looksLikeSyntax(text string) bool {
 	return isDocumentMark || startsWithIndicator || startsEntry || hasKeyOrComment
 }
 
-// safeStyle falls back from the style that was asked for until one can hold the text.
+// safeStyle returns the requested style if that style can hold the text, and otherwise a quoted style that can.
 func safeStyle(text string, style yaml.Style, isKey bool) yaml.Style {
 	endsInSpace := strings.HasSuffix(text, " ")
 	needsQuotes := isKey
@@ -71,7 +71,7 @@ func (e *emitter) scalar(node *yaml.Node, column int, isKey bool) {
 	}
 }
 
-// flow writes plain or quoted text, going on in the next line at a space past the width.
+// flow writes plain or quoted text. If folds is set, it breaks the line at a space once the line is past the width.
 func (e *emitter) flow(text string, column int, folds bool, quote rune) {
 	for i, c := range text {
 		inner := i > 0 && i < len(text)-1
@@ -149,7 +149,7 @@ func (e *emitter) block(text string, column int, folded bool) {
 	e.openEnded = keeps
 }
 
-// blockLine writes one line of a block. A folded one goes on in the next line at the last of some spaces past the width.
+// blockLine writes one line of a block. In a folded block, a line that is past the width is broken at the last space of a run of spaces.
 func (e *emitter) blockLine(line string, column int, folded bool) {
 	for i, c := range line {
 		if folded && c == ' ' && !strings.HasPrefix(line[i+1:], " ") && e.column > e.width {

@@ -164,7 +164,7 @@ func (l *loader) mapping(node *yaml.Node, depth int) (value.Value, error) {
 	return hash, nil
 }
 
-// mergedHashes returns what a merge key brings in, or nil if its value is no hash or list of hashes.
+// mergedHashes returns the entries that a merge key (<<) adds, or nil if its value is neither a hash nor a list of hashes.
 func mergedHashes(v value.Value) *value.Hash {
 	list, ok := v.(value.Array)
 	if !ok {

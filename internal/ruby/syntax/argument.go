@@ -12,12 +12,13 @@ const (
 type argumentList struct {
 	form argumentForm
 	args []Node
-	// keywords is the last of args, once there is a pair.
+	// keywords is the hash that collects the key-value pairs. Once a pair has been read, it is the last element of args.
 	keywords *Hash
 	blockArg Node
 }
 
-// arguments reads whatever arguments follow a name that ends at nameEnd.
+// arguments reads any arguments that follow a name, which ends at nameEnd. commandAllowed says whether arguments without
+// parentheses, as in "puts 1, 2", are allowed here.
 func (p *parser) arguments(nameEnd int, command bool) argumentList {
 	if p.next() == '(' && (p.pos == nameEnd || nameEnd == p.operandEnd) {
 		return p.enclosedArguments(")")
@@ -55,7 +56,8 @@ func (p *parser) closedList(closer string) argumentList {
 	return list
 }
 
-// argumentList reads up to a closer, or if there is none while commas follow.
+// argumentList reads arguments up to the closing bracket closer. If closer is empty, as in "puts 1, 2", it reads for as long
+// as each argument is followed by a comma.
 func (p *parser) argumentList(closer string) argumentList {
 	var list argumentList
 	for closer == "" || !p.lookingAt(closer) {
@@ -165,7 +167,7 @@ func (p *parser) atQuotedLabelEnd(start int) bool {
 	return p.peek(0) == ':' && p.peek(1) != ':' && p.lastQuoted.start == start && p.lastQuoted.end == p.pos
 }
 
-// labeledValue reads the value after "name:". If that is left out, it is whatever the name means.
+// labeledValue reads the value after "name:". If the value is left out, the name itself is the value: {x:} is {x: x}.
 func (p *parser) labeledValue(at At, label string) Node {
 	switch {
 	case p.atValue():

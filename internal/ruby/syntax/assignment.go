@@ -15,7 +15,7 @@ func (p *parser) rejectTargetGroup(node Node) Node {
 // atEquals skips space and reports whether the "=" of an assignment comes next.
 func (p *parser) atEquals() bool { return p.next() == '=' && !oneOf(p.peek(1), "=~>") }
 
-// assignmentOperator returns the operator of the "+=" or the like that comes next, or nothing.
+// assignmentOperator returns the operator of the "+=" or the like that comes next, or "" if there is none.
 func (p *parser) assignmentOperator() string {
 	operator, precedence := p.operator()
 	if precedence == precRange || precedence == precEquality || precedence == precComparison {
@@ -142,7 +142,7 @@ func (p *parser) listedTarget() Node {
 	return p.singleTarget()
 }
 
-// parenthesizedTarget reads "(a, b)" or "(object).a", which are told apart as they are at the start of a statement.
+// parenthesizedTarget reads "(a, b)" or "(object).a", and tells the two apart in the same way as at the start of a statement.
 func (p *parser) parenthesizedTarget() Node {
 	p.statementStart = p.pos
 	p.enter()

@@ -3,7 +3,7 @@ package syntax
 // noCommand is passed where a call may not have arguments without parentheses. Ruby's grammar names such a call a command.
 const noCommand = false
 
-// postfix reads a primary with the calls that follow it. With command set, they may lack parentheses.
+// postfix reads a primary with the calls that follow it. If command is set, their arguments may lack parentheses.
 func (p *parser) postfix(command bool) Node { return p.chain(p.primary(command), command) }
 
 // chain reads the method calls, constants and indexes that follow a receiver.
@@ -98,7 +98,7 @@ func (p *parser) calledName() string {
 	return p.operatorName("a method's name")
 }
 
-// methodName reads a name as it is written in a def or a symbol, where it may be a setter's.
+// methodName reads a name as it is written in a def or a symbol, where it may be a setter's name such as "size=".
 func (p *parser) methodName(wanted string) string {
 	if !isWordStart(p.peek(0)) {
 		return p.operatorName(wanted)
@@ -136,7 +136,7 @@ func (p *parser) operatorName(wanted string) string {
 	return name
 }
 
-// constantOrCall finishes a capitalized name, which is a method's if arguments or a block follow.
+// constantOrCall finishes a capitalized name, which is a method call and not a constant if arguments or a block follow.
 func (p *parser) constantOrCall(at At, receiver Node, name string, command bool) Node {
 	end := p.pos
 	if p.atCommandArgument(end, command) || p.atBlock() {
@@ -169,8 +169,8 @@ func (p *parser) finishCallFrom(nameEnd int, call *Call, command bool) *Call {
 	return call
 }
 
-// atCommandArgument skips the space after a method's name, and decides whether arguments without parentheses follow.
-// Where they are not allowed, only what would otherwise be misread as an operator counts.
+// atCommandArgument skips the space after a method's name, and decides whether arguments without parentheses follow. Where
+// such arguments are not allowed, it reports only an argument that would otherwise be misread as an operator, as in "f -1".
 func (p *parser) atCommandArgument(nameEnd int, allowed bool) bool {
 	c := p.next()
 	if nameEnd == p.operandEnd {
@@ -297,7 +297,7 @@ func (p *parser) yield(at At, command bool) Node {
 	return node
 }
 
-// implicitSuper is a super without arguments that stands in so many blocks within its method.
+// implicitSuper is a super without arguments. depth is the number of blocks between it and its method.
 type implicitSuper struct {
 	node  *Super
 	depth int

@@ -5,7 +5,8 @@ func (p *parser) condition() Node {
 	return p.asCondition(p.logic())
 }
 
-// asCondition replaces the literals that mean something else as a condition.
+// asCondition marks as unsupported the literals that have a special meaning in a condition: a range, which is a flip-flop,
+// and a regular expression, which matches against $_.
 func (p *parser) asCondition(node Node) Node {
 	const bareRegexp = "a regular expression as a condition"
 	switch node := node.(type) {
@@ -223,7 +224,7 @@ func (p *parser) beginOrEndBlock(at At, keyword string) Node {
 	if keyword == "END" {
 		return node
 	}
-	// Ruby runs BEGIN before anything else, so that is when it is reached.
+	// Ruby runs BEGIN before anything else, so its node goes before the first statement.
 	p.first = append(p.first, node)
 	return &Literal{At: at}
 }

@@ -49,7 +49,7 @@ func (p *parser) defReceiver() Node {
 	return receiver
 }
 
-// dotFollows reports whether "." or "::" is the next token after so many bytes.
+// dotFollows reports whether "." or "::" is the next token after skipping the given number of bytes.
 func (p *parser) dotFollows(ahead int) bool {
 	for oneOf(p.peek(ahead), blanks) {
 		ahead++
@@ -156,7 +156,7 @@ func (p *parser) undef(at At) Node {
 	return node
 }
 
-// listedMethod reads a name or a symbol after alias or undef. One with interpolation is not known.
+// listedMethod reads a name or a symbol after alias or undef. known is false for a symbol with interpolation.
 func (p *parser) listedMethod() (name string, known bool) {
 	p.lines()
 	if p.peek(0) != ':' && !p.lookingAt("%s") {

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-// backslash reads a backslash within a literal, and returns the text that it and what it escapes stand for.
+// backslash reads a backslash within a literal, and returns the text that the escape sequence stands for.
 func (p *parser) backslash(q *quoting) string {
 	next := p.peek(1)
 	switch {
@@ -41,7 +41,7 @@ func (p *parser) regexpEscape(q *quoting) string {
 	return p.take(1 + size)
 }
 
-// escape reads a backslash and what follows it in double quotes.
+// escape reads an escape sequence, such as \n, in double quotes.
 func (p *parser) escape() string {
 	switch {
 	case p.peek(1) >= utf8.RuneSelf:
@@ -113,7 +113,7 @@ func (p *parser) escapedByte() byte {
 	return c
 }
 
-// modifiedByte reads what a control or meta escape applies to, which may be another escape.
+// modifiedByte reads the character that a control or meta escape applies to, such as the a of \C-a. It may be another escape.
 func (p *parser) modifiedByte() byte {
 	if p.peek(0) != '\\' {
 		return p.escapeCharacter()

@@ -184,7 +184,7 @@ func (p *parser) prefixed() Node {
 	return p.assignment(node, where)
 }
 
-// prefix consumes an operator and the line ends after it, and returns where it stood.
+// takeOperator consumes an operator of the given length and the line ends after it, and returns the operator's position.
 func (p *parser) prefix(length int) At {
 	at := p.here()
 	p.pos += length

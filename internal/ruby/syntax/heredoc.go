@@ -7,7 +7,7 @@ import (
 
 const tabWidth = 8
 
-// heredocHead is what "<<~'TAG'" says about a body.
+// heredocHead holds the options that an opener such as "<<~'TAG'" sets for the body.
 type heredocHead struct {
 	at  At
 	tag string
@@ -128,7 +128,7 @@ func (p *parser) rawLine(c *content, end int) {
 	c.addText(text)
 }
 
-// appendTo adds the line to the whole text, without as much of its indentation as fits the margin.
+// appendTo adds the line to the whole text, after removing up to margin columns of its indentation.
 func (l *heredocLine) appendTo(whole *content, margin int) {
 	_, removed := measure(l.indentation, margin)
 	whole.addText(l.indentation[removed:])
@@ -142,7 +142,7 @@ func (l *heredocLine) appendTo(whole *content, margin int) {
 	whole.addText(l.content.takeText())
 }
 
-// measure returns the width and the length of the longest start of an indentation that is no wider than a limit.
+// measure returns the width and the length in bytes of the longest prefix of an indentation that is at most limit columns wide.
 func measure(indentation string, limit int) (width, length int) {
 	for ; length < len(indentation); length++ {
 		next := width + 1

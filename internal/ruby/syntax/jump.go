@@ -16,8 +16,8 @@ func (p *parser) markJump(kind JumpKind) {
 	}
 }
 
-// statementJumps counts the jumps in a body whose values no expression is waiting for.
-// It need not find them all, since a jump that it misses only costs time.
+// statementJumps counts the jumps in a body that are used as statements, and not as a part of an expression. It need not
+// find them all, since a jump that it misses only costs time.
 func statementJumps(node Node) int {
 	count := 0
 	switch node := node.(type) {

@@ -52,7 +52,7 @@ func frozenSetting(comment string) string {
 	return ""
 }
 
-// namedEncoding returns what follows "coding:" or "coding=" in a comment, in lower case.
+// namedEncoding returns the name that follows "coding:" or "coding=" in a comment, in lower case.
 func namedEncoding(comment string) string {
 	rest := strings.ToLower(comment)
 	for rest != "" {

@@ -9,7 +9,7 @@ import (
 // maxDigits bounds the time that converting a literal takes.
 const maxDigits = 10_000
 
-// digitValue returns what a digit is worth, or 16 for anything that is no digit in any of Ruby's bases.
+// digitValue returns the value of a digit, or 16 for a byte that is not a digit in any of Ruby's bases.
 func digitValue(c byte) int {
 	switch {
 	case isDigit(c):

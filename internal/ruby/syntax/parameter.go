@@ -133,7 +133,7 @@ func (p *parser) parameterName() string {
 	return p.take(len(p.word()))
 }
 
-// parameterVariable declares a parameter. A name that starts with "_" may repeat, and then means the first one.
+// parameterVariable declares a parameter. A name that starts with "_" may repeat, and then refers to the first parameter of that name.
 func (p *parser) parameterVariable(name string) *Local {
 	at := p.here() - At(len(name))
 	if isNumbered(name) {
@@ -148,7 +148,7 @@ func (p *parser) parameterVariable(name string) *Local {
 	return p.anonymousLocal()
 }
 
-// optionallyNamed reads what follows "*", "**" or "&".
+// optionallyNamed reads the optional name that follows "*", "**" or "&".
 func (p *parser) optionallyNamed() *Parameter {
 	if !isWordStart(p.next()) || p.atKeyword("do") {
 		return &Parameter{Target: p.anonymousLocal()}

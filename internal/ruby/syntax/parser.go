@@ -31,16 +31,18 @@ type parser struct {
 	// plainLineEnd is the last line end that was found to have no leading dot after it.
 	plainLineEnd int
 
-	// statementStart is where the latest statement starts, which alone may assign several values.
+	// statementStart is where the latest statement starts. Only an assignment that starts there may take several values, as in "a = 1, 2".
 	statementStart int
-	// commandStart is the latest place where a call may have arguments without parentheses.
+	// commandStart is the latest position at which a command, that is a call with arguments but no parentheses, may start.
+	// That includes the first argument of a call, as in "f(g 1)" or "f g 1".
 	commandStart int
 	// jumpValueStart is where the value of the latest jump starts. Ruby sees no "name:" there.
 	jumpValueStart int
-	// argumentsStart is where the latest arguments without parentheses start.
+	// argumentsStart is where the arguments of the latest call without parentheses start. A "(" at this position, as in "f
+	// (1)", may enclose only one statement.
 	argumentsStart int
-	// operandEnd is where the b of the latest "a b" ends, if a is also a variable's name.
-	// Ruby reads what follows that b as if b were a variable too.
+	// operandEnd is for a call such as "a b", where a is also the name of a local variable. It is the position at which b
+	// ends in the latest such call. Ruby reads the text after that b as if b were a variable too.
 	operandEnd int
 
 	// The tree does not show how a node was written, so these remember the latest of each form.
@@ -51,11 +53,12 @@ type parser struct {
 
 	// encoding is what a magic comment names, if that is not UTF-8.
 	encoding string
-	// first holds what runs before the first statement.
+	// first holds the nodes that run before the first statement.
 	first []Node
 }
 
-// reservedTokens says which tokens belong to an enclosing construct, and so end the expression that is being read.
+// reservedTokens says which tokens belong to an enclosing construct, and so end the expression that is being read. For
+// example, in "while f do ... end" the do belongs to the loop, and does not start a block for f.
 type reservedTokens struct {
 	// do is reserved by a loop's head, by a call without parentheses and by a lambda's parameters.
 	do bool
@@ -143,7 +146,7 @@ func newParser(source *diag.Source, script *script) *parser {
 	}
 }
 
-// attempt runs a step of the parser and returns what stopped it, if anything did.
+// attempt runs a step of the parser and returns the failure that stopped it, or nil.
 func (p *parser) attempt(step func()) (failed *failure) {
 	defer func() {
 		switch cause := recover().(type) {
@@ -226,7 +229,7 @@ func (p *parser) unsupported(at At, what string) Node {
 	return node
 }
 
-// unexpected reports the next token. What was wanted in its place may be empty.
+// unexpected reports the next token. wanted describes the token that was expected, and may be empty.
 func (p *parser) unexpected(wanted string) {
 	// Ruby stops reading at a NUL, a Ctrl-D or a Ctrl-Z.
 	if !p.atEnd() && oneOf(p.peek(0), "\x00\x04\x1a") {

@@ -78,7 +78,7 @@ func (p *parser) patternEntry(enclosed bool) {
 	p.variable(at, key)
 }
 
-// pattern reads alternatives and the names that they are bound to. It returns the first if that is a literal.
+// pattern reads alternatives and the names that they are bound to. It returns the first alternative if that is a literal.
 func (p *parser) pattern() Node {
 	p.enter()
 	first := p.simplePattern()

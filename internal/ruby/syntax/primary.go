@@ -66,7 +66,8 @@ func (p *parser) sigilName() string {
 	return p.take(length)
 }
 
-// sigilLength measures the name of the variable that starts so far ahead with "@" or "$". It is zero if there is none.
+// sigilLength measures the name of the variable that starts with "@" or "$" at the given offset from the current position.
+// It is zero if no variable starts there.
 func (p *parser) sigilLength(ahead int) int {
 	sigil := p.peek(ahead)
 	first := p.peek(ahead + 1)
@@ -90,7 +91,7 @@ func (p *parser) sigilLength(ahead int) int {
 	return length
 }
 
-// named reads what starts with a word.
+// named reads an operand that starts with a word: a keyword, a constant, a local variable or a method call.
 func (p *parser) named(at At, command bool) Node {
 	name := p.word()
 	if isConnective(name) {
@@ -111,7 +112,7 @@ func (p *parser) named(at At, command bool) Node {
 	if local == nil {
 		return p.finishCall(&Call{At: at, Name: name, Site: p.nextCallSite()}, command)
 	}
-	// Even a variable's name is a method's if a block follows, or something that can only be an argument.
+	// Even a local variable's name is read as a method call if it is followed by a block, or by something that can only be an argument.
 	if p.atBlock() || command && p.atPlainArgument() {
 		if word := p.word(); word != "" && !isKeyword(word) {
 			p.operandEnd = p.pos + len(word)
@@ -129,7 +130,7 @@ func (p *parser) local(at At, name string) *Local {
 	return p.lookup(at, name)
 }
 
-// variableOrCall returns what a name means when it stands alone.
+// variableOrCall returns the node for a bare name: the local variable if there is one, or else a method call.
 func (p *parser) variableOrCall(at At, name string) Node {
 	if local := p.local(at, name); local != nil {
 		return local
@@ -159,7 +160,7 @@ func (p *parser) keywordValue(at At, keyword string) Node {
 	return nil
 }
 
-// keywordExpression reads the rest of what a keyword starts.
+// keywordExpression reads the rest of the construct that a keyword such as "if" starts.
 func (p *parser) keywordExpression(at At, keyword string, where operandContext) Node {
 	switch keyword {
 	case "if", "unless":
@@ -198,7 +199,7 @@ func (p *parser) keywordExpression(at At, keyword string, where operandContext) 
 	return p.keywordValue(at, keyword)
 }
 
-// keywordStatement reads what a keyword starts that has no value.
+// keywordStatement reads the rest of a construct that has no value, such as undef, after its keyword.
 func (p *parser) keywordStatement(at At, keyword string, where operandContext) Node {
 	if keyword == "undef" && p.script.isTemplate && (!where.statement || oneOf(p.next(), ");")) {
 		p.invalid(at, "undef is a keyword; Puppet's undef is nil in a template")

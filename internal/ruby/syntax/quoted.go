@@ -54,7 +54,7 @@ func (c *content) addCode(code Node) {
 	c.parts = append(c.parts, code)
 }
 
-// stringOf finishes a literal as a *Text, or if it has code as an *Interpolation.
+// stringOf finishes a literal as a *Text, or as an *Interpolation if it contains #{...}.
 func (p *parser) stringOf(c *content) Node {
 	if c.parts == nil {
 		return p.checkEncoding(&Text{At: c.at, Text: c.takeText()})

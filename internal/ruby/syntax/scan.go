@@ -109,7 +109,7 @@ func (p *parser) space() {
 	}
 }
 
-// next skips space and returns the byte after it.
+// peekNonSpace skips blanks and a comment, and returns the next byte without consuming it.
 func (p *parser) next() byte {
 	p.space()
 	return p.peek(0)
@@ -171,7 +171,7 @@ func (p *parser) blockComment() {
 	p.pos = p.lineEnd(p.pos)
 }
 
-// lines skips blanks, comments and line ends.
+// skipNewlines skips line ends, along with any blanks and comments.
 func (p *parser) lines() {
 	for p.next() == '\n' {
 		p.newline()
@@ -186,7 +186,7 @@ func (p *parser) separators() {
 	}
 }
 
-// accept skips space, and consumes the text if that comes next.
+// accept skips space, and consumes the text if it comes next.
 func (p *parser) accept(text string) bool {
 	if p.next() != text[0] || !p.lookingAt(text) {
 		return false
@@ -220,7 +220,7 @@ func (p *parser) name() string {
 	return p.src[p.pos:end]
 }
 
-// word is name, with the ? or ! that ends a method's.
+// word is name, with the ? or ! that may end a method's name.
 func (p *parser) word() string {
 	n := len(p.name())
 	c := p.peek(n)
@@ -230,7 +230,7 @@ func (p *parser) word() string {
 	return p.src[p.pos : p.pos+n]
 }
 
-// label returns the name of the "name:" that comes next, or nothing.
+// label returns the name of the "name:" that comes next, or "" if there is none.
 func (p *parser) label() string {
 	if !isWordStart(p.peek(0)) || p.pos == p.jumpValueStart {
 		return ""
@@ -260,7 +260,7 @@ func (p *parser) end(opener string, at At) {
 	}
 }
 
-// atCloser reports whether what comes next ends a list of statements.
+// atCloser reports whether the next token ends a list of statements.
 func (p *parser) atCloser() bool {
 	return p.atEnd() || p.peek(0) == '}' || p.peek(0) == ')' || isCloser(p.word())
 }

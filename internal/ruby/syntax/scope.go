@@ -13,7 +13,7 @@ const (
 	blockScope
 )
 
-// scope holds the local variables of a function. Only a block sees those of its parent.
+// scope holds the local variables of a function. Only a block sees the variables of its parent scope.
 type scope struct {
 	kind     scopeKind
 	function *Function
@@ -21,7 +21,7 @@ type scope struct {
 	slots    map[string]int
 	// hasParameters is set once a block has a list of parameters, which rules out _1 to _9.
 	hasParameters bool
-	// hasNumberedWithin is set once a block within this one has used those.
+	// hasNumberedWithin is set once a block within this one has used the numbered parameters _1 to _9.
 	hasNumberedWithin bool
 	// hasLoopJump is set by a break, a next or a redo, and hasLoop by a while, an until or a for.
 	hasLoopJump, hasLoop bool

@@ -1,6 +1,6 @@
 package syntax
 
-// statements reads up to whatever closes them.
+// statements reads statements up to the token that closes them, such as "end".
 func (p *parser) statements() *Sequence {
 	sequence := &Sequence{At: p.here()}
 	p.separators()
@@ -59,7 +59,7 @@ func (p *parser) statement() Node {
 	return node
 }
 
-// modified reads what follows a modifier such as "if", and wraps the statement before it.
+// modified reads the condition or fallback after a modifier such as "if", and wraps the statement before it.
 func (p *parser) modified(at At, modifier string, body Node) Node {
 	switch modifier {
 	case "if":

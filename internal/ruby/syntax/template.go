@@ -36,7 +36,7 @@ func translate(source string) *script {
 	return t.finish()
 }
 
-// scanText returns the text up to the next tag, and where that starts, or -1.
+// scanText returns the text up to the next tag, and the tag's position, which is -1 if there is no further tag.
 func scanText(source string, pos int) (text string, tag int) {
 	var escaped strings.Builder
 	for {
@@ -91,7 +91,7 @@ func (t *translator) tag(start int) int {
 	}
 	end := t.tagEnd(from)
 	if end < 0 {
-		// ERB prints what follows a tag that is never closed.
+		// ERB prints the text after a tag that is never closed.
 		t.text(strings.ReplaceAll(t.source[from:], "%%>", "%>"), from)
 		return len(t.source)
 	}
@@ -139,7 +139,7 @@ func (p *parser) atOutput() bool {
 	return p.script.isTemplate && oneOf(p.peek(0), textMark+valueMark)
 }
 
-// output reads what the translator wrote for a run of text or for a <%= tag.
+// output reads the code that the translator wrote for a run of text or for a <%= tag.
 func (p *parser) output(at At) Node {
 	node := &Output{At: at, Buffer: p.variableOrCall(at, bufferName)}
 	mark := p.take(1)

@@ -26,7 +26,7 @@ type Program struct {
 	CallSites, ConstantSites int
 }
 
-// Encoding is what a magic comment can make the encoding of a script.
+// Encoding is the encoding of a script, which a magic comment can set.
 type Encoding uint8
 
 // The encodings that the interpreter has.
@@ -151,7 +151,7 @@ type (
 		Scope Node
 		Top   bool
 		Name  string
-		// Site numbers the constants of a program, so that a machine can note what each was found to be.
+		// Site numbers the constants of a program, so that a machine can cache the value of each.
 		Site int
 	}
 	// Assign is target = value, or with an operator such as "+" or "||" target += value.
@@ -330,13 +330,13 @@ type Function struct {
 	Simple bool
 	// Spreads says that as a block it takes a lone array apart.
 	Spreads bool
-	// Breaks says that a break stands in the body.
+	// Breaks says that a break appears in the body.
 	Breaks bool
 	// Unwinds says that a jump may end it from within an expression or a block, and not only as one of its statements.
 	Unwinds bool
 	// Slots counts the local variables, parameters included.
 	Slots int
-	// Variables gives the slot of each that has a name, for eval.
+	// Variables gives the slot of each named variable, for eval.
 	Variables map[string]int
 	Body      Node
 }

@@ -52,7 +52,7 @@ func (p *parser) checkLoopJumps() {
 	}
 }
 
-// checkValue rejects an assignment of something that never has a value, such as a return.
+// checkValue rejects an assignment of an expression that never has a value, such as a return.
 func (p *parser) checkValue(assignment *Assign) Node {
 	if alwaysJumps(assignment.Value) {
 		p.invalid(assignment.At, "what is assigned here never has a value")

@@ -76,7 +76,8 @@ func (m *Machine) assignment(node *syntax.Assign, f *frame) Value {
 	return v
 }
 
-// read returns the current value of a target. For ||= a constant or a class variable may be missing.
+// read returns the current value of a target. If mayBeMissing is set, as for ||=, an undefined constant or class variable
+// reads as nil and does not raise.
 func (m *Machine) read(p *assignTarget, f *frame, mayBeMissing bool) Value {
 	switch target := p.target.(type) {
 	case *syntax.Call:
@@ -141,7 +142,7 @@ func (m *Machine) Spread(v Value) []Value {
 	return []Value{v}
 }
 
-// destructure assigns items to targets in order. A splat takes as many as the targets after it leave over.
+// destructure assigns items to targets in order. A splat takes the items that the targets after it do not need.
 func (m *Machine) destructure(targets []assignTarget, items []Value, f *frame) {
 	// A target may change the array that is being taken apart.
 	items = slices.Clone(items)

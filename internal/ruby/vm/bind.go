@@ -36,7 +36,7 @@ func (m *Machine) raiseArity(given, least, most int, keywords []syntax.Parameter
 	m.Raise("ArgumentError", "wrong number of arguments (given %d, expected %s)", given, expected)
 }
 
-// bind gives the parameters of a frame their values. A block that is no lambda is not strict about their number.
+// bind gives the parameters of a frame their values. A block that is not a lambda accepts any number of arguments.
 func (m *Machine) bind(f *frame, given Arguments, strict bool) {
 	code := f.code
 	args := given.Args
@@ -155,7 +155,8 @@ func listKeywords(names []string) string {
 	return "keywords: " + strings.Join(names, ", ")
 }
 
-// arityOf is what the method arity gives for code. Ruby writes "n or more" as -n-1, and counts required keywords as one argument.
+// arityOf returns the result of Ruby's method arity for code. Ruby writes "n or more" as -n-1, and counts required keywords
+// as one argument.
 func arityOf(code *syntax.Function, strict bool) int {
 	required := code.Required
 	hasOptional := len(code.Positional) > required
@@ -172,7 +173,7 @@ func arityOf(code *syntax.Function, strict bool) int {
 	return required
 }
 
-// parametersOf is what the method parameters gives for code.
+// parametersOf returns the result of Ruby's method parameters for code.
 func parametersOf(code *syntax.Function, strict bool) *Array {
 	list := NewArray()
 	add := func(kind Symbol, name string) {

@@ -23,7 +23,7 @@ const (
 // missingReason is why a call went to method_missing.
 type missingReason struct {
 	style callStyle
-	// visibility is that of the method, if one exists but the caller may not call it.
+	// visibility is the method's visibility, if one exists but the caller may not call it.
 	visibility visibility
 }
 
@@ -87,7 +87,7 @@ func (m *Machine) callWithLiteral(node *syntax.Call, f *frame, receiver Value) (
 	return found.builtin.WithText(m, receiver, literal.Text)
 }
 
-// passSplattedHash follows Ruby 3.1, in which f(**hash) hands the very hash, and no copy, to a method that takes no keywords.
+// passSplattedHash follows Ruby 3.1, in which f(**hash) passes the hash itself, and not a copy, to a method that takes no keywords.
 func (m *Machine) passSplattedHash(receiver Value, node *syntax.Call, args []Value) {
 	pairs := node.Args[len(node.Args)-1].(*syntax.Hash).Pairs
 	isSplat := func(arg syntax.Node) bool {
@@ -318,7 +318,7 @@ func (m *Machine) yield(node *syntax.Yield, f *frame) Value {
 	return v
 }
 
-// methodFrame returns the frame of the method that the code of f stands in, or nil.
+// methodFrame returns the frame of the method that encloses the code of f, or nil.
 func (f *frame) methodFrame() *frame {
 	for f != nil && f.method == nil {
 		f = f.outer
@@ -358,7 +358,7 @@ func (m *Machine) super(node *syntax.Super, f *frame) Value {
 	return call()
 }
 
-// invoke runs a method that is written in Go, with def or as a block. One with no body at all is Ruby's alone, and is refused.
+// invoke runs a method that is written in Go, with def or as a block. A method with no body exists only in real Ruby, and is refused.
 func (m *Machine) invoke(called *method, self Value, given Arguments) Value {
 	m.Spend(stepsPerCall)
 	switch {

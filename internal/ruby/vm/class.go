@@ -11,7 +11,7 @@ type Class struct {
 	name       string
 	IsModule   bool
 	superclass *Class
-	// Native is what a built-in class keeps about a class that it made, such as the members of a Struct.
+	// Native is the data that a built-in class keeps about a class that it made, such as the members of a Struct.
 	Native any
 
 	isSingleton bool
@@ -207,7 +207,7 @@ func (m *Machine) SingletonClass(v Value) *Class {
 	return singleton
 }
 
-// isLeaf reports whether c is the singleton class of an object that is no class, so that nothing inherits from it.
+// isLeaf reports whether c is the singleton class of an object that is not itself a class, so that nothing inherits from it.
 func (c *Class) isLeaf() bool {
 	_, ofClass := c.attached.(*Class)
 	return c.isSingleton && !ofClass
@@ -263,7 +263,7 @@ func (m *Machine) mixIn(class, module *Class, prepend bool) {
 	} else if class.superclass != nil {
 		present = append(present, m.Ancestors(class.superclass)...)
 	}
-	// Each new module goes after those that come before it in the list that is mixed in.
+	// Each new module is inserted after the modules that precede it in the added list, so that their order is kept.
 	position := 0
 	for _, ancestor := range added {
 		if at := slices.Index(*list, ancestor); at >= 0 {
@@ -304,7 +304,7 @@ func (m *Machine) forgetAncestors(changed *Class) {
 	})
 }
 
-// ClassName returns what to_s gives for a class.
+// ClassName returns the result of to_s on a class.
 func (m *Machine) ClassName(class *Class) string {
 	switch attached, ofClass := class.attached.(*Class); {
 	case ofClass:

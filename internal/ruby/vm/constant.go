@@ -16,7 +16,7 @@ type lexical struct {
 	isFromEval bool
 	// singletonOf is the receiver of instance_eval, whose singleton class is made only if something is defined.
 	singletonOf Value
-	// visibility is what methods get that are defined from now on.
+	// visibility is the default visibility of the methods that are defined from now on.
 	visibility visibility
 	// owner is the frame that opened the scope. In a method's body, def always defines public methods.
 	owner *frame
@@ -72,7 +72,7 @@ func (m *Machine) qualified(class *Class, name string) string {
 	return m.ClassName(class) + "::" + name
 }
 
-// inheritedConstant looks in the ancestors of a class, and returns the one that has the constant too.
+// inheritedConstant looks in the ancestors of a class, and returns the constant with the ancestor that holds it.
 func (m *Machine) inheritedConstant(class *Class, name string) (Value, *Class) {
 	if v, found := m.ownConstant(class, name); found {
 		return v, class
@@ -113,7 +113,7 @@ func (m *Machine) scopedConstant(class *Class, name string) (Value, bool) {
 	return v, true
 }
 
-// innermost returns the class whose body the code stands in.
+// innermost returns the class whose body encloses the code.
 func (l *lexical) innermost() *Class {
 	for l.isFromEval {
 		l = l.outer
@@ -129,7 +129,7 @@ func (m *Machine) findConstant(node *syntax.Constant, f *frame) (v Value, found 
 	return m.findConstantWithin(class, node.Name, f)
 }
 
-// findConstantWithin is findConstant once the scope is evaluated. That is nil for a plain name.
+// findConstantWithin is findConstant once the scope is evaluated. within is nil for a plain name.
 func (m *Machine) findConstantWithin(within *Class, name string, f *frame) (v Value, found bool, class *Class) {
 	if within != nil {
 		v, found = m.scopedConstant(within, name)
@@ -154,7 +154,7 @@ func (m *Machine) findConstantWithin(within *Class, name string, f *frame) (v Va
 	return v, found, class
 }
 
-// constant evaluates a constant. One whose value can be changed is state that plugins may share.
+// constant evaluates a constant. A constant whose value can be changed is state that plugins may share.
 func (m *Machine) constant(node *syntax.Constant, f *frame) Value {
 	v := m.constantValue(node, f)
 	switch v.(type) {
@@ -220,7 +220,7 @@ func (m *Machine) SetConstant(class *Class, name string, v Value) {
 	m.constantGeneration++
 }
 
-// nameClass names a class that is anonymous, or that is so far known only within an anonymous one.
+// nameClass names a class that is anonymous, or whose only name so far is within an anonymous class or module.
 func (m *Machine) nameClass(class, outer *Class, name string) {
 	isPermanent := func(c *Class) bool { return c.name != "" && c.name[0] != '#' }
 	if isPermanent(class) || class.name != "" && !isPermanent(outer) {
@@ -234,7 +234,7 @@ func (m *Machine) nameClass(class, outer *Class, name string) {
 	}
 }
 
-// constantNames lists the public constants of a class, and with inherit those of its ancestors below Object.
+// constantNames lists the public constants of a class, and if inherit is set also the constants of its ancestors below Object.
 func (m *Machine) constantNames(class *Class, inherit bool) *Array {
 	classes := []*Class{class}
 	if inherit {

@@ -66,7 +66,7 @@ func (m *Machine) TypeName(v Value) string {
 	return m.ClassName(m.ClassOf(v))
 }
 
-// tryConvert calls a conversion method if v has it. The result is nil if there is none, or if that gives nil.
+// tryConvert calls a conversion method if v has it. The result is nil if v lacks the method, or if the method returns nil.
 func tryConvert[T hasHeader](m *Machine, v Value, class, name string) T {
 	if typed, ok := v.(T); ok {
 		return typed
@@ -233,7 +233,7 @@ func (m *Machine) CaseEqual(pattern, v Value) bool {
 	return Truthy(m.Send(pattern, "===", v))
 }
 
-// HashCode returns what the method hash gives for a core value. It is the same for values that are eql?.
+// HashCode returns the result of Ruby's method hash on a core value. It is the same for values that are eql?.
 func (m *Machine) HashCode(v Value) int {
 	key := m.hashKey(v, 0)
 	sum := fnv.New64a()
@@ -260,7 +260,7 @@ func (m *Machine) Compare(a, b Value) int {
 	return m.Order(m.Send(a, "<=>", b), a, b)
 }
 
-// Order turns what <=> or a block gave for a and b into -1, 0 or 1.
+// Order turns the result of comparing a and b, by <=> or by a block, into -1, 0 or 1.
 func (m *Machine) Order(result, a, b Value) int {
 	switch result := result.(type) {
 	case int:

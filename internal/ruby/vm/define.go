@@ -56,7 +56,8 @@ func (m *Machine) def(node *syntax.Def, f *frame) {
 	m.addWithDefaultVisibility(defined, f)
 }
 
-// addWithDefaultVisibility defines a method as the last bare private, protected or module_function in the frame asks.
+// addWithDefaultVisibility defines a method with the frame's default visibility, which the last bare private, protected or
+// module_function has set.
 func (m *Machine) addWithDefaultVisibility(defined *method, f *frame) {
 	class := defined.owner
 	if scope := f.scopeWithVisibility(); scope != nil && scope.module == class {
@@ -78,7 +79,7 @@ func (m *Machine) addModuleFunction(module *Class, name string, original *method
 	m.addMethod(copied.owner, name, copied)
 }
 
-// openClass returns the class or module that a definition names, which it makes if there is none.
+// openClass returns the class or module that a definition names, and creates it if it does not exist.
 func (m *Machine) openClass(node *syntax.Class, f *frame) *Class {
 	outer := m.constantScope(node.Name, f)
 	name := node.Name.Name

@@ -13,12 +13,12 @@ type frame struct {
 	slots   []Value
 	self    Value
 	lexical *lexical
-	// outer is the frame in which a block was written, and home the nearest one outwards that is no block's.
+	// outer is the frame in which a block was written, and home is the nearest enclosing frame that does not belong to a block.
 	outer, home *frame
 	caller      *frame
-	// method is the one that is running, for super.
+	// method is the method that is running, for super.
 	method *method
-	// block is what yield calls, and match is $~. Both are kept in the home frame.
+	// block is the block that yield calls, and match is $~. Both are kept in the home frame.
 	block *Proc
 	match *Match
 	// at is the offset of the call that is being made.
@@ -60,7 +60,7 @@ func (m *Machine) pushFrame(f *frame) {
 	m.frame = f
 }
 
-// release keeps a frame that has ended for the next call. Frames would otherwise be most of what Ruby code allocates.
+// release keeps a frame that has ended for the next call. Frames would otherwise make up most of Ruby code's allocations.
 func (m *Machine) release(f *frame) {
 	if !f.captured {
 		*f = frame{caller: m.spareFrames}
@@ -216,7 +216,7 @@ func (m *Machine) concatText(target *String, text string, encoding Encoding) {
 	target.Append(text)
 }
 
-// checkJoin must be called before a text takes the encoding of another that is appended to it, and is not ASCII.
+// checkJoin refuses a text that is not ASCII. Call it before appending non-ASCII text of another encoding, which the result would take on.
 func (m *Machine) checkJoin(text string) {
 	if !IsASCII(text) {
 		m.Refuse("joining strings of different encodings")

@@ -77,7 +77,7 @@ func (c Call) sourceToEval(code Value, location []Value) *diag.Source {
 	return &diag.Source{Name: name, Text: strings.Repeat("\n", line-1) + text.text}
 }
 
-// evalSource runs code as if it were a block that is written at the call, so that it sees the variables there.
+// evalSource runs code as if it were a block written at the place of the call, so that it sees the variables there.
 func (m *Machine) evalSource(source *diag.Source, self Value, scope *lexical) Value {
 	var around []*syntax.Function
 	for f := m.frame; f != nil; f = f.outer {

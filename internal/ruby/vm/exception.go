@@ -21,7 +21,7 @@ type exception struct {
 	backtrace Value
 	cause     Value
 	wasRaised bool
-	// details are what methods such as "key" and "name" give.
+	// details holds the values that methods such as "key" and "name" return.
 	details variables
 }
 
@@ -54,7 +54,7 @@ func (m *Machine) NewException(class, message string) *Object {
 	return NewObject(m.Class(class), &exception{message: NewString(message)})
 }
 
-// SetDetail gives an exception what one of its methods returns, such as the "key" of a KeyError.
+// SetDetail sets the value that one of an exception's methods returns, such as the "key" of a KeyError.
 func SetDetail(object *Object, name string, v Value) { exceptionOf(object).details.set(name, v) }
 
 // Raise raises an exception of a built-in class.
@@ -104,7 +104,7 @@ func (m *Machine) raiseNamed(class string, name, receiver Value, message string)
 	m.RaiseException(object)
 }
 
-// raiseNoMethod is what method_missing does unless it is overridden.
+// raiseNoMethod is the default method_missing.
 func (m *Machine) raiseNoMethod(receiver Value, name string) Value {
 	reason := m.missing
 	class := "NoMethodError"

@@ -143,7 +143,7 @@ func exceptionText(c Call, e *exception) Value {
 	return c.Stringify(e.message)
 }
 
-// detail returns the method that reads a detail. Ruby's answer for one that was never set varies, so that is refused.
+// detail returns the method that reads a detail. Ruby's answer for a detail that was never set varies, so that is refused.
 func detail(name string) Builtin {
 	return Method(0, 0, func(c Call, e *exception) Value {
 		v, found := e.details.get(name)

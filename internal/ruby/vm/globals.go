@@ -11,7 +11,7 @@ func (m *Machine) LastMatch() *Match { return m.frame.home.match }
 // SetLastMatch sets $~ for the Ruby code that called the running built-in method. The match may be nil.
 func (m *Machine) SetLastMatch(match *Match) { m.frame.home.match = match }
 
-// SetMatchForBlock sets $~ for a block too, which may have been written elsewhere than at the call.
+// SetMatchForBlock sets $~ for a block too, which may have been written somewhere other than at the call.
 func (m *Machine) SetMatchForBlock(match *Match, block *Proc) {
 	m.SetLastMatch(match)
 	if block != nil && block.frame != nil && block.frame.home != m.frame.home {

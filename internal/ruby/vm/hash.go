@@ -44,7 +44,7 @@ type HashSource interface {
 type entry struct {
 	key, value Value
 	identity   hashKey
-	// position is where the source has the value, counted from 1. It is 0 once the value is here.
+	// position is the value's index in the source, counted from 1. It is 0 once the value has been loaded.
 	position int32
 }
 

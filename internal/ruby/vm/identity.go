@@ -2,8 +2,8 @@ package vm
 
 import "math"
 
-// Ruby shares some objects that the interpreter makes anew each time: frozen strings that have
-// the same text, and literal regular expressions and ranges. Code that could tell is refused.
+// Ruby shares some objects that the interpreter makes anew each time: frozen strings that have the same text, and literal
+// regular expressions and ranges. Code that could observe the difference is refused.
 
 // isSameObject is equal?.
 func isSameObject(c Call) Value {

@@ -57,7 +57,7 @@ func kernelDefinition() Definition {
 	}
 }
 
-// loop is Kernel#loop, which runs its block until that raises StopIteration.
+// loop is Kernel#loop, which runs its block until the block raises StopIteration.
 func loop(c Call) Value {
 	if c.Block == nil {
 		c.Refuse("loop without a block")
@@ -152,7 +152,7 @@ func puts(c Call) Value {
 	return nil
 }
 
-// Lines returns what puts writes for the given values.
+// Lines returns the text that puts writes for the given values.
 func (m *Machine) Lines(values []Value) string {
 	if len(values) == 0 {
 		return "\n"

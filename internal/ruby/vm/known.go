@@ -20,7 +20,7 @@ type knownNames struct {
 	features nameSet
 }
 
-// knownClass is what a class or module of real Ruby has of its own.
+// knownClass lists the methods and constants that a class or module of real Ruby defines itself.
 type knownClass struct {
 	instance, class knownMethods
 	constants       nameSet

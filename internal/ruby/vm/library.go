@@ -19,7 +19,7 @@ type Call struct {
 	Arguments
 }
 
-// Arguments is what a method or a block is given.
+// Arguments holds the arguments and the block that are passed to a method or a block.
 type Arguments struct {
 	// Args is valid only during the call, so a method must copy the slice before it keeps or changes it.
 	Args []Value
@@ -70,8 +70,8 @@ type Builtin struct {
 	// Least and Most bound the number of arguments, among which keywords count as one.
 	Least, Most int
 	Run         func(c Call) Value
-	// WithText, if set, is tried before Run when the only argument is a literal in UTF-8. That spares making a string
-	// which would only be read. It reports whether it has given what Run would.
+	// WithText, if set, is tried before Run when the only argument is a literal in UTF-8. That spares making a string which
+	// would only be read. It reports whether it has handled the call, in which case its result is the same as Run's.
 	WithText func(m *Machine, self Value, text string) (v Value, done bool)
 }
 
@@ -81,7 +81,7 @@ func (b Builtin) OrWithText(run func(m *Machine, self Value, text string) (v Val
 	return b
 }
 
-// Func returns a method that takes its receiver as it comes.
+// Func returns a method that does not check or convert its receiver.
 func Func(least, most int, run func(c Call) Value) Builtin {
 	return Builtin{Least: least, Most: most, Run: run}
 }
@@ -201,8 +201,8 @@ func addMethods(table *map[string]Builtin, methods Methods) {
 	}
 }
 
-// Unknown lists the classes of the library that real Ruby does not have under that name.
-// For those, a method that is lacking could not be told from one that does not exist.
+// Unknown lists the classes of the library that real Ruby does not have under that name. For such a class, a method that the
+// interpreter lacks could not be told from a method that does not exist.
 func (l *Library) Unknown() []string {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(l.classes)) {

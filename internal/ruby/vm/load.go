@@ -103,8 +103,8 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// require loads a file once. A standard library needs no loading: what we have of it is always there,
-// and the rest is refused where it is used.
+// require loads a file once. A standard library needs no loading: its implemented parts are always there, and the rest is
+// refused where it is used.
 func (m *Machine) require(name string) bool {
 	feature := strings.TrimSuffix(name, ".rb")
 	if m.library.known.features.has(feature) {
@@ -127,7 +127,7 @@ func (m *Machine) require(name string) bool {
 func (m *Machine) loadOnce(identity, path string) bool {
 	if failure, started := m.loaded[identity]; started {
 		if failure != nil {
-			// What the file had defined before it was stopped must not be taken for the whole.
+			// The file was stopped partway, and its partial definitions must not be mistaken for the whole file's.
 			m.Abort(failure)
 		}
 		return false

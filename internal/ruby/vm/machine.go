@@ -41,9 +41,9 @@ type Options struct {
 	Parse func(path string) (*syntax.Program, error)
 	// Memo, if set, lets machines share results that they have computed from the same text, such as parsed YAML.
 	Memo *Memo
-	// Print takes what the code writes to its standard output and error.
+	// Print receives the text that the code writes to its standard output and error.
 	Print func(text string)
-	// HasRuby reports whether real Ruby can take over what is refused.
+	// HasRuby reports whether real Ruby can run the code that the interpreter refuses.
 	HasRuby func() bool
 	// OnShared, if set, is called before users' code reads or writes state that any other file could reach.
 	OnShared func()
@@ -125,14 +125,14 @@ func (m *Machine) Main() Value { return m.main }
 // Context ends when the work of this machine is cancelled.
 func (m *Machine) Context() context.Context { return m.options.Context }
 
-// Print writes text to what stands for the standard output.
+// Print writes text to the machine's standard output, which is [Options.Print].
 func (m *Machine) Print(text string) {
 	if m.options.Print != nil {
 		m.options.Print(text)
 	}
 }
 
-// HasRuby reports whether real Ruby can take over what is refused.
+// HasRuby reports whether real Ruby can run the code that the interpreter refuses.
 func (m *Machine) HasRuby() bool { return m.options.HasRuby != nil && m.options.HasRuby() }
 
 // BeforeEffect must be called before a method changes anything outside the machine, as by writing a file or running a command.
@@ -177,7 +177,7 @@ func (m *Machine) Spend(steps int) {
 	}
 }
 
-// SpendBytes counts the work of reading or making so much text.
+// SpendBytes counts the work of reading or making the given number of bytes.
 func (m *Machine) SpendBytes(bytes int) { m.Spend(bytes / bytesPerStep) }
 
 // charge reports a batch of steps to the caller's limit, and checks the time.
@@ -232,8 +232,8 @@ type visit struct {
 	left, right *Header
 }
 
-// Visit runs body, unless a walk with the same purpose is already within the same objects.
-// It reports whether body ran. This is how methods such as inspect survive an array that holds itself. Right may be nil.
+// Visit runs body, unless a Visit with the same purpose and the same objects is already in progress. It reports whether body
+// ran. This is how methods such as inspect survive an array that holds itself. Right may be nil.
 func (m *Machine) Visit(purpose string, left, right Value, body func()) bool {
 	key := visit{purpose: purpose, left: HeaderOf(left), right: HeaderOf(right)}
 	if m.visiting[key] {
@@ -267,7 +267,7 @@ type pattern struct {
 // maxCachedPatterns bounds the cache of regular expressions that are made at run time.
 const maxCachedPatterns = 1000
 
-// NewRegexp compiles a regular expression. One that we cannot compile is refused, since real Ruby might.
+// NewRegexp compiles a regular expression. One that we cannot compile is refused, since real Ruby might be able to compile it.
 func (m *Machine) NewRegexp(source string, flags rubyregexp.Flags) *Regexp {
 	key := pattern{source, flags}
 	compiled := m.patterns[key]

@@ -18,11 +18,11 @@ const (
 
 // method is an entry of a class's table. At most one of builtin, code and body is set.
 type method struct {
-	// name is the one that it was defined with, which an alias keeps.
+	// name is the name that the method was defined with, which an alias keeps.
 	name       string
 	owner      *Class
 	visibility visibility
-	// aliasedIn is the class in which an alias was made. The owner stays that of the original, for super.
+	// aliasedIn is the class in which an alias was made. The owner stays the original method's owner, for super.
 	aliasedIn *Class
 
 	builtin Builtin
@@ -31,9 +31,9 @@ type method struct {
 	// body is the block of define_method.
 	body *Proc
 
-	// undefined hides the methods of that name further up.
+	// undefined hides the methods of that name in the ancestors.
 	undefined bool
-	// inherited only changes the visibility of the method further up.
+	// inherited only changes the visibility of the method that an ancestor defines.
 	inherited bool
 	// isUnimplemented is set for a method that real Ruby has in this class, and the interpreter lacks.
 	isUnimplemented bool
@@ -77,7 +77,7 @@ func (c *Class) knownMethods() *knownMethods {
 	return &c.builtin.real.instance
 }
 
-// realMethod tells whether this built-in class has a method of its own in real Ruby, and how visible that is.
+// realMethod tells whether this built-in class has a method of its own in real Ruby, and returns that method's visibility.
 func (c *Class) realMethod(name string) (visibility, bool) {
 	known := c.knownMethods()
 	switch {
@@ -96,7 +96,7 @@ func (m *Machine) findMethod(class *Class, name string) *method {
 	if found, cached := class.cache[name]; cached {
 		return found
 	}
-	// The singleton class of an ordinary object has no cache, so it uses that of its class where it adds nothing.
+	// The singleton class of an ordinary object has no cache, so it uses its class's cache if it has no mixins and no method of this name.
 	if class.isLeaf() && class.included == nil && class.prepended == nil && class.methods.position(name) < 0 {
 		return m.findMethod(class.superclass, name)
 	}
@@ -153,7 +153,8 @@ func (m *Machine) isKernelMethod(v Value, name string) bool {
 	return found != nil && found.builtin.Run != nil && (found.owner == m.core.kernel || found.owner == m.core.basicObject)
 }
 
-// IsBuiltinMethod reports whether Ruby code has left a method of v as the library defines it, so that a caller may take a short cut.
+// IsBuiltinMethod reports whether a method of v is still the built-in one, which Ruby code has not overridden, so that a
+// caller may take a short cut.
 func (m *Machine) IsBuiltinMethod(v Value, name string) bool {
 	found := m.findMethod(m.lookupClass(v), name)
 	return found != nil && found.builtin.Run != nil && found.name == name
@@ -195,7 +196,7 @@ func (m *Machine) addMethod(class *Class, name string, defined *method) {
 	m.notify(class, "method_added", name)
 }
 
-// checkRedefinition refuses to replace those methods of core classes that the evaluator and the library use without looking them up.
+// checkRedefinition refuses to replace the methods of core classes that the evaluator and the library use without looking them up.
 func (m *Machine) checkRedefinition(class *Class, name string) {
 	switch class {
 	case m.core.integer, m.core.float, m.core.symbol, m.core.nilClass, m.core.trueClass, m.core.falseClass, m.core.str:
@@ -296,7 +297,7 @@ func (m *Machine) setVisibility(class *Class, name string, wanted visibility) {
 	}
 }
 
-// methodNames lists the methods of the given classes that pass a test. Those of built-in classes cannot be listed exactly.
+// methodNames lists the methods of the given classes that pass a test. The methods of built-in classes cannot be listed exactly.
 func (m *Machine) methodNames(classes []*Class, wanted func(visibility) bool) *Array {
 	names := NewArray()
 	seen := map[string]bool{}

@@ -44,7 +44,7 @@ func (c Call) boundMethod(includePrivate bool) Value {
 	return NewObject(c.Class("Method"), &methodObject{name: name, method: found, receiver: c.Self})
 }
 
-// sharedMethodMethods are those of both Method and UnboundMethod.
+// sharedMethodMethods are the methods of both Method and UnboundMethod.
 func sharedMethodMethods() Methods {
 	return Methods{
 		"name":  Method(0, 0, func(_ Call, o *methodObject) Value { return Symbol(o.name) }),

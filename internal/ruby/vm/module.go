@@ -149,7 +149,8 @@ func (m *Machine) moduleArgument(v Value) *Class {
 	return module
 }
 
-// mixInEach is include, prepend and extend, which leave the work to a method of each module and then tell it.
+// mixInEach implements include, prepend and extend. On each module it calls action, such as append_features, and then hook,
+// such as included.
 func (c Call) mixInEach(action, hook string) Value {
 	for _, module := range c.Args {
 		c.moduleArgument(module)

@@ -170,7 +170,7 @@ func (c Call) methodFromArguments(owner *Class) *method {
 	copied.owner = owner
 	copied.aliasedIn = nil
 	if original.builtin.Run != nil {
-		// A built-in method may go by its own name to tell what it is to do.
+		// A built-in method may choose its behaviour by the name that it is called under, so the copy calls it under its original name.
 		copied.builtin.Run = func(c Call) Value { return c.invoke(original, c.Self, c.Arguments) }
 	}
 	return copied

@@ -297,7 +297,8 @@ func (m *Machine) copySingleton(from, to *Class) {
 	}
 }
 
-// hasCopyHook reports whether Ruby code wants to be told of copies. Built-in classes are copied whole by copyObject.
+// hasCopyHook reports whether Ruby code has defined the named hook, or initialize_copy, for v. Built-in classes are copied
+// whole by copyObject.
 func (m *Machine) hasCopyHook(v Value, name string) bool {
 	isDefinedInRuby := func(name string) bool {
 		found := m.findMethod(m.lookupClass(v), name)

@@ -11,15 +11,15 @@ type Proc struct {
 	Header
 	code  *syntax.Function
 	frame *frame
-	// native is set, in place of code, for one that is written in Go.
+	// native is set, in place of code, for a Proc that is written in Go.
 	native      func(given Arguments) Value
 	nativeArity int
-	// symbol is set for one that calls the method of that name.
+	// symbol is set for a Proc that calls the method of that name.
 	symbol   Symbol
 	IsLambda bool
-	// isLiteral is set while it is only the block that was written at a call.
+	// isLiteral is set while the Proc is only a literal block of a call, and has not become an object.
 	isLiteral bool
-	// breakable is set while the call that it was written at is running.
+	// breakable is set while the call that has this block as its literal block is running.
 	breakable bool
 }
 
@@ -67,7 +67,7 @@ func (m *Machine) SymbolProc(name Symbol) *Proc {
 	return block
 }
 
-// ToProc converts what is passed with "&". It gives nil for nil.
+// ToProc converts an argument that is passed with "&". It gives nil for nil.
 func (m *Machine) ToProc(v Value) *Proc {
 	switch v := v.(type) {
 	case nil:
@@ -164,7 +164,7 @@ func (f *frame) rebind(as *rebinding) {
 	}
 }
 
-// leaveBlock carries a break or a return beyond the block that it stands in.
+// leaveBlock carries a break or a return beyond the block that contains it.
 func (m *Machine) leaveBlock(block *Proc, f *frame, kind syntax.JumpKind, v Value) {
 	if kind == syntax.Break {
 		if !block.breakable {
@@ -212,7 +212,7 @@ func procDefinition() Definition {
 			"to_proc":              Func(0, 0, func(c Call) Value { return c.Self }),
 			"arity": Method(0, 0, func(c Call, p *Proc) Value {
 				if p.code == nil && p.breakable {
-					// In Ruby it may be that of the block which the built-in method was given.
+					// In Ruby the arity may be that of the block which the built-in method was given.
 					c.Refuse("the arity of a block that a built-in method passes to each")
 				}
 				return p.Arity()

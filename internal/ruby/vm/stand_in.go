@@ -2,8 +2,8 @@ package vm
 
 import "github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 
-// standIns holds the patterns that match as one of Ruby's library does, but are spelled differently.
-// Each has the name by which a refusal calls it.
+// standIns holds the patterns that match the same text as a pattern of Ruby's library, but have a different source. Each has
+// the name by which a refusal calls it.
 type standIns struct{ names map[*rubyregexp.Regexp]string }
 
 // NewStandInRegexp is [Machine.NewRegexp] for such a pattern. Code may match with it, and is refused if it reads the source.

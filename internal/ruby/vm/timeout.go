@@ -13,12 +13,13 @@ type deadline struct {
 	interrupted bool
 }
 
-// WithTimeout runs body, which is stopped once the time has passed. Its ensure clauses run, but it cannot rescue that.
+// WithTimeout runs body, which is stopped once the time has passed. Its ensure clauses run, but it cannot rescue the timeout.
 func (m *Machine) WithTimeout(limit time.Duration, body func() Value) (result Value, timedOut bool) {
 	return m.withDeadline(limit, body, nil)
 }
 
-// WithInterrupt runs body, and calls interrupt from within it once the time has passed. That must raise, and body may rescue it.
+// WithInterrupt runs body, and calls interrupt from within it once the time has passed. interrupt must raise an exception,
+// which body may rescue.
 func (m *Machine) WithInterrupt(limit time.Duration, body func() Value, interrupt func()) Value {
 	result, _ := m.withDeadline(limit, body, interrupt)
 	return result
@@ -65,7 +66,8 @@ func (m *Machine) CheckTime() {
 	m.Abort(context.Cause(m.options.Context))
 }
 
-// SetContext replaces the context of the options, between runs or for one within another. It returns the function that undoes that.
+// SetContext replaces [Options.Context], either between runs or for a run that is nested in another. It returns a function
+// that restores the old context.
 func (m *Machine) SetContext(ctx context.Context) (restore func()) {
 	base := m.base
 	current := m.options.Context

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
-// InternalPrefix starts the name of each source that is part of Bunraku. Errors point past those, at the user's code.
+// InternalPrefix starts the name of each source that is part of Bunraku. Errors skip those sources, and point at the user's code.
 const InternalPrefix = "bunraku/"
 
 // unwinder is the value of a panic that leaves Ruby code in an orderly way, so that ensure clauses run.
@@ -145,13 +145,13 @@ func (m *Machine) protect(body func() Value) (result Value, err error) {
 	return body(), nil
 }
 
-// catch runs body, and stops the unwinding that wanted accepts.
+// catch runs body, and catches an exception or a jump for which the function wanted returns true.
 func (m *Machine) catch(wanted func(unwinder) bool, body func()) (caught unwinder) {
 	f := m.frame
 	depth := m.depth
 	base := len(m.stack)
 	defer func() {
-		// Recovering only what is wanted keeps a panic through many frames cheap.
+		// Recovering only a wanted unwinder keeps a panic through many frames cheap.
 		if m.unwinding != nil && wanted(m.unwinding) && recover() != nil {
 			caught = m.unwinding
 			m.frame = f
@@ -178,7 +178,7 @@ func (m *Machine) Rescue(class string, body func()) *Object {
 	return caught.(raisedException).exception
 }
 
-// Ensure runs body and then cleanup, as an ensure clause would. Go's defer is for what must happen even on a refusal.
+// Ensure runs body and then cleanup, as an ensure clause would. Go's defer is for cleanup that must happen even on a refusal.
 func (m *Machine) Ensure(body, cleanup func()) {
 	always := func(unwinder) bool { return true }
 	caught := m.catch(always, body)

@@ -43,7 +43,7 @@ func Truthy(v Value) bool {
 	return v != nil
 }
 
-// Header is what every object with an identity has.
+// Header holds the fields that every object with an identity has.
 type Header struct {
 	// class is nil for a plain instance of a core class.
 	class     *Class
@@ -224,7 +224,7 @@ type Range struct {
 type Regexp struct {
 	Header
 	Compiled *rubyregexp.Regexp
-	// Text is what to_s gives, once that has been worked out.
+	// Text caches the result of to_s.
 	Text *String
 	// LastMiss is the last text in which nothing matched, or empty. Hiera back ends try the same patterns on one name for every key.
 	LastMiss string
@@ -253,8 +253,8 @@ func (m *Match) Group(i int) Value {
 // Object is an instance of any other class.
 type Object struct {
 	Header
-	// Native is the Go value behind an instance of a built-in class, such as a Time.
-	// If it has a method "Copy() any", dup and clone use that.
+	// Native is the Go value behind an instance of a built-in class, such as a Time. If it has a method "Copy() any", dup
+	// and clone call that method.
 	Native any
 }
 
@@ -263,7 +263,7 @@ func NewObject(class *Class, native any) *Object {
 	return &Object{Header: Header{class: class}, Native: native}
 }
 
-// As returns v as a T, or else the Go value behind v if that is a T.
+// As returns v as a T, or else the Go value behind v if that value is a T.
 func As[T any](v Value) (T, bool) {
 	typed, ok := v.(T)
 	if object, isObject := v.(*Object); !ok && isObject {

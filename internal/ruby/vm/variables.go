@@ -55,7 +55,7 @@ func (t *variables) set(name string, v Value) {
 	}
 }
 
-// with does what set does, for a table that may be nil. It returns the table, or a new one.
+// with is like set, but accepts a table that may be nil. It returns the table, or a new one.
 func (t *variables) with(name string, v Value) *variables {
 	if t == nil {
 		t = &variables{}
@@ -106,7 +106,7 @@ func (t *variables) clone() *variables {
 type LazyVariables interface {
 	// Variable returns the first value of an instance variable. The name includes its "@".
 	Variable(name string) (Value, bool)
-	// Names lists those that Variable has a value for.
+	// Names lists the instance variables that Variable has a value for.
 	Names() []string
 }
 

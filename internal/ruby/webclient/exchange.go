@@ -20,7 +20,7 @@ const (
 	readTimeout    = 10 * time.Minute
 )
 
-// Identity returns a node's current certificate, and the authorities that it trusts, which may be none.
+// Identity returns a node's current certificate, and the authorities that it trusts, if it has any.
 type Identity func() (tls.Certificate, []*x509.Certificate, error)
 
 // exchange sends a request once.
@@ -65,7 +65,7 @@ func (c Client) exchange(ctx context.Context, request Request) (*Response, error
 	return &Response{URL: request.URL, Code: received.StatusCode, Reason: reason, Header: received.Header, Body: string(body)}, nil
 }
 
-// tlsConfig trusts only the node's authorities, unless it has none or the request asks for the system's too.
+// tlsConfig trusts only the node's authorities, unless the node has none or the request asks for the system's authorities too.
 func (c Client) tlsConfig(request Request) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if c.Identity == nil {

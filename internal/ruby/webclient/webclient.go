@@ -41,7 +41,7 @@ type Client struct {
 	Warn func(message string)
 }
 
-// Request is what a plugin asks for.
+// Request is a plugin's HTTP request.
 type Request struct {
 	Method string
 	URL    *url.URL
@@ -126,7 +126,7 @@ func (c Client) redirect(request *Request, response *Response) error {
 	return nil
 }
 
-// isSameServer also accepts a step up from HTTP to HTTPS on their usual ports.
+// isSameServer also accepts a step up from HTTP to HTTPS if both use their default ports.
 func isSameServer(from, to *url.URL) bool {
 	if !strings.EqualFold(from.Hostname(), to.Hostname()) {
 		return false
@@ -146,7 +146,7 @@ func service(address *url.URL) string {
 	return address.Scheme + ":80"
 }
 
-// removePrivateHeaders keeps only those that are known to be harmless, since a token may have any name, such as X-Vault-Token.
+// removePrivateHeaders keeps only the headers that are known to be harmless, since a token may have any name, such as X-Vault-Token.
 func removePrivateHeaders(header http.Header) (removed []string) {
 	harmless := []string{
 		"Accept", "Accept-Encoding", "Accept-Language", "Cache-Control", "Content-Type",

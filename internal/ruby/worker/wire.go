@@ -49,7 +49,7 @@ type Shared struct {
 	Number int
 }
 
-// Frozen is a value that Ruby freezes, with all that is in it.
+// Frozen is a value that Ruby freezes, with all its contents.
 type Frozen struct{ value.Value }
 
 // Symbol is a Ruby symbol.
@@ -76,7 +76,7 @@ func tagged(kind string, payload value.Value) *value.Hash {
 	return value.NewHash(4).Put(typeKey, value.String(kind)).Put("value", payload)
 }
 
-// encode turns a value into what JSON can hold.
+// encode turns a value into a form that JSON can hold.
 func (w *Worker) encode(v value.Value) value.Value {
 	switch v := v.(type) {
 	case value.Undef, value.Boolean, value.Integer:

@@ -52,8 +52,8 @@ var ErrNoRuby = errors.New("no ruby is on the PATH; install the package ruby (2.
 type Options struct {
 	// LibDirs are the lib folders of one environment.
 	LibDirs []string
-	// API is the files of the plugin API, which need only Ruby.
-	// Without them it starts on Puppet's own library, to apply resources or process reports.
+	// API is the files of the plugin API, which need only Ruby. Without them the worker starts on Puppet's own library, to
+	// apply resources or process reports.
 	API []*diag.Source
 	// Limit is how long Ruby may run without sending a message.
 	Limit time.Duration
@@ -71,7 +71,7 @@ type Worker struct {
 	// broken is the reason that the worker can take no more calls, or nil.
 	broken error
 
-	// handles are the Go values that Ruby refers to by number. handleNumbers finds the number of one that is a pointer.
+	// handles are the Go values that Ruby refers to by number. handleNumbers finds the number of a value that is a pointer.
 	handles       []value.Value
 	handleNumbers map[value.Value]value.Integer
 	// forgotten counts the handles of earlier compiles, whose numbers are never used again.
@@ -103,7 +103,7 @@ func Start(options Options) (*Worker, error) {
 	}
 	w.input = input
 	w.output = bufio.NewReaderSize(output, 64<<10)
-	// A failure shows at the first call, with what Ruby printed.
+	// A failure shows at the first call, along with Ruby's output.
 	_, _ = input.Write(encodedSettings)
 	return w, nil
 }
@@ -129,7 +129,7 @@ func findRuby(providers bool) (string, error) {
 	return "", ErrNoRuby
 }
 
-// settings returns what the boot script reads. The Ruby files are in the order in which they must be run.
+// settings returns the settings that the boot script reads. The Ruby files are in the order in which they must be run.
 func settings(options Options) *value.Hash {
 	files := value.NewHash(8)
 	add := func(names ...string) {
@@ -160,7 +160,7 @@ func settings(options Options) *value.Hash {
 		Put("bytecode", value.String(options.Bytecode))
 }
 
-// write ignores a failure: the worker has died, which the next read reports, with what it printed.
+// write ignores a failure: the worker has died, and the next read reports that, along with the worker's output.
 func (w *Worker) write(message value.Value) {
 	line := append(value.AppendJSON(nil, message), '\n')
 	_, _ = w.input.Write(line)
@@ -207,7 +207,7 @@ func (w *Worker) Stop() {
 	}
 }
 
-// tailBuffer keeps the end of what a worker prints.
+// tailBuffer keeps the end of a worker's output.
 type tailBuffer struct {
 	mutex sync.Mutex
 	text  []byte

@@ -6,7 +6,7 @@ import "fmt"
 // Space is the size of a file system, in bytes.
 type Space struct {
 	Total int64
-	// Free is what any user may still write.
+	// Free is how many bytes an unprivileged user may still write.
 	Free int64
 }
 

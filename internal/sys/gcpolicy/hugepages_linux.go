@@ -18,7 +18,7 @@ func useHugePages(size int) {
 	if err != nil || !bytes.Contains(mode, []byte("[madvise]")) {
 		return
 	}
-	// Go has no way to ask for its whole heap. So a block is marked, and then freed for later allocations to use.
+	// Go has no way to ask for huge pages for its whole heap. So a block is marked, and then freed for later allocations to use.
 	block := make([]byte, size)
 	err = unix.Madvise(block, unix.MADV_HUGEPAGE)
 	if err == nil {

@@ -52,7 +52,7 @@ func Ask(ctx context.Context, path string, limit time.Duration) (Space, error) {
 	return Space{Size: blocks * blockSize, Used: (blocks - free) * blockSize, Available: available * blockSize}, nil
 }
 
-// Run runs a command. One that has a time limit is left behind if it is stuck in the kernel, and cannot be stopped.
+// Run runs a command. A command that has a time limit is left behind if it is stuck in the kernel, and cannot be stopped.
 func Run(ctx context.Context, c command.Command) (command.Result, error) {
 	if c.Timeout == 0 {
 		return c.Run(ctx)

@@ -18,7 +18,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
-// waitLimit is how long a page has to come to what a test expects. Only a test that fails waits so long.
+// waitLimit is how long a page has to reach the state that a test expects. Only a test that fails waits so long.
 const waitLimit = time.Minute
 
 // Tab is one tab of a browser. The test fails if its page logs an error, or makes an element with the ID "pwned".
@@ -134,7 +134,7 @@ func (b *Tab) SeeIn(selector string, texts ...string) {
 	}
 }
 
-// SeeCount waits for so many elements to fit a CSS selector.
+// SeeCount waits until the wanted number of elements match a CSS selector.
 func (b *Tab) SeeCount(selector string, want int) {
 	b.t.Helper()
 	b.Until(fmt.Sprintf("document.querySelectorAll(%q).length === %d", selector, want))

@@ -21,7 +21,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/agent"
 )
 
-// Agents is what all the agents of a crowd have in common.
+// Agents holds the settings that all the agents of a crowd share.
 type Agents struct {
 	Servers []string
 	// Pin is the fingerprint of the CA, which must sign every request.
@@ -33,8 +33,8 @@ type Agents struct {
 	Warn bool
 }
 
-// Start enrols nodes and starts their agents in this process. It returns the way to stop those that have started, even
-// with an error.
+// Start enrols nodes and starts their agents in this process. It returns a function that stops the agents that have started,
+// even if it also returns an error.
 func (a Agents) Start(ctx context.Context, names []string, types []resource.Type) (stop func(), err error) {
 	var mu sync.Mutex
 	var stops []func()

@@ -22,7 +22,7 @@ const (
 	processSize = 500
 )
 
-// order is what a process of agents reads from its input. The process ends when that input does.
+// order is the instruction that a process of agents reads from its input. The process ends when that input does.
 type order struct {
 	Agents Agents
 	Names  []string

@@ -34,7 +34,7 @@ type Fleet struct {
 	// Dir is a server's data folder: the ca's is "ca" in it, and JetStream's is "bus".
 	Dir       string
 	Authority *pki.Authority
-	// CA is what the ca is started with.
+	// CA is the configuration that the ca is started with.
 	CA ca.Config
 
 	t       testing.TB
@@ -122,7 +122,7 @@ func Dial(ctx context.Context, url, name string, log zerolog.Logger, options ...
 	}
 }
 
-// Connect opens a connection that closes with the test. A node enrols first, unless it has.
+// Connect opens a connection that closes with the test. A node enrols first, unless it has already enrolled.
 func (f *Fleet) Connect(role api.Role, name string, options ...nats.Option) *nats.Conn {
 	f.t.Helper()
 	conn, err := Dial(f.Ctx, f.URL(), name, f.Log, append(f.Options(role, name), options...)...)
@@ -131,7 +131,7 @@ func (f *Fleet) Connect(role api.Role, name string, options ...nats.Option) *nat
 	return conn
 }
 
-// Options returns what a client of a role connects with.
+// Options returns the NATS options with which a client of a role connects.
 func (f *Fleet) Options(role api.Role, name string) []nats.Option {
 	f.t.Helper()
 	switch role {

@@ -1,6 +1,6 @@
 // Package rubytest compares the built-in interpreter with real Ruby, in tests.
 //
-// A snippet's answer is what inspect gives for its value, or else the class of what it raises.
+// A snippet's answer is the result of inspect on its value, or else the class of the exception that it raises.
 package rubytest
 
 import (

@@ -51,7 +51,7 @@ func Unquote(quoted []byte) string {
 	}
 }
 
-// appendCoded appends what the escape, or the pair of them, at the start of rest stands for.
+// appendCoded decodes the \u escape, or the surrogate pair of escapes, at the start of rest, and appends the result.
 func appendCoded(text []byte, rest string) ([]byte, string) {
 	code := codeOf(rest)
 	rest = rest[escapeLength:]

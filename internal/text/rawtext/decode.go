@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// replacement is what a decoder writes in the place of bytes that are no character.
+// replacement is the character that a decoder writes in place of invalid bytes.
 const replacement = "\uFFFD"
 
 // Decode returns the text of a file that a person has saved. It drops a byte order mark, and

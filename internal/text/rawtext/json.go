@@ -6,9 +6,9 @@ import (
 	"reflect"
 )
 
-// Marshal calls marshal, which writes JSON as encoding/json does. If that has replaced a byte that is not UTF-8, Marshal
-// calls it again with a copy in which each string has gone through [Show].
-// It is for what people read, such as events. A value that writes its own JSON is left alone.
+// Marshal calls marshal, which writes JSON as encoding/json does. If that call has replaced a byte that is not UTF-8,
+// Marshal calls it again with a copy in which each string has gone through [Show]. It is for data that people read, such as
+// events. A value that writes its own JSON is left alone.
 func Marshal(v any, marshal func(any) ([]byte, error)) ([]byte, error) {
 	data, err := marshal(v)
 	// encoding/json writes a real U+FFFD as it is, and uses this escape only for a byte that is not UTF-8.

@@ -43,7 +43,7 @@ func (c *class) runes(limit rune, ignoreCase bool) runeSet {
 	}
 	set = set.normalized(limit)
 	for _, other := range c.within {
-		// The intersection of two sets is all that is outside neither of them.
+		// The intersection of two sets is the inverse of the union of their inverses.
 		outsideOther := other.runes(limit, ignoreCase).inverse(limit)
 		outside := append(set.inverse(limit), outsideOther...)
 		set = outside.normalized(limit).inverse(limit)

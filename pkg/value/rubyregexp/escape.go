@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// escape reads what follows a backslash outside brackets.
+// escape reads the escape that follows a backslash outside brackets.
 func (p *parser) escape() (*node, error) {
 	if p.rest == "" {
 		return nil, errors.New("it ends with a backslash")

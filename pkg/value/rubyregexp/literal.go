@@ -8,7 +8,7 @@ func Literal(text string) *Regexp {
 // IsFromText reports whether the pattern comes from [Literal].
 func (re *Regexp) IsFromText() bool { return re.tree.root == nil }
 
-// FindInASCII is Find for a subject that is known to be ASCII. It saves a loop of searches from reading all of it each time.
+// FindInASCII is Find for a subject that is known to be ASCII. It saves a loop of searches from reading the whole subject each time.
 func (re *Regexp) FindInASCII(s string, from int) (*Match, error) {
 	sc := scanner{re: re, subject: s, ascii: true, programs: &re.ascii}
 	return sc.find(from)

@@ -14,7 +14,7 @@ import (
 type Match struct {
 	re      *Regexp
 	subject string
-	// spans holds the byte offsets of the start and the end of each group, or -1 for a group that took no part.
+	// spans holds the byte offsets of the start and the end of each group, or -1 for a group that took no part in the match.
 	spans []int
 }
 

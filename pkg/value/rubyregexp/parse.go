@@ -147,7 +147,7 @@ func (p *parser) sequence() (*node, error) {
 		}
 		repeat.children = []*node{seq.children[last]}
 		isLong := max(repeat.min, repeat.max) > maxLinearRepeat
-		// The engines stop a loop over empty text at different points.
+		// The engines differ on when to stop a repeat whose body matches the empty string, as in (a*)*.
 		loopsOverEmpty := repeat.max != 1 && seq.children[last].canBeEmpty()
 		if isLong || loopsOverEmpty || repeat.max == 0 {
 			p.needsBacktracking = true
@@ -267,7 +267,7 @@ func (p *parser) classNode(c *class) *node {
 	return &node{op: opClass, class: c, ignoreCase: p.flags&IgnoreCase != 0}
 }
 
-// anchor returns the node of an anchor, and notes what it asks of an engine.
+// anchor returns the node of an anchor, and notes the features that it needs from an engine.
 func (p *parser) anchor(kind rune) *node {
 	p.looksBack = p.looksBack || strings.ContainsRune("^AbB", kind)
 	p.finalNewline = p.finalNewline || kind == '^' || kind == 'Z'

@@ -4,10 +4,10 @@
 // engines: Go's regexp where the pattern and the subject rule out every
 // difference from Ruby, and the backtracking regexp2 otherwise, under a time-out.
 //
-// Subexpression calls (\g), conditionals, the absence operator, \X and the
-// (?adu) options are refused by name, and so is a back-reference within its own
-// group or within a loop over that group that can match nothing. Ignoring case pairs single characters, so
-// "ß" does not match "ss".
+// These features are refused with an error that names them: subexpression calls (\g), conditionals, the absence operator
+// (?~...), \X, and the options (?a), (?d) and (?u). Two kinds of back-reference are refused too: one inside the group that
+// it refers to, as in (a\1), and one in the same loop as its group if the loop's body can match the empty string, as in
+// (?:(a?)\1)*. Case-insensitive matching compares one character with one character, so "ß" does not match "ss".
 package rubyregexp
 
 import (

@@ -41,7 +41,7 @@ func (re *Regexp) Gsub(s, template string) (string, error) {
 	return re.GsubFunc(s, func(m *Match) (string, error) { return m.Expand(template) })
 }
 
-// SubFunc replaces the first match with what replace returns.
+// SubFunc replaces the first match with the result of replace.
 func (re *Regexp) SubFunc(s string, replace func(*Match) (string, error)) (string, error) {
 	m, err := re.Find(s, 0)
 	if m == nil {
@@ -54,7 +54,7 @@ func (re *Regexp) SubFunc(s string, replace func(*Match) (string, error)) (strin
 	return m.Before() + text + m.After(), nil
 }
 
-// GsubFunc replaces every match with what replace returns.
+// GsubFunc replaces every match with the result of replace.
 func (re *Regexp) GsubFunc(s string, replace func(*Match) (string, error)) (string, error) {
 	var b strings.Builder
 	copied := 0

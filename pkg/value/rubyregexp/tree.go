@@ -26,7 +26,7 @@ type tree struct {
 	wordBoundary bool
 	// finalNewline is set for ^ and \Z, which treat a newline that ends the subject specially.
 	finalNewline bool
-	// usesKeep is set for \K, which drops from the match what came before it.
+	// usesKeep is set for \K, which drops from the match the text that came before it.
 	usesKeep bool
 }
 

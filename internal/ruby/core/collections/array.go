@@ -121,7 +121,7 @@ func initializeArray(c vm.Call, array *vm.Array) vm.Value {
 	return array
 }
 
-// sameItems compares two arrays. Two that are met again within themselves count as equal.
+// sameItems compares two arrays. With recursive arrays, a pair that is already being compared counts as equal.
 func sameItems(c vm.Call, a, b *vm.Array, same equality) bool {
 	if a == b || len(a.Items) != len(b.Items) {
 		return a == b
@@ -169,7 +169,7 @@ func lastIndex(c vm.Call, array *vm.Array) vm.Value {
 	return nil
 }
 
-// findRow is assoc and rassoc, of which only the first converts its rows.
+// findRow implements assoc (column 0) and rassoc (column 1). Only assoc converts the rows with to_ary.
 func findRow(c vm.Call, array *vm.Array, column int) vm.Value {
 	for e := range itemsOf(c.Machine, array) {
 		row, _ := e.value.(*vm.Array)
@@ -183,7 +183,7 @@ func findRow(c vm.Call, array *vm.Array, column int) vm.Value {
 	return nil
 }
 
-// binarySearch is bsearch_index. The block returns either true or false, or a number that says on which side to go on.
+// binarySearch is bsearch_index. The block returns either true or false, or a number that says which half to search next.
 func binarySearch(c vm.Call, array *vm.Array) vm.Value {
 	var found vm.Value
 	for low, high := 0, len(array.Items); low < high; {

@@ -56,12 +56,12 @@ func returningSelf(method vm.Builtin) vm.Builtin {
 	})
 }
 
-// copying makes a method of a function that returns a new array.
+// copying wraps derive, a function that returns a new array, as a Ruby method.
 func copying(most int, derive func(c vm.Call, array *vm.Array) *vm.Array) vm.Builtin {
 	return vm.Method(0, most, func(c vm.Call, array *vm.Array) vm.Value { return derive(c, array) })
 }
 
-// inPlace makes the form with "!" of such a function.
+// inPlace wraps derive as a method such as sort!, which replaces the receiver's items with the result.
 func inPlace(most int, derive func(c vm.Call, array *vm.Array) *vm.Array) vm.Builtin {
 	return vm.Method(0, most, func(c vm.Call, array *vm.Array) vm.Value {
 		c.Modify(array)
@@ -69,7 +69,7 @@ func inPlace(most int, derive func(c vm.Call, array *vm.Array) *vm.Array) vm.Bui
 	})
 }
 
-// shortening makes a method that leaves items out, and gives nil if there were none to leave out.
+// shortening returns a method such as compact!, which removes items in place and returns nil if it has removed none.
 func shortening(shorten stage) vm.Builtin {
 	return vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
 		c.Modify(array)
@@ -130,8 +130,8 @@ func concat(c vm.Call, array *vm.Array) vm.Value {
 	return array
 }
 
-// keepItems removes the items that fail a test, and reports whether there were any.
-// If the test jumps out, the items that it has not seen stay.
+// keepItems removes the items that fail a test, and reports whether it removed any. If the test breaks or raises, the items
+// that it has not yet seen stay.
 func keepItems(c vm.Call, array *vm.Array, keep func(item vm.Value) bool) bool {
 	seen := 0
 	kept := 0
@@ -168,7 +168,7 @@ func rejectItems(c vm.Call, array *vm.Array) vm.Value {
 	return orNil(array, changed)
 }
 
-// filterItems keeps the items for which the block's answer is the wanted one, and reports whether it has removed any.
+// filterItems keeps the items for which the block's truthiness equals wanted, and reports whether it has removed any.
 func filterItems(c vm.Call, array *vm.Array, wanted bool) bool {
 	c.Modify(array)
 	return keepItems(c, array, func(item vm.Value) bool { return vm.Truthy(c.Yield(c.Block, item)) == wanted })

@@ -42,7 +42,7 @@ func fromEnd(array *vm.Array, index int) int {
 	return index
 }
 
-// spanOf returns the part of an array that a range means. The part may reach beyond either end.
+// spanOf returns the part of an array that a range selects. The part may reach beyond either end.
 func spanOf(c vm.Call, array *vm.Array, r *vm.Range) (start, length int) {
 	last := -1
 	if r.From != nil {

@@ -7,7 +7,7 @@ import (
 )
 
 func arrayShapes() vm.Methods {
-	// These say whether the item at the index next may follow those that were chosen.
+	// These predicates say whether the index next may be added after the indexes in chosen.
 	later := func(chosen []int, next int) bool { return len(chosen) == 0 || next > chosen[len(chosen)-1] }
 	notEarlier := func(chosen []int, next int) bool { return len(chosen) == 0 || next >= chosen[len(chosen)-1] }
 	unused := func(chosen []int, next int) bool { return !slices.Contains(chosen, next) }

@@ -1,9 +1,8 @@
 // Package collections holds Array, Hash, Range, Enumerable, Enumerator, Struct, Set and OpenStruct.
 //
-// Many methods are the same for several of these classes, so they are written once, as functions of a sequence.
-// A sequence is a Go iterator of elements, and an element is what one step of "each" yields. A source makes the
-// sequence of a receiver, and a stage, such as select or map, makes one sequence of another (see walk.go and stages.go).
-// Package vm explains Refuse, Raise, Spend and Native.
+// Many methods are the same for several of these classes, so they are written once, as functions of a sequence. A sequence is a Go iterator
+// of elements, and an element is what one step of "each" yields. A source makes the sequence of a receiver, and a stage, such as select or
+// map, transforms one sequence into another (see walk.go and stages.go). Package vm explains Refuse, Raise, Spend and Native.
 package collections
 
 import (
@@ -22,7 +21,7 @@ func Definitions() []vm.Definition {
 	}
 }
 
-// merged returns one table of the methods of several.
+// merged combines several method tables into one.
 func merged(tables ...vm.Methods) vm.Methods {
 	all := vm.Methods{}
 	for _, table := range tables {
@@ -66,7 +65,7 @@ func toCount(c vm.Call, v vm.Value, message string) int {
 
 func className(c vm.Call, v vm.Value) string { return c.ClassName(c.ClassOf(v)) }
 
-// digInto goes on with dig, from the value of the first argument.
+// digInto continues dig with the remaining arguments. v is the value that the first argument selected.
 func digInto(c vm.Call, v vm.Value) vm.Value {
 	if v == nil || len(c.Args) == 1 {
 		return v

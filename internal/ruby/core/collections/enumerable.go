@@ -13,7 +13,7 @@ func enumerableDefinition() vm.Definition {
 	}
 }
 
-// sharedMethods are those that Array has of its own, and that do the same as Enumerable's.
+// sharedMethods are the methods that Array defines for itself but that behave like Enumerable's.
 func sharedMethods(from source) vm.Methods {
 	return vm.Methods{
 		"all?":          sequenceMethod(from, 0, 1, hasAll),
@@ -89,7 +89,7 @@ func filterMap(c vm.Call, elements sequence) vm.Value { return gather(c, filterM
 
 func toArray(c vm.Call, elements sequence) vm.Value { return gather(c, elements) }
 
-// passes is the test of all?, any?, none? and one?.
+// passes tests one element for all?, any?, none? and one?.
 func passes(c vm.Call, e element) bool {
 	switch {
 	case len(c.Args) > 0:
@@ -119,7 +119,7 @@ func hasAny(c vm.Call, elements sequence) vm.Value  { return countUpTo(c, elemen
 func hasNone(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, true, 1) == 0 }
 func hasOne(c vm.Call, elements sequence) vm.Value  { return countUpTo(c, elements, true, 2) == 1 }
 
-// isSought is the test of count and index, which take a value or a block.
+// isSought tests one element for count and index, which take a value or a block.
 func isSought(c vm.Call, e element) bool {
 	if len(c.Args) > 0 {
 		return c.Equal(e.value, c.Args[0])
@@ -272,7 +272,7 @@ func eachWithObject(c vm.Call, elements sequence) vm.Value {
 	return memo
 }
 
-// forEach visits every element. An each that is not built in gets the result of the visit from its yield.
+// forEach visits every element. If each is written in Ruby, its yield returns the result of visit.
 func forEach(c vm.Call, elements sequence, given vm.Arguments, visit func(v vm.Value) vm.Value) {
 	if !c.IsBuiltinMethod(c.Self, "each") {
 		given.Block = packingBlock(c, visit)
@@ -297,7 +297,7 @@ func reverseEach(c vm.Call, array *vm.Array) vm.Value {
 	return c.Self
 }
 
-// rounds returns how often cycle goes round.
+// rounds returns how many times cycle repeats the elements.
 func rounds(c vm.Call) int {
 	if c.Arg(0) == nil {
 		return vm.Many

@@ -57,7 +57,7 @@ func enumeratorOf(c vm.Call, size sizer) vm.Value {
 	return newEnumeratorObject(c, e)
 }
 
-// enumeratorFromFunc returns an enumerator of what a Go function yields.
+// enumeratorFromFunc returns an enumerator of the values that a Go function yields.
 func enumeratorFromFunc(c vm.Call, generate func(block *vm.Proc) vm.Value) vm.Value {
 	return newEnumeratorObject(c, &enumerator{generate: generate})
 }
@@ -116,7 +116,7 @@ func yielderDefinition() vm.Definition {
 	}
 }
 
-// yielder is the Native of what the block of Enumerator.new is given.
+// yielder is the Native of an Enumerator::Yielder, the object that Enumerator.new passes to its block.
 type yielder struct{ block *vm.Proc }
 
 func initializeEnumerator(c vm.Call) vm.Value {

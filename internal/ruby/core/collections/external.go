@@ -10,18 +10,19 @@ import (
 // element. A goroutine that did the same would outlive its machine. So they are supported only where the next element
 // can be found by its index, or by iterating again from the start.
 
-// cursor is how far next has come.
+// cursor is the position that Enumerator#next has reached.
 type cursor struct {
 	position int
 	// peeked is the element that peek has read and next has not yet taken.
 	peeked *element
-	// ended is set once the walk is over, which has then returned result.
+	// ended is set once the iteration is over. result then holds the return value of the iterating method.
 	ended  bool
 	result vm.Value
-	// known are the first elements of a walk that can be repeated, and isComplete says that they are all.
+	// known holds the elements that have been read so far from an iteration that can be repeated. isComplete is set once
+	// known holds all of its elements.
 	known      []element
 	isComplete bool
-	// text is the receiver as it was when the walk began, if that is a string.
+	// text is a copy of the receiver from when the iteration began. It is set only if the receiver is a string.
 	text *vm.String
 }
 

@@ -71,7 +71,7 @@ func groupSize(c vm.Call, message string) int {
 	return size
 }
 
-// sizeFrom returns the size of an enumerator that follows from the size of the receiver.
+// sizeFrom returns a sizer that computes an enumerator's size from the receiver's size, by calling derive.
 func sizeFrom(derive func(size int) int) sizer {
 	return func(c vm.Call) vm.Value {
 		whole := receiverSize(c)
@@ -151,7 +151,8 @@ func runsOf(c vm.Call, split func(r *runCollector)) vm.Value {
 	})
 }
 
-// sliceBetween is slice_when, which starts a new run where the block says yes, and chunk_while, which does so where it says no.
+// sliceBetween is slice_when, which starts a new run where the block returns true, and chunk_while, which does so where the
+// block returns false.
 func sliceBetween(c vm.Call, elements sequence) vm.Value {
 	splitsOn := c.Name == "slice_when"
 	if c.Block == nil && splitsOn {

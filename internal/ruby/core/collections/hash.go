@@ -152,7 +152,7 @@ func eachPair(c vm.Call, hash *vm.Hash) vm.Value {
 	if !c.Block.Spreads() {
 		return yieldEach(c, ownPairs(c))
 	}
-	// The block would take each pair apart at once, so none is made.
+	// The block would take each pair apart at once, so no array is made for the pair.
 	for key, v := range hash.All(c.Machine) {
 		c.Yield(c.Block, key, v)
 	}
@@ -311,7 +311,7 @@ func comparingHashes(same equality) vm.Builtin {
 	})
 }
 
-// sameEntries compares two hashes. Two that are met again within themselves count as equal.
+// sameEntries compares two hashes. With recursive hashes, a pair that is already being compared counts as equal.
 func sameEntries(c vm.Call, a, b *vm.Hash, same equality) bool {
 	if a == b || a.Len() != b.Len() {
 		return a == b

@@ -99,7 +99,7 @@ func copyWithDefault(c vm.Call, hash *vm.Hash) *vm.Hash {
 	return copied
 }
 
-// onCopy makes a method that changes a plain copy of its receiver, and returns that.
+// onCopy makes a method that changes a plain copy of its receiver, and returns the copy.
 func onCopy(change func(c vm.Call, hash *vm.Hash) vm.Value) vm.Builtin {
 	return vm.Method(0, 0, func(c vm.Call, hash *vm.Hash) vm.Value {
 		copied := hash.Copy(c.Machine)
@@ -185,7 +185,7 @@ func update(c vm.Call, hash *vm.Hash) vm.Value {
 	return hash
 }
 
-// removeEntries removes the entries that pass a test. It returns the hash, or nil if there were none.
+// removeEntries removes the entries that pass a test. It returns the hash, or nil if it removed no entry.
 func removeEntries(c vm.Call, hash *vm.Hash, unwanted func(key, v vm.Value) bool) vm.Value {
 	c.Modify(hash)
 	before := hash.Len()
@@ -197,7 +197,7 @@ func removeEntries(c vm.Call, hash *vm.Hash, unwanted func(key, v vm.Value) bool
 	return orNil(hash, hash.Len() != before)
 }
 
-// keepEntries returns a function that keeps the entries for which the block's answer is the wanted one.
+// keepEntries returns a function that keeps the entries for which the block's truthiness equals wanted.
 func keepEntries(wanted bool) func(c vm.Call, hash *vm.Hash) vm.Value {
 	return func(c vm.Call, hash *vm.Hash) vm.Value {
 		isUnwanted := func(key, v vm.Value) bool { return vm.Truthy(c.Yield(c.Block, key, v)) != wanted }
@@ -217,7 +217,7 @@ func transformValues(c vm.Call, hash *vm.Hash) vm.Value {
 	return hash
 }
 
-// renaming returns how transform_keys finds a new key: in its argument, or else by its block.
+// renaming returns the function by which transform_keys finds a new key: it looks in the hash argument, or else calls the block.
 func renaming(c vm.Call) func(key vm.Value) vm.Value {
 	names := vm.NewHash()
 	if len(c.Args) > 0 {

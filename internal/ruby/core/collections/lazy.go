@@ -6,7 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// stage makes one sequence of another, for the call of a method such as select.
+// stage transforms one sequence into another, for the call of a method such as select.
 type stage func(c vm.Call, elements sequence) sequence
 
 // pipeline is the work that a lazy enumerator has put off.
@@ -104,7 +104,7 @@ func lazily(least, most int, next stage) vm.Builtin {
 	})
 }
 
-// run returns what each has returned at the start of the pipeline.
+// run passes each element of the pipeline to block. It returns the result of calling each on the pipeline's start.
 func (p *pipeline) run(c vm.Call, block *vm.Proc) vm.Value {
 	var result vm.Value
 	elements := func(yield func(element) bool) { result = walk(c, p.start, "each", vm.Arguments{}, yield) }
@@ -114,7 +114,8 @@ func (p *pipeline) run(c vm.Call, block *vm.Proc) vm.Value {
 	return result
 }
 
-// ofSingleValues guards a stage whose lazy form passes several values to its block in another way.
+// ofSingleValues wraps a stage so that it refuses an element of several values if there is a block. Ruby's lazy form of such
+// a stage passes those values to the block differently from the eager form.
 func ofSingleValues(next stage) stage {
 	return func(c vm.Call, elements sequence) sequence {
 		return next(c, filterSequence(elements, func(e element) bool {

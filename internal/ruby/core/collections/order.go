@@ -16,7 +16,7 @@ const (
 	highest direction = 1
 )
 
-// sortEntry is a value with what it is ordered by.
+// sortEntry is a value with its sort key.
 type sortEntry struct{ key, value vm.Value }
 
 func orderByMethods() vm.Methods {
@@ -35,7 +35,7 @@ func orderByMethods() vm.Methods {
 }
 
 // mergeSort is a stable sort that compares the same pairs, in the same order, as Ruby does where it uses glibc's qsort_r.
-// That matters for ties, for a block that is no true order, and for which pair an error names.
+// That matters for ties, for a block that is not a consistent order, and for which pair an error names.
 func mergeSort[T any](items, scratch []T, compare func(a, b T) int) {
 	if len(items) < 2 {
 		return
@@ -57,7 +57,7 @@ func mergeSort[T any](items, scratch []T, compare func(a, b T) int) {
 	}
 }
 
-// comparison returns the order that the block gives, or else <=>.
+// comparison returns a function that compares by the block, or by <=> if there is no block.
 func comparison(c vm.Call) func(a, b vm.Value) int {
 	if c.Block == nil {
 		return c.Compare

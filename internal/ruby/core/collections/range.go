@@ -93,7 +93,7 @@ func inspectRange(c vm.Call, r *vm.Range) vm.Value {
 	return w.text
 }
 
-// unordered is what looseOrder gives for two values that have no order. It counts as greater.
+// unordered is the result of looseOrder for two values that have no order. It counts as greater.
 const unordered = 2
 
 // looseOrder compares two values, and never raises because they have no order.
@@ -146,7 +146,8 @@ func coversRange(c vm.Call, outer, inner *vm.Range) bool {
 	return last != nil && looseOrder(c, outer.To, last) >= 0
 }
 
-// isLinear reports whether the values between two such ends are found by comparing, and not by counting up.
+// isLinear reports whether a range's end is a number or a Time. Membership in such a range is tested by comparing with the
+// ends, and not by iterating with succ.
 func isLinear(c vm.Call, end vm.Value) bool {
 	if _, isObject := end.(*vm.Object); !isObject {
 		return isNumber(end)

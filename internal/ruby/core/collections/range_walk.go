@@ -17,7 +17,7 @@ func rangeWalks() vm.Methods {
 	}
 }
 
-// sequenceDefinition is what step gives for numbers when it has no block.
+// sequenceDefinition defines the class of the object that step returns for numbers when it has no block.
 func sequenceDefinition() vm.Definition {
 	return vm.Definition{
 		Name: "Enumerator::ArithmeticSequence", Superclass: "Enumerator",

@@ -163,7 +163,7 @@ func (s set) replace(c vm.Call, other set) {
 	s.writable(c).Replace(c.Machine, other.entries)
 }
 
-// filter asks the block about every member before it deletes any.
+// filter asks the block about every member before it deletes any member.
 func (s set) filter(c vm.Call, wanted bool) {
 	unwanted := gather(c, filtered(c, s.all(), !wanted))
 	for _, member := range unwanted.Items {
@@ -248,7 +248,7 @@ func shrinkingSet(change func(c vm.Call, s set)) vm.Builtin {
 	})
 }
 
-// onSetCopy returns a method that changes a copy of its receiver, and returns that.
+// onSetCopy returns a method that changes a copy of its receiver, and returns the copy.
 func onSetCopy(change func(c vm.Call, s set)) vm.Builtin {
 	return vm.Method(1, 1, func(c vm.Call, s set) vm.Value {
 		copied := set{s.copied()}
@@ -274,7 +274,7 @@ func subtractFromSet(c vm.Call, s set) {
 	}
 }
 
-// commonMembers has the order of the argument, unless that is a set which is larger than the receiver.
+// commonMembers returns the intersection. It keeps the argument's order, unless the argument is a set that is larger than the receiver.
 func commonMembers(c vm.Call, s set) set {
 	walked := membersOf(c, c.Args[0])
 	searched := s

@@ -4,7 +4,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// The functions of this file make one sequence of another. Enumerable gathers the result, and a lazy enumerator keeps it.
+// The functions of this file each transform one sequence into another. Enumerable gathers the result, and a lazy enumerator keeps it.
 
 func filterSequence(elements sequence, keep func(e element) bool) sequence {
 	return func(yield func(element) bool) {
@@ -33,7 +33,7 @@ func mapped(c vm.Call, elements sequence) sequence {
 func selected(c vm.Call, elements sequence) sequence { return filtered(c, elements, true) }
 func rejected(c vm.Call, elements sequence) sequence { return filtered(c, elements, false) }
 
-// filtered keeps the elements for which the block's answer is the wanted one.
+// filtered keeps the elements for which the block's truthiness equals wanted.
 func filtered(c vm.Call, elements sequence, wanted bool) sequence {
 	return filterSequence(elements, func(e element) bool { return vm.Truthy(yieldPacked(c, e)) == wanted })
 }

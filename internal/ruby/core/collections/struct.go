@@ -193,7 +193,7 @@ func memberName(v vm.Value) (vm.Symbol, bool) {
 	return name, ok
 }
 
-// position finds the member that the first argument names or counts.
+// position finds the member that the first argument selects, by name or by index.
 func (r *record) position(c vm.Call) int {
 	if name, ok := memberName(c.Args[0]); ok {
 		i := slices.Index(r.members, name)
@@ -275,7 +275,7 @@ func comparingStructs(same equality) vm.Builtin {
 	})
 }
 
-// contentHash is the method hash of an object that equals those of its class with the same contents.
+// contentHash implements the method hash for an object that equals any other of its class with the same contents.
 func contentHash(c vm.Call, contents vm.Value) vm.Value {
 	var code int
 	visited := c.Visit("hash", c.Self, nil, func() {

@@ -7,7 +7,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// floatSum adds floats by Kahan-Babuška summation, which keeps track of what rounding has lost.
+// floatSum adds floats by Kahan-Babuška summation, which keeps track of the rounding error.
 type floatSum struct{ total, lost float64 }
 
 func (s *floatSum) add(x float64) {

@@ -4,7 +4,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// writer builds the result of inspect or join, which starts out in the encoding of the first string that it is given.
+// writer builds the result of inspect or join. The result starts out in the encoding of the first string that is written.
 type writer struct {
 	call    vm.Call
 	text    *vm.String
@@ -32,7 +32,7 @@ func (w *writer) inspect(separator string, v vm.Value) {
 	w.write(w.call.Stringify(shown))
 }
 
-// inspectWithin writes the contents of the receiver between brackets, or dots if the receiver is met within itself.
+// inspectWithin writes the contents of the receiver between brackets, or "..." if the receiver contains itself, as in [1, [...]].
 func inspectWithin(c vm.Call, opening, closing string, contents func(w *writer)) *vm.String {
 	w := newWriter(c, opening)
 	visited := c.Visit("inspect", c.Self, nil, func() { contents(w) })

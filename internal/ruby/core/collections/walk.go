@@ -6,7 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// element is what a method such as each yields in one step.
+// element holds the values that a method such as each yields in one step.
 type element struct {
 	// value is an array if several values were yielded, and nil if none was.
 	value vm.Value
@@ -84,7 +84,7 @@ func byEachWithArguments(c vm.Call) sequence {
 	return elementsOf(c, c.Self, vm.Arguments{Args: c.Args, Keywords: c.Keywords})
 }
 
-// elementsOf walks what each yields.
+// elementsOf returns the sequence of elements that the collection's method each yields.
 func elementsOf(c vm.Call, collection vm.Value, given vm.Arguments) sequence {
 	if len(given.Args) == 0 && c.IsBuiltinMethod(collection, "each") {
 		switch collection := collection.(type) {
@@ -107,7 +107,7 @@ func pairsOf(m *vm.Machine, hash *vm.Hash) sequence {
 	}
 }
 
-// yieldedBy walks what a method yields.
+// yieldedBy returns the sequence of elements that the named method yields.
 func yieldedBy(c vm.Call, receiver vm.Value, name string, given vm.Arguments) sequence {
 	return func(yield func(element) bool) { walk(c, receiver, name, given, yield) }
 }

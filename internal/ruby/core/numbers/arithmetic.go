@@ -14,7 +14,7 @@ type operator struct {
 	small func(a, b int) (int, bool)
 	large func(result, a, b *big.Int) *big.Int
 	float func(a, b float64) float64
-	// divides says that an integer zero on the right is an error.
+	// divides says that an integer zero as the right operand is an error.
 	divides bool
 }
 
@@ -246,7 +246,7 @@ func coerce(c vm.Call) vm.Value {
 	return vm.NewArray(ToFloat(c.Machine, other), asFloat(c.Self))
 }
 
-// coerced asks the argument for two operands of one kind. It returns nil if the argument has no method for that.
+// coerced asks the argument for two operands of one kind. It returns nil if the argument has no method coerce.
 func coerced(c vm.Call) []vm.Value {
 	result, found := c.TrySend(c.Args[0], "coerce", c.Self)
 	if !found {
@@ -259,7 +259,7 @@ func coerced(c vm.Call) []vm.Value {
 	return pair.Items
 }
 
-// sendCoerced repeats the running operation on what the argument's coerce gives.
+// sendCoerced repeats the running operation on the two operands that the argument's coerce returns.
 func sendCoerced(c vm.Call) vm.Value {
 	pair := coerced(c)
 	if pair == nil {

@@ -52,8 +52,8 @@ func checkBase(m *vm.Machine, base int) {
 	}
 }
 
-// ScanInteger reads the integer that starts a text, and returns what follows. The integer is nil if there is none.
-// A base of 0 lets a prefix such as 0x decide.
+// ScanInteger reads the integer that starts a text, and returns the rest of the text. The integer is nil if there is none. A
+// base of 0 lets a prefix such as 0x decide.
 func ScanInteger(m *vm.Machine, text string, base int) (n vm.Value, rest string) {
 	if base != 0 {
 		checkBase(m, base)
@@ -147,7 +147,7 @@ func ToFloat(m *vm.Machine, v vm.Value) float64 {
 	return x
 }
 
-// ScanFloat reads the decimal number that starts a text, and returns what follows.
+// ScanFloat reads the decimal number that starts a text, and returns the rest of the text.
 func ScanFloat(m *vm.Machine, text string) (x float64, rest string, found bool) {
 	m.SpendBytes(len(text))
 	x, rest, found = rubytext.ScanFloat(text)

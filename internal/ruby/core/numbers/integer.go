@@ -178,7 +178,7 @@ func character(c vm.Call) vm.Value {
 	return Character(c.Machine, c.Self, vm.Binary)
 }
 
-// Character returns the string of one code point, or raises RangeError if the encoding has none of that number.
+// Character returns the string of one code point, or raises RangeError if the encoding has no such code point.
 func Character(m *vm.Machine, number vm.Value, encoding vm.Encoding) *vm.String {
 	code, isSmall := number.(int)
 	switch {

@@ -13,7 +13,7 @@ import (
 const (
 	workingBits = 128
 	tieMargin   = 0.02
-	// stepsPerSeries is about what summing one series costs.
+	// stepsPerSeries is the approximate cost of summing one series, in steps of the run's work limit.
 	stepsPerSeries = 500
 )
 
@@ -67,7 +67,7 @@ func raiseDomainError(c vm.Call, name string) {
 	c.Raise("Math::DomainError", "Numerical argument is out of domain - %s", name)
 }
 
-// logarithm returns the natural logarithm of x divided by that of the base.
+// logarithm returns the natural logarithm of x divided by the natural logarithm of the base.
 func logarithm(c vm.Call, x float64, logOfBase *big.Float) float64 {
 	if x == 0 || x == 1 || !isFinite(x) {
 		return math.Log(x)

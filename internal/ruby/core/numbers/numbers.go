@@ -1,6 +1,6 @@
 // Package numbers holds Numeric, Integer, Float, Math and Random.
 //
-// There is no Rational or Complex, so whatever would give one is refused.
+// There is no Rational or Complex, so any operation that would return one is refused.
 package numbers
 
 import (
@@ -96,7 +96,7 @@ func asFloat(v vm.Value) float64 {
 // maxBits bounds an integer. Dividing or printing one of this size takes a few milliseconds.
 const maxBits = 1 << 20
 
-// reserveBits charges for making an integer of so many bits, and refuses one beyond the limit.
+// reserveBits charges for making an integer of the given number of bits, and refuses one beyond the limit.
 func reserveBits(m *vm.Machine, bits int) {
 	if bits > maxBits {
 		m.Refuse("an integer of more than %d bits", maxBits)

@@ -6,7 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// numericMethods are those that Integer or Float inherit.
+// numericMethods are the methods that Integer or Float inherit.
 func numericMethods() vm.Methods {
 	return vm.Methods{
 		"+@ dup real": vm.Func(0, 0, itself),

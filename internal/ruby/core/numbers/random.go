@@ -8,10 +8,10 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// stepsPerSeed is about what filling a generator's state costs.
+// stepsPerSeed is the approximate cost of seeding a generator, in steps of the run's work limit.
 const stepsPerSeed = 200
 
-// generator is what stands behind a Random. The machine has one more, for Kernel#rand.
+// generator is the Native of a Random. The machine has one more, for Kernel#rand.
 type generator struct {
 	// seed is nil until the generator is first used.
 	seed     vm.Value
@@ -90,8 +90,8 @@ func randomDefinitions() []vm.Definition {
 	}
 }
 
-// RandomBelow returns a number from 0 to limit-1, as Array#shuffle and Array#sample draw them.
-// The source is what they were given as "random:", or nil for the default generator.
+// RandomBelow returns a number from 0 to limit-1, as Array#shuffle and Array#sample draw them. The source is their "random:"
+// option, or nil for the default generator.
 func RandomBelow(m *vm.Machine, source vm.Value, limit int) int {
 	if limit <= 1 {
 		return 0
@@ -162,7 +162,7 @@ func randomNumber(c vm.Call) vm.Value {
 	return result
 }
 
-// below draws an integer from 0 to limit-1. It returns nil if there is none.
+// below draws an integer from 0 to limit-1. It returns nil if that range is empty.
 func (g *generator) below(c vm.Call, limit vm.Value) vm.Value {
 	if asFloat(limit) <= 0 {
 		return nil

@@ -103,7 +103,7 @@ func roundFraction(c vm.Call, x float64, places int, mode big.RoundingMode) floa
 		c.Refuse("rounding this float to %d places", places)
 	}
 	units := wholeFloat(x*scale, mode)
-	// Scaling rounds too, and may have left the product just short of the mark that x itself has reached.
+	// Scaling rounds too, and may have left the product just below a rounding boundary that x itself has reached.
 	switch {
 	case mode == big.ToNearestAway:
 		if (math.Abs(units)+0.5)/scale <= size {

@@ -69,8 +69,8 @@ func withinASCII(text string, change func(string) string) string {
 	return string(changed)
 }
 
-// hasUnusualCase reports letters for which Go and Ruby may differ: those that become several,
-// and those beyond Latin, Greek and Cyrillic.
+// hasUnusualCase reports letters for which Go and Ruby may differ: letters that become several when their case changes, such
+// as ß, and letters outside Latin, Greek and Cyrillic.
 func hasUnusualCase(r rune) bool {
 	const lastCyrillic = 0x52f
 	if r <= lastCyrillic || r >= 'Ạ' && r <= 'ỹ' {

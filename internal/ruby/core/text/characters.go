@@ -10,7 +10,7 @@ import (
 // isBytewise reports whether each character of a string is one byte.
 func isBytewise(s *vm.String) bool { return s.Encoding != vm.UTF8 || s.IsASCII() }
 
-// mustBeValid refuses a string with bytes that are no characters. Ruby's methods each treat those in their own way.
+// mustBeValid refuses a string with bytes that are invalid in its encoding. Each of Ruby's methods treats such bytes in its own way.
 func mustBeValid(c vm.Call, s *vm.String) {
 	if !s.IsValid() {
 		c.Refuse("%s with a string that is not valid in its encoding", c.Name)
@@ -24,7 +24,7 @@ func read(c vm.Call, s *vm.String) string {
 	return s.Text()
 }
 
-// length counts characters. A byte that belongs to none counts as one.
+// length counts characters. An invalid byte counts as one character.
 func length(c vm.Call, s *vm.String) int { return indexAt(c, s, len(s.Text())) }
 
 // indexAt returns the index of the character at a byte offset.
@@ -36,7 +36,7 @@ func indexAt(c vm.Call, s *vm.String, offset int) int {
 	return utf8.RuneCountInString(s.Text()[:offset])
 }
 
-// advance returns the byte offset that lies so many characters after another, or the end of the string.
+// advance returns the byte offset that lies count characters after offset, or the end of the string.
 func advance(c vm.Call, s *vm.String, offset, count int) int {
 	text := s.Text()
 	if isBytewise(s) {
@@ -50,7 +50,7 @@ func advance(c vm.Call, s *vm.String, offset, count int) int {
 	return offset
 }
 
-// offsetOf returns the byte offset of an index, which counts from the end if it is negative. It is -1 if that is outside the string.
+// offsetOf returns the byte offset of an index, which counts from the end if it is negative. It is -1 if the index is outside the string.
 func offsetOf(c vm.Call, s *vm.String, index int) int {
 	if index == 0 {
 		return 0
@@ -96,7 +96,7 @@ func isCompatible(a, b *vm.String) bool {
 	return a.Encoding == b.Encoding || b.IsASCII() || a.IsASCII()
 }
 
-// commonEncoding returns the encoding of two strings that are joined, or raises an error if there is none.
+// commonEncoding returns the encoding of two strings that are joined, or raises an error if their encodings are incompatible.
 func commonEncoding(c vm.Call, a, b *vm.String) vm.Encoding {
 	switch {
 	case a.Encoding == b.Encoding || b.IsASCII():

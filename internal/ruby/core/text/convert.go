@@ -108,7 +108,7 @@ func inspect(c vm.Call, s *vm.String) string {
 	return replacer.Replace(rubytext.Quote(s.Text()))
 }
 
-// quoteInASCII is String#dump, which escapes all that is not printable ASCII.
+// quoteInASCII is String#dump, which escapes every character that is not printable ASCII.
 func quoteInASCII(c vm.Call, text string, encoding vm.Encoding) string {
 	reserve(c, maxEscapeBytes, len(text))
 	quoted := []byte{'"'}

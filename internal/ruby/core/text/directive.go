@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// directive is one letter of a template for pack or unpack, with what follows it.
+// directive is one letter of a template for pack or unpack, with its modifiers and count, as in "n*" or "a4".
 type directive struct {
 	letter byte
 	// count is 1 unless it is given.
@@ -77,7 +77,7 @@ func cutDirective(c vm.Call, template string) (d directive, rest string) {
 	return d, rest
 }
 
-// countOf returns how many things the directive takes, if so many are there.
+// countOf returns the directive's count. For the count "*" it returns available, the number of items that are left.
 func (d directive) countOf(available int) int {
 	if d.isAll {
 		return available

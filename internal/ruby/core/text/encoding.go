@@ -113,7 +113,7 @@ func subclassOf(c vm.Call, s *vm.String) *vm.Class {
 	return nil
 }
 
-// firstCharacter returns the size of the character that starts a text, or of the bytes that fail to be one.
+// firstCharacter returns the size of the character that starts a text, or of the invalid byte sequence that starts it.
 func firstCharacter(text string, encoding vm.Encoding) (size int, isValid bool) {
 	if encoding != vm.UTF8 {
 		return 1, encoding == vm.Binary || text[0] < utf8.RuneSelf
@@ -122,14 +122,14 @@ func firstCharacter(text string, encoding vm.Encoding) (size int, isValid bool) 
 	if code != utf8.RuneError || size > 1 {
 		return size, true
 	}
-	// A character that breaks off counts as one fault, however many of its bytes are there.
+	// A character that is truncated counts as one invalid sequence, however many of its bytes are there.
 	for size < len(text) && !utf8.FullRuneInString(text[:size+1]) {
 		size++
 	}
 	return size, false
 }
 
-// replacementText returns what stands for a character that an encoding cannot have.
+// replacementText returns the text that replaces a character which an encoding cannot represent.
 func replacementText(c vm.Call, given vm.Value, encoding vm.Encoding) string {
 	if given == nil && encoding == vm.UTF8 {
 		return "\ufffd"
@@ -144,7 +144,7 @@ func replacementText(c vm.Call, given vm.Value, encoding vm.Encoding) string {
 	return read(c, replacement)
 }
 
-// rewrite copies a text into another encoding, and asks for each character beyond ASCII what it becomes.
+// rewrite copies a text into another encoding, and calls convert to translate each non-ASCII character.
 func rewrite(c vm.Call, text string, from, to vm.Encoding, convert func(character string, isValid bool) string) *vm.String {
 	result := vm.NewEncoded("", to)
 	for text != "" {

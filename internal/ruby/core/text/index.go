@@ -51,7 +51,7 @@ func slice(c vm.Call, s *vm.String) vm.Value {
 	return partAt(c, s, place)
 }
 
-// partAt returns the part that was located. If a string was looked for, the part has that string's encoding.
+// partAt returns the substring at place. If the argument was a string to search for, the result has that string's encoding.
 func partAt(c vm.Call, s *vm.String, place span) *vm.String {
 	if sought, ok := c.Args[0].(*vm.String); ok {
 		return copyOf(sought)
@@ -105,12 +105,12 @@ func locateByPosition(c vm.Call, s *vm.String, args []vm.Value) (place span, fou
 	if start < 0 || count < 0 {
 		return span{}, false
 	}
-	// The end of a string is the start of an empty part, but it is no character.
+	// The end of a string is the start of an empty part, but there is no character at that index.
 	exists := start < len(s.Text()) || isRange || len(args) > 1
 	return span{start: start, end: advance(c, s, start, count)}, exists
 }
 
-// rangeIn returns the first index of a range and how many follow, in a sequence of the given size.
+// rangeIn returns the first index of a range and the number of items that it covers, in a sequence of the given size.
 func rangeIn(c vm.Call, bounds *vm.Range, size int) (index, count int) {
 	if bounds.From != nil {
 		index = c.ToInt(bounds.From)
@@ -139,7 +139,7 @@ func assign(c vm.Call, s *vm.String) vm.Value {
 	switch args[0].(type) {
 	case *vm.Regexp, *vm.String, *vm.Range:
 	default:
-		// An index may be that of the end, as if it had a length.
+		// An index may equal the string's length, as it may when a length is given too.
 		index := c.ToInt(args[0])
 		count := 1
 		if len(args) > 1 {
@@ -167,7 +167,7 @@ func raiseNotFound(c vm.Call, args []vm.Value) {
 	if count := c.ToInt(args[1]); count < 0 {
 		c.Raise("IndexError", "negative length %d", count)
 	}
-	// A replacement that is no string raises first.
+	// A replacement that is not a string raises its error first.
 	c.ToString(c.Args[len(c.Args)-1])
 	raiseOutside(c, c.ToInt(args[0]))
 }

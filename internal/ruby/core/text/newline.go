@@ -6,8 +6,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// takeNewlineOptions removes the options about line ends from those of encode.
-// It returns the conversion that they ask for, or nil if they ask for none.
+// takeNewlineOptions removes the options about line ends from the options of encode. It returns the conversion that they ask
+// for, or nil if they ask for none.
 func takeNewlineOptions(c vm.Call, options map[string]vm.Value) *strings.Replacer {
 	var flagged []vm.Value
 	for _, style := range []string{"universal", "crlf", "cr"} {

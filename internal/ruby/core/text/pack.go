@@ -53,7 +53,7 @@ func (p *packer) nextText() string {
 	return p.c.Text(item)
 }
 
-// grow adds so many zero bytes, and returns them to be filled in.
+// grow adds size zero bytes, and returns them to be filled in.
 func (p *packer) grow(size int) []byte {
 	start := len(p.packed)
 	p.c.CheckBytes(start + size)

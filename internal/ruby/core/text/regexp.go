@@ -110,7 +110,7 @@ func descriptionMethods() vm.Methods {
 	}
 }
 
-// sourceOf is Regexp#source, which is UTF-8 if the pattern has to be.
+// sourceOf is Regexp#source, which is UTF-8 if the pattern can only be UTF-8.
 func sourceOf(c vm.Call, pattern *vm.Regexp) vm.Value {
 	source := c.SourceOf(pattern.Compiled)
 	if pattern.Compiled.Flags()&rubyregexp.FixedEncoding != 0 || escapesBeyondASCII(source) {
@@ -170,7 +170,7 @@ func symbolText(v vm.Value) *vm.String {
 	return nil
 }
 
-// subject converts what a pattern is matched against.
+// subject converts the string or symbol that a pattern is matched against.
 func subject(c vm.Call, v vm.Value) *vm.String {
 	if text := symbolText(v); text != nil {
 		return text
@@ -314,7 +314,8 @@ func embeddable(c vm.Call, pattern *vm.Regexp) string {
 	return "(?" + flagLetters(flags) + minus + flagLetters(^flags) + ":" + escapeSource(c, source) + ")"
 }
 
-// unwrap moves the options that a source starts with into the flags, if they hold for all of it.
+// unwrap moves a source's leading options into the flags if they apply to the whole source. For example, (?i:abc) becomes
+// abc with the flag i.
 func unwrap(c vm.Call, source string, flags rubyregexp.Flags) (string, rubyregexp.Flags) {
 	rest := source
 	changed := flags
@@ -332,7 +333,7 @@ func unwrap(c vm.Call, source string, flags rubyregexp.Flags) (string, rubyregex
 		if !strings.HasPrefix(rest, ":") || !strings.HasSuffix(rest, ")") {
 			return source, flags
 		}
-		// The last parenthesis closes the first only if what lies between them is a pattern by itself.
+		// The last parenthesis closes the first only if the text between them is a pattern by itself.
 		inner := rest[1 : len(rest)-1]
 		c.Spend(len(inner))
 		if _, err := rubyregexp.Compile(inner, changed); err != nil {

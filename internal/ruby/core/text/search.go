@@ -55,7 +55,7 @@ func toRegexp(c vm.Call, v vm.Value) *vm.Regexp {
 	return compile(c, patternText(c, v), 0)
 }
 
-// patternText converts an argument that could have been a pattern.
+// patternText converts to a string an argument that may be either a string or a Regexp. Its TypeError names Regexp, as Ruby's does.
 func patternText(c vm.Call, v vm.Value) *vm.String {
 	text := c.TryString(v)
 	if text == nil {
@@ -140,7 +140,7 @@ func searchBack(c vm.Call, pattern *vm.Regexp, s *vm.String, from int) *vm.Match
 	return &vm.Match{Found: found, Encoding: s.Encoding}
 }
 
-// spanOf sets $~, and returns the place of the match. It starts at -1 if there is none.
+// spanOf sets $~, and returns the place of the match. The span starts at -1 if match is nil.
 func spanOf(c vm.Call, match *vm.Match) span {
 	c.SetLastMatch(match)
 	if match == nil {
@@ -150,7 +150,7 @@ func spanOf(c vm.Call, match *vm.Match) span {
 	return span{start, end}
 }
 
-// findFirst looks for the first argument, which is a pattern or a string. The result starts at -1 if there is none.
+// findFirst looks for the first argument, which is a pattern or a string. The result starts at -1 if it is not found.
 func findFirst(c vm.Call, s *vm.String, from int) span {
 	if pattern, ok := c.Args[0].(*vm.Regexp); ok {
 		return spanOf(c, search(c, pattern, s, from))
@@ -224,7 +224,7 @@ func index(c vm.Call, s *vm.String) vm.Value {
 			return notSearched(c)
 		}
 		if _, isPattern := c.Args[0].(*vm.Regexp); !isPattern {
-			// An argument that is no string raises, although there is nothing to search.
+			// An argument that is not a string raises, although there is nothing to search.
 			searchText(c, s, c.Args[0])
 		}
 		return nil

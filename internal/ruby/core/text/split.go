@@ -197,7 +197,7 @@ func splitAtPattern(c vm.Call, s *vm.String, pattern *vm.Regexp, limit int) []st
 	return fields
 }
 
-// matchAtLimit returns what split leaves in $~: the match at which it reached its limit, or nil if it ran out of matches.
+// matchAtLimit returns the value that split leaves in $~: the match at which it reached its limit, or nil if it ran out of matches.
 func matchAtLimit(c vm.Call, s *vm.String, pattern *vm.Regexp, limit int) *vm.Match {
 	if limit <= 0 {
 		return nil

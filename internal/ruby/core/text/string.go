@@ -76,7 +76,8 @@ func compare(c vm.Call, s *vm.String) vm.Value {
 	return order
 }
 
-// compareInReverse leaves a comparison to an argument that is no string.
+// compareInReverse implements <=> for an argument that is not a string. Unless the argument has to_str, it calls the
+// argument's own <=> and negates the result.
 func compareInReverse(c vm.Call, s *vm.String) vm.Value {
 	other := c.Args[0]
 	if converted := c.TryString(other); converted != nil {
@@ -121,7 +122,7 @@ func reverse(c vm.Call, s *vm.String) *vm.String {
 	return withEncodingOf(s, string(reversed))
 }
 
-// justify returns a method that pads to a width. The function says how much of what is missing goes to the left.
+// justify returns a method that pads to a width. onLeft says how many of the padding characters go on the left.
 func justify(onLeft func(missing int) int) vm.Builtin {
 	return vm.Method(1, 2, func(c vm.Call, s *vm.String) vm.Value {
 		width := c.ToInt(c.Args[0])

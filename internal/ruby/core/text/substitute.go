@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
-// stepsPerMatch is about what finding and keeping one match costs.
+// stepsPerMatch is the approximate cost of finding and keeping one match, in steps of the run's work limit.
 const stepsPerMatch = 8
 
 func substitutionMethods() vm.Methods {
@@ -24,7 +24,7 @@ func substitutionMethods() vm.Methods {
 		}),
 		"sub! gsub!": vm.Method(1, 2, func(c vm.Call, s *vm.String) vm.Value {
 			if _, isPattern := c.Args[0].(*vm.Regexp); !isPattern && !isGlobal(c) {
-				// An argument that is no string raises before a frozen receiver does.
+				// An argument that is not a string raises before a frozen receiver does.
 				patternText(c, c.Args[0])
 			}
 			c.Modify(s)
@@ -122,7 +122,7 @@ func substitute(c vm.Call, s *vm.String) *vm.String {
 	return result
 }
 
-// appendPart is concat for bare text, and makes no string of it in the usual case.
+// appendPart is concat for bare text, and allocates no Ruby string for it in the usual case.
 func appendPart(c vm.Call, target *vm.String, text string, encoding vm.Encoding) {
 	if target.Encoding != encoding {
 		concat(c, target, vm.NewEncoded(text, encoding))

@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// symbolMethods borrows most methods from those of String.
+// symbolMethods borrows most methods from String.
 func symbolMethods(stringTable vm.Methods) vm.Methods {
 	methods := vm.Methods{
 		"to_s id2name": vm.Method(0, 0, func(_ vm.Call, name vm.Symbol) vm.Value { return asciiIfPossible(string(name)) }),

@@ -64,7 +64,8 @@ func parseSet(c vm.Call, s *vm.String, argument vm.Value, mayNegate bool) charac
 	return set
 }
 
-// position returns the last place of a character in the set as if its ranges were written out, or -1.
+// position returns the last index of a character in the set with its ranges expanded, so that c is at 2 in "a-z". It is -1
+// if the character is absent.
 func (set characterSet) position(code rune) int {
 	position := -1
 	before := 0
@@ -95,7 +96,7 @@ func (set characterSet) has(code rune) bool {
 	return isListed != set.negated
 }
 
-// selection returns the test for being in all the given sets.
+// selection returns a function that tests whether a character is in all the given sets.
 func selection(c vm.Call, s *vm.String, arguments []vm.Value) func(rune) bool {
 	const mayNegate = true
 	sets := make([]characterSet, len(arguments))

@@ -39,7 +39,7 @@ func unpackFirst(c vm.Call, s *vm.String) vm.Value {
 	return nil
 }
 
-// take consumes so many bytes, or all that are left.
+// take consumes size bytes, or the remaining bytes if there are fewer.
 func (u *unpacker) take(size int) string {
 	taken := u.rest[:min(size, len(u.rest))]
 	u.rest = u.rest[len(taken):]
@@ -111,7 +111,7 @@ func (u *unpacker) base64(d directive) string {
 		}
 		return string(decoded)
 	}
-	// The lenient form skips foreign characters, and stops at padding that stands where padding can.
+	// The lenient form skips foreign characters, and stops at a "=" in a position where padding is valid.
 	var digits []byte
 	for u.rest != "" && (u.rest[0] != '=' || len(digits)%4 < 2) {
 		b := u.take(1)[0]

@@ -1,12 +1,11 @@
-// Package certificates holds as much of OpenSSL's certificates and RSA keys as it takes to check
-// that one was signed with the other.
+// Package certificates holds just enough of OpenSSL's certificates and RSA keys to check that a certificate was signed with a given key.
 package certificates
 
 import (
 	"crypto"
 	_ "crypto/md5" // Old certificates are signed over this digest.
 	"crypto/rsa"
-	_ "crypto/sha1" // So are they over this one.
+	_ "crypto/sha1" // Old certificates are signed over this digest too.
 	"crypto/x509"
 	"encoding/asn1"
 	"encoding/pem"
@@ -41,7 +40,7 @@ func Definitions() []vm.Definition {
 	}
 }
 
-// findBlock returns the first block of PEM in the argument whose label ends as given, or nil if there is none that is whole.
+// findBlock returns the first block of PEM in the argument whose label ends as given, or nil if there is no such block that is complete.
 func findBlock(c vm.Call, label string) *pem.Block {
 	text, ok := c.Arg(0).(*vm.String)
 	if !ok || len(c.Args) > 1 || startsWithSequence([]byte(text.Text())) {

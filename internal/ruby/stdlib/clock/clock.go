@@ -1,4 +1,4 @@
-// Package clock holds Time, Date and DateTime, and what waits for the clock: sleep and Timeout.
+// Package clock holds Time, Date and DateTime, and the two features that wait: sleep and Timeout.
 package clock
 
 import (

@@ -138,7 +138,7 @@ func monthNumber(v vm.Value) int {
 	return 0
 }
 
-// field converts argument i, which is the least that it may be if it is left out.
+// field converts argument i, which must be between least and most. If the argument is left out, it returns least.
 func field(c vm.Call, i, least, most int) int {
 	if c.Arg(i) == nil {
 		return least

@@ -15,7 +15,7 @@ const (
 	julianDayOf1970 = 2440588
 )
 
-// dateOnlyDirective finds what Date#strftime writes differently from Time#strftime.
+// dateOnlyDirective finds the directives that Date#strftime writes differently from Time#strftime.
 var dateOnlyDirective = lazyPattern(`%[-0^#_\d]*[Q+]`)
 
 // date is the Native of a Date, which is a midnight in UTC, and of a DateTime. Its zone is named after its offset.
@@ -125,7 +125,7 @@ func (p parsedTime) toDate(c vm.Call) time.Time {
 	return withOffset(p.reading, p.offset)
 }
 
-// withOffset returns the time that shows, at the given offset, what reading shows in UTC.
+// withOffset returns the time that has the same date and clock as reading, which is in UTC, but in a zone with the given offset.
 func withOffset(reading time.Time, offset int) time.Time {
 	return reading.Add(-time.Duration(offset) * time.Second).In(fixedZone(offset).location)
 }
@@ -258,7 +258,7 @@ func dateTimeMethods() vm.Methods {
 
 // dateArithmetic lacks the difference of two dates, which is a Rational.
 func dateArithmetic() vm.Methods {
-	// moving returns a method that moves a date by its argument times so many months and days.
+	// moving returns a method that moves a date by n*months months and n*days days, where n is the method's argument.
 	moving := func(least, most, months, days int) vm.Builtin {
 		return vm.Method(least, most, func(c vm.Call, d date) vm.Value {
 			count := integer(c, 0, 1)

@@ -40,7 +40,7 @@ func lazyPattern(source string) func() *regexp.Regexp {
 // longestText is the most that Ruby's parse accepts.
 const longestText = 128
 
-// parsedTime is what a text says of a time.
+// parsedTime holds the fields of a time that were read from a text.
 type parsedTime struct {
 	// reading holds the date and the clock, as if they were in UTC.
 	reading time.Time
@@ -106,7 +106,7 @@ func assemble(c vm.Call, fields map[string]string) parsedTime {
 	return p
 }
 
-// parseFormat is the reading of strptime, for a format that gives either a whole date or the seconds since 1970.
+// parseFormat parses the text for strptime, for a format that gives either a whole date or the seconds since 1970.
 func parseFormat(c vm.Call, format string) parsedTime {
 	format = strings.NewReplacer("%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%:z", "%z").Replace(format)
 	var pattern strings.Builder
@@ -190,7 +190,7 @@ func (p parsedTime) toTime(c vm.Call, class *vm.Class) vm.Value {
 	case p.zone == "Z" || p.zone == "UTC" || p.zone[0] == '-' && p.offset == 0:
 		z = utcZone()
 	case offsetOf(at.In(z.location)) != p.offset:
-		// Ruby prefers the local zone wherever that has the same offset.
+		// Ruby prefers the local zone whenever the local zone has the same offset.
 		z = fixedZone(p.offset)
 	}
 	return newTime(c.Machine, class, nanosecondsOf(at), z)

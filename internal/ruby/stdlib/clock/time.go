@@ -37,7 +37,7 @@ func NewTime(m *vm.Machine, at time.Time) vm.Value {
 	return newTime(m, m.Class("Time"), nanosecondsOf(at), localZone(m))
 }
 
-// TimeOf returns the instant of v, if that is a Time.
+// TimeOf returns the instant of v, if v is a Time.
 func TimeOf(v vm.Value) (time.Time, bool) {
 	t, ok := vm.As[*moment](v)
 	if !ok {
@@ -207,7 +207,7 @@ func timeArithmetic() vm.Methods {
 	}
 }
 
-// moved returns a new time that is so many nanoseconds later.
+// moved returns a new time that is later by the given nanoseconds.
 func (t *moment) moved(c vm.Call, nanoseconds *big.Rat) vm.Value {
 	z := t.zone
 	if z.isLocal {
@@ -281,7 +281,7 @@ func strftime(c vm.Call, at time.Time, format string) string {
 	return text
 }
 
-// format writes the time, followed by one text if it is in UTC and by another if not.
+// format writes the time by strftime. It appends the format inUTC for a time in UTC, and the format elsewhere for any other.
 func (t *moment) format(c vm.Call, format, inUTC, elsewhere string) string {
 	if t.isUTC() {
 		return strftime(c, t.inZone(c), format+inUTC)

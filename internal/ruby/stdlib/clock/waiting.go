@@ -72,7 +72,7 @@ func timeout(c vm.Call) vm.Value {
 	}
 	limit := toDuration(c, seconds)
 	if vm.Truthy(class) {
-		// Only when it is given a class does Ruby raise within the block, where a rescue clause can see it.
+		// Ruby raises inside the block, where a rescue clause can see the exception, only if timeout is given an exception class.
 		interrupt := func() { c.Send(c.Class("Kernel"), "raise", class, message) }
 		return c.WithInterrupt(limit, body, interrupt)
 	}

@@ -55,7 +55,7 @@ func loadZone(m *vm.Machine, name string) *time.Location {
 	if !zoneName().MatchString(name) {
 		m.Refuse("the time zone %s", name)
 	}
-	// A file that cannot be read is no zone either.
+	// A file that cannot be read is treated like one that holds no valid zone.
 	data, _ := os.ReadFile(zoneFolder + name)
 	location, err := time.LoadLocationFromTZData(name, data)
 	if err != nil {
@@ -105,7 +105,7 @@ func parseOffset(text string) (seconds int, ok bool) {
 	return seconds, true
 }
 
-// number reads digits that a pattern has matched. None count as 0.
+// number reads digits that a pattern has matched. An empty string gives 0.
 func number(digits string) int {
 	n, _ := strconv.Atoi(digits)
 	return n

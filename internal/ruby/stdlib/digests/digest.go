@@ -136,7 +136,7 @@ func classMethods() vm.Methods {
 	}
 }
 
-// stateMethods are those that each kind of digest defines for itself.
+// stateMethods are the methods that each kind of digest defines for itself.
 func stateMethods() vm.Methods {
 	return vm.Methods{
 		"update <<": vm.Method(1, 1, func(c vm.Call, d *digest) vm.Value {
@@ -153,7 +153,7 @@ func stateMethods() vm.Methods {
 	}
 }
 
-// result returns a method that gives the sum so far. Given a string, it gives the sum of that alone, and starts afresh.
+// result returns a method that gives the sum so far. Given a string, it gives the sum of that string alone, and resets the digest.
 func result(write format) vm.Builtin {
 	return vm.Method(0, 1, func(c vm.Call, d *digest) vm.Value {
 		if len(c.Args) == 0 {

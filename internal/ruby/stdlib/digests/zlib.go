@@ -12,7 +12,7 @@ func zlibDefinition() vm.Definition {
 	return vm.Definition{Name: "Zlib", IsModule: true, Functions: vm.Methods{"crc32": checksum(0, crc), "adler32": checksum(1, adler)}}
 }
 
-// checksum returns a method that takes data, and perhaps the sum of what came before.
+// checksum returns a method that takes data, and optionally the checksum of the preceding data.
 func checksum(initial uint32, update func(sum uint32, data []byte) uint32) vm.Builtin {
 	return vm.Func(0, 2, func(c vm.Call) vm.Value {
 		if c.Arg(0) == nil {

@@ -80,7 +80,7 @@ func shellSplit(m *vm.Machine, v vm.Value) vm.Value {
 		var word string
 		word, rest = readWord(m, rest)
 		m.CheckLength(len(words.Items) + 1)
-		// Ruby appends to an empty binary string, which only other characters than ASCII turn into text.
+		// Ruby appends to an empty binary string, which takes on the line's encoding only if the word has non-ASCII characters.
 		encoding := vm.Binary
 		if !vm.IsASCII(word) {
 			encoding = line.Encoding

@@ -43,7 +43,7 @@ func unescapeForm(c vm.Call) vm.Value {
 	return vm.NewEncoded(text, source.Encoding)
 }
 
-// PercentEncode writes each byte as %XX, unless it is a letter, a digit or among the kept ones.
+// PercentEncode writes each byte as %XX, unless it is a letter, a digit or one of the characters in kept.
 func PercentEncode(m *vm.Machine, text, kept string) string {
 	const digits = "0123456789ABCDEF"
 	charge(m, text, len("%XX"))

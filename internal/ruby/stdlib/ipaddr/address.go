@@ -22,7 +22,7 @@ const (
 	wrongFamily    = "IPAddr::AddressFamilyError"
 )
 
-// address is a copy of the state of an IPAddr. That lives in instance variables, because modules read and write those.
+// address is a copy of the state of an IPAddr. The state lives in instance variables such as @addr, because modules read and write them.
 type address struct {
 	number, mask *big.Int
 	family       int
@@ -37,7 +37,7 @@ func widthOf(family int) int {
 	return 128
 }
 
-// ones returns a number of so many bits, all set.
+// ones returns a number whose lowest bits, as many as given, are all set.
 func ones(bits int) *big.Int {
 	one := big.NewInt(1)
 	power := new(big.Int).Lsh(one, uint(bits))
@@ -76,7 +76,7 @@ func read(m *vm.Machine, object vm.Value) address {
 	return a
 }
 
-// store gives an object all but the zone, and returns the object.
+// store writes the address, mask and family, but not the zone, into an object's instance variables, and returns the object.
 func (a address) store(m *vm.Machine, object vm.Value) vm.Value {
 	m.SetInstanceVariable(object, "@mask_addr", vm.Integer(a.mask))
 	m.SetInstanceVariable(object, "@family", a.family)

@@ -269,7 +269,7 @@ func arithmeticMethods() vm.Methods {
 	}
 }
 
-// order is <=>. It is nil for what is no address of the same family.
+// order is <=>. It is nil if the argument is not an address of the same family.
 func order(c vm.Call, a address) vm.Value {
 	var other address
 	failure := c.Rescue("StandardError", func() { other = operand(c, a) })

@@ -70,7 +70,7 @@ func (g *generator) add(text string) {
 	g.out = append(g.out, text...)
 }
 
-// write calls to_json only on what is not exactly of a core class, as Ruby does.
+// write calls to_json only on a value whose class is not exactly a core class, as Ruby does.
 func (g *generator) write(v vm.Value) {
 	g.Spend(1)
 	isCore := false

@@ -1,4 +1,4 @@
-// Package mixins holds Singleton and Forwardable, the standard modules that give a class methods.
+// Package mixins holds Singleton and Forwardable, the standard modules that add methods to a class.
 package mixins
 
 import (
@@ -68,7 +68,7 @@ func makeSingleton(c vm.Call) vm.Value {
 	return c.Send(c.Args[0], "extend", methods)
 }
 
-// delegate defines a method that calls another on what an instance variable or a method gives.
+// delegate defines a method, named alias, that forwards its call to the object in accessor, which is an instance variable or a method.
 func delegate(m *vm.Machine, class *vm.Class, accessor, method, alias vm.Value) vm.Value {
 	const nameCharacters = "_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	source := m.ToName(accessor)

@@ -59,7 +59,7 @@ func open(c vm.Call) (result vm.Value) {
 	return result
 }
 
-// follow asks for an address, and for those that it redirects to.
+// follow requests an address, and follows any redirects.
 func follow(c vm.Call, address string, credentials vm.Value) vm.Value {
 	visited := map[string]bool{}
 	for {
@@ -143,7 +143,7 @@ func raiseFailure(c vm.Call, target *url.URL, err error) {
 	c.RaiseSystemError(err, "- "+target.Host)
 }
 
-// answer returns the body as a stream, or raises it if the status is not one of success.
+// answer returns the body as a stream, or raises an exception that carries the body if the status is not a success.
 func answer(c vm.Call, address string, response exchange, content string) vm.Value {
 	text := vm.NewEncoded(content, encodingOf(c, response.Header.Get("Content-Type"), content))
 	var body vm.Value
@@ -183,6 +183,6 @@ func encodingOf(c vm.Call, contentType, content string) vm.Encoding {
 	case !vm.IsASCII(content) || charset != "us-ascii" && !strings.HasPrefix(charset, "iso-8859-"):
 		c.Refuse("a document in %s", charset)
 	}
-	// Servers often label their pages of errors so, and such text reads the same in each of these encodings.
+	// Servers often label their error pages with these encodings, and such text reads the same in each of these encodings.
 	return vm.ASCII
 }

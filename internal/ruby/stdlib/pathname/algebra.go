@@ -13,7 +13,8 @@ func components(name string) []string {
 	return strings.FieldsFunc(name, func(c rune) bool { return c == '/' })
 }
 
-// cutLast splits off the last name, which is empty if there is none. What is before it keeps its slashes.
+// cutLast splits off the last name, which is empty if the path has no names. The part before it keeps its slashes, so "a/b"
+// gives "a/" and "b".
 func cutLast(name string) (before, last string) {
 	trimmed := strings.TrimRight(name, "/")
 	if trimmed == "" {
@@ -85,7 +86,8 @@ func cleanNames(name string) []string {
 	return slices.DeleteFunc(components(path.Clean(name)), func(part string) bool { return part == "." })
 }
 
-// relativePath returns the way from base to target. There is none if base climbs to a folder whose name is unknown.
+// relativePath returns the relative path from base to target. There is no such path if base uses ".." to climb to a folder
+// whose name is unknown.
 func relativePath(target, base string) (way string, found bool) {
 	down := cleanNames(target)
 	up := cleanNames(base)

@@ -6,7 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// wrap makes a Pathname of a string, or one of each string in an array.
+// wrap converts a string to a Pathname, or an array of strings to an array of Pathnames.
 func wrap(c vm.Call, v vm.Value) vm.Value {
 	if names, ok := v.(*vm.Array); ok {
 		paths := make([]vm.Value, len(names.Items))

@@ -1,4 +1,4 @@
-// Package pathname holds Pathname. It works on the text of paths, and leaves all that reaches the disk to File and Dir.
+// Package pathname holds Pathname. It works on the text of paths, and leaves all disk access to File and Dir.
 package pathname
 
 import (

@@ -29,7 +29,7 @@ func dumpFunction(c vm.Call) vm.Value {
 	if stream == nil {
 		return text
 	}
-	// The count of bytes is not used, but one that is no integer raises.
+	// The count of bytes is not used, but a count that is not an integer raises an error.
 	c.ToInt(c.Send(stream, "write", text))
 	return stream
 }

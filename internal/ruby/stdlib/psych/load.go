@@ -19,7 +19,7 @@ const (
 type loader struct {
 	*vm.Machine
 	trusted, aliases, symbolize, freeze bool
-	// classes and symbols are the names that are permitted. No symbols at all means any.
+	// classes and symbols are the names that are permitted. If symbols is empty, any symbol is permitted.
 	classes, symbols   []string
 	filename, fallback vm.Value
 	anchored           map[*yaml.Node]vm.Value

@@ -66,7 +66,7 @@ func tabbedLines(text string) int {
 	return count
 }
 
-// tabbedBlockLines counts those of them that libyaml allows, which are in a block of text, after its first line.
+// tabbedBlockLines counts the tabbed lines that libyaml allows: those inside a block scalar, after its first line.
 func tabbedBlockLines(node *yaml.Node) int {
 	if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		_, rest, _ := strings.Cut(strings.TrimLeft(node.Value, "\n"), "\n")

@@ -47,9 +47,10 @@ func (l *loader) scalar(node *yaml.Node) vm.Value {
 	return l.plain(text)
 }
 
-// plain returns what a scalar without quotes stands for.
+// plain returns the value of a scalar that has no quotes.
 func (l *loader) plain(text string) vm.Value {
-	// Numbers, dates and symbols all start with a character up to ":" in ASCII, so a longer text that does not is a string.
+	// Numbers, dates and symbols all start with a character up to ":" in ASCII, so a longer text that starts with a higher
+	// character is a string.
 	if len(text) > longestWord && text[0] > ':' {
 		return vm.NewString(text)
 	}

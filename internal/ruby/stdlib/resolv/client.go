@@ -111,7 +111,7 @@ func (c *client) exchange(m *vm.Machine, network, server string, query []byte, t
 	connection, err := new(net.Dialer).DialContext(ctx, network, server)
 	if err != nil {
 		m.CheckTime()
-		// Ruby connects a socket for datagrams only if it has a single server, so only then does it notice.
+		// Ruby connects a UDP socket only if it has a single server, so only then does it notice a failure to connect.
 		if ctx.Err() == nil && (network == "tcp" || len(c.config.servers) == 1) {
 			m.RaiseSystemError(err, "- connect(2) for "+server)
 		}

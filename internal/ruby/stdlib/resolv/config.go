@@ -32,7 +32,7 @@ type config struct {
 	ndots int
 }
 
-// readConfig takes what Resolv::DNS.new was given: nil, the name of a file, or a hash.
+// readConfig reads the argument of Resolv::DNS.new: nil, the name of a file, or a hash.
 func readConfig(m *vm.Machine, source vm.Value) *config {
 	c := &config{ndots: 1}
 	switch source := source.(type) {
@@ -49,7 +49,7 @@ func readConfig(m *vm.Machine, source vm.Value) *config {
 		c.addServer("0.0.0.0", dnsPort)
 	}
 	if c.search == nil {
-		// Without a host name there is no domain to search, which is what an empty one gives.
+		// If the host name cannot be read, the empty name gives no domain to search, which is the right result.
 		host, _ := os.Hostname()
 		_, domain, _ := strings.Cut(host, ".")
 		c.search = []string{domain}

@@ -155,7 +155,8 @@ func reverseName(ip netip.Addr) name {
 	return readName(strings.Join(labels, ".")+zone, encoding)
 }
 
-// addressText shortens the first run of several zeros, or else the first zero, and not the longest run.
+// addressText writes an address as Resolv does. In IPv6, "::" replaces the first run of several zero groups, or else the
+// first zero group, and not the longest run.
 func addressText(ip netip.Addr) string {
 	if ip.Is4() {
 		return ip.String()

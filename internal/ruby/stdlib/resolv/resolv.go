@@ -31,8 +31,7 @@ func Definitions() []vm.Definition {
 	})
 }
 
-// search yields what a resolver knows about the first argument. It is lazy, so that asking for one result
-// sends no further queries.
+// search yields a resolver's results for the first argument. It is lazy, so that asking for one result sends no further queries.
 type search func(c vm.Call) iter.Seq[vm.Value]
 
 // searchMethods returns the three forms of a search, such as getname, getnames and each_name.
@@ -153,7 +152,7 @@ func (h *hosts) read(m *vm.Machine) *hosts {
 	return h
 }
 
-// entries yields what a table of the hosts file has for the first argument.
+// entries yields the entries in a table of the hosts file for the first argument.
 func entries(c vm.Call, table map[string][]string) iter.Seq[vm.Value] {
 	var found []vm.Value
 	if key, isText := c.Args[0].(*vm.String); isText {

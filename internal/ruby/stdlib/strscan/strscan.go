@@ -61,7 +61,7 @@ func method(least, most int, run func(c vm.Call, s *scanner) vm.Value) vm.Builti
 	})
 }
 
-// anchoredPatterns holds, for each pattern of a machine, the one that matches only at the start.
+// anchoredPatterns holds, for each pattern of a machine, a version of it that matches only at the start.
 type anchoredPatterns struct {
 	byPattern map[*rubyregexp.Regexp]*rubyregexp.Regexp
 }
@@ -82,7 +82,8 @@ func anchored(m *vm.Machine, pattern *rubyregexp.Regexp) *rubyregexp.Regexp {
 	return known.byPattern[pattern]
 }
 
-// search looks at the rest of the string, which a pattern takes for the whole.
+// search matches a pattern against the rest of the string. The pattern sees that rest as the whole subject, so \A matches at
+// the scanner's position.
 func (s *scanner) search(m *vm.Machine, pattern vm.Value, atStart bool) *match {
 	rest := s.source.Text()[s.at:]
 	isMidCharacter := rest != "" && !utf8.RuneStart(rest[0])

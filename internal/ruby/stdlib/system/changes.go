@@ -77,7 +77,7 @@ func rename(from, to string) error {
 	return syscall.Rename(from, to)
 }
 
-// changeEach converts all the paths before it changes the first, and returns how many there are.
+// changeEach converts all the paths before it changes the first, and returns the number of paths.
 func changeEach(c vm.Call, paths []vm.Value, change func(location string) error) vm.Value {
 	locations := make([]string, len(paths))
 	for i, path := range paths {

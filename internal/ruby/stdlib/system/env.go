@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
-// Variables is a machine's environment. It starts as a copy of the process's, with what the run's providers have changed.
+// Variables is a machine's environment. It starts as a copy of the process's, with the changes that the run's providers have made.
 type Variables struct {
 	// settings holds "NAME=value", in order. It is nil until it is first used.
 	settings []string
@@ -95,7 +95,8 @@ func updateVariables(c vm.Call) vm.Value {
 	return c.Self
 }
 
-// newEnv returns the object ENV. What only reads is answered by a hash of the variables, and all else is refused.
+// newEnv returns the object ENV. Its read-only methods are answered by a hash of the variables, and the methods that are not
+// implemented are refused.
 func newEnv(m *vm.Machine) vm.Value {
 	const unimplemented = "assoc clear clone delete_if dup filter! freeze has_value? invert keep_if key rassoc rehash " +
 		"reject! select! shift value? values_at"

@@ -51,7 +51,7 @@ func findByName(c vm.Call, table *account.Table, name string) (account.Account, 
 	return found, ok && (!isNumber || found.Name == name)
 }
 
-// existingUser finds the user whose home is asked for, and raises if there is none of that name.
+// existingUser finds the user whose home is asked for, and raises if there is no user of that name.
 func existingUser(c vm.Call, name string) account.Account {
 	user, found := findByName(c, accountsOf(c).users, name)
 	if !found {

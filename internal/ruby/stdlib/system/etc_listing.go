@@ -19,7 +19,7 @@ const listingTimeout = time.Minute
 
 // accountCursor is how far a script has read the users or the groups.
 type accountCursor struct {
-	// isOpen is set once the accounts have been listed. Those that have not been read yet are in remaining.
+	// isOpen is set once the accounts have been listed. The accounts that have not been read yet are in remaining.
 	isOpen    bool
 	remaining []vm.Value
 	// isIterating is set while the block of Etc.passwd or Etc.group runs.
@@ -129,7 +129,7 @@ func runGetent(c vm.Call, database string) string {
 	return output.String()
 }
 
-// listedUser converts the fields name:password:uid:gid:gecos:home:shell. A local user stands just so in /etc/passwd.
+// listedUser converts the fields name:password:uid:gid:gecos:home:shell. isLocal says that /etc/passwd has exactly this line.
 func listedUser(c vm.Call, fields []string, isLocal bool) vm.Value {
 	checkFieldCount(c, fields, userMembers)
 	user := account.Account{

@@ -105,7 +105,7 @@ func (f *file) write(c vm.Call, data *vm.String) {
 	if f.mode.hasEncoding && f.mode.encoding == vm.UTF8 && data.Encoding != vm.UTF8 && !data.IsASCII() {
 		c.Refuse("writing text that has to be converted")
 	}
-	// What was read ahead is given back, so that the text goes where the script has come to.
+	// The read-ahead is undone first, so that the text is written at the position that the script has read up to.
 	if f.ahead != "" {
 		f.seek(c, 0, io.SeekCurrent)
 	}
@@ -206,7 +206,8 @@ func onOpenFile(count int, run func(c vm.Call, f *file) vm.Value) vm.Builtin {
 	})
 }
 
-// zeroOrRaise raises the error, if there is one, and else returns the 0 that Ruby's calls to the system give.
+// zeroOrRaise raises the Errno exception for err, unless err is nil. It then returns 0, as Ruby's system calls such as
+// File.rename do on success. Some callers use it only to raise.
 func zeroOrRaise(c vm.Call, err error, context string) vm.Value {
 	if err != nil {
 		c.RaiseSystemError(err, context)
@@ -220,7 +221,7 @@ func (f *file) stat(c vm.Call) os.FileInfo {
 	return info
 }
 
-// openFileMethods are those that Ruby has on IO, and we have only for files.
+// openFileMethods are the methods that Ruby defines on IO, but that the interpreter implements only for files.
 func openFileMethods() vm.Methods {
 	return vm.Methods{
 		"stat":  onOpenFile(0, func(c vm.Call, f *file) vm.Value { return newStat(c, f.stat(c)) }),
@@ -270,7 +271,7 @@ func fileMethods() vm.Methods {
 	}
 }
 
-// toOwner converts the number of a user or a group. Nil, like -1, leaves that as it is.
+// toOwner converts the number of a user or a group. Nil, like -1, leaves the owner or group unchanged.
 func toOwner(c vm.Call, v vm.Value) int {
 	refuseOnWindows(c)
 	if v == nil {

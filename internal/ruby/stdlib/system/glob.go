@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// stepsPerName is what reading one name of a folder counts for.
+	// stepsPerName is the cost of reading one name of a folder, in steps of the run's work limit.
 	stepsPerName = 8
 	// These bound the work that a pattern can ask for before any folder is read.
 	longestPattern = 4096
@@ -23,7 +23,7 @@ var (
 	plainSet = regexp.MustCompile(`\[[!^]?(\w-\w|[\w.+ ])+\]`)
 	// unsupportedGlob finds escapes, empty names, and alternatives that may make an empty name or hold "**".
 	unsupportedGlob = regexp.MustCompile(`\\|//|(^|/)\{(,[^}]*|[^}]*,|[^}]*,,[^}]*|)\}(/|$)|/\{([^}]*,)?/|/[,}]|\{[^}]*\*\*`)
-	// unsupportedRecursion finds what Ruby treats in its own way after "**": dots, and braces that are nested or hold a slash.
+	// unsupportedRecursion finds the patterns that Ruby treats specially after "**": dots, and braces that are nested or hold a slash.
 	unsupportedRecursion = regexp.MustCompile(`\*\*/(.*/)?(\.\.?(/|$)|[^/]*\{[^}]*[/{])`)
 )
 
@@ -108,7 +108,7 @@ func fnmatch(c vm.Call) vm.Value {
 	}
 	c.SpendBytes(len(pattern) * len(name))
 	matches := func(pattern, name string) bool {
-		// A slash is a character like any other here, so one that no path has takes its place.
+		// A slash is a character like any other here, so it is replaced by NUL, which no path contains.
 		pattern = strings.ReplaceAll(pattern, "/", "\x00")
 		name = strings.ReplaceAll(name, "/", "\x00")
 		if flags&matchDots != 0 {

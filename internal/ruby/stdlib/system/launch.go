@@ -19,10 +19,11 @@ import (
 const shellWords = `! . : alias bg break case cd command continue do done elif else esac eval exec exit export fc fg fi for getopts
 hash if in jobs read readonly return set shift then times trap type ulimit umask unalias unset until wait while`
 
-// stepsPerCommand is what starting a program counts for.
+// stepsPerCommand is the cost of starting a program, in steps of the run's work limit.
 const stepsPerCommand = 10_000
 
-// CommandArguments takes a list as it is. Like Ruby, it gives a single string to the shell only if that has something to do.
+// CommandArguments returns the program and arguments to run. A list of several words is used as it is. Like Ruby, it runs a single string
+// through the shell only if the string uses shell syntax, as "ls *" or "cd /" does, and otherwise splits it into words.
 func CommandArguments(args []string) []string {
 	if len(args) != 1 {
 		return args
@@ -38,10 +39,10 @@ func CommandArguments(args []string) []string {
 	return words
 }
 
-// Output keeps what a command prints, up to the limit on a string.
+// Output keeps a command's output, up to the size limit of a string.
 type Output struct {
 	kept bytes.Buffer
-	// Overflowed says that there was more.
+	// Overflowed says that the output exceeded the limit.
 	Overflowed bool
 }
 
@@ -93,7 +94,7 @@ func newLaunch(c vm.Call, args []vm.Value, folder vm.Value) *launch {
 	return l
 }
 
-// checkStart returns the error that the system would give for starting the command, and what that is about.
+// checkStart returns the error that the system would give for starting the command, and the folder or program that the error is about.
 func (l *launch) checkStart(c vm.Call) (subject string, err error) {
 	if _, err := os.Stat(l.Dir + "/."); err != nil {
 		return l.Dir, err

@@ -12,7 +12,7 @@ import (
 
 const (
 	accessFlags = os.O_RDONLY | os.O_WRONLY | os.O_RDWR
-	// changingFlags are those with which opening a file may lead to a change.
+	// changingFlags are the flags with which opening a file may lead to a change.
 	changingFlags = os.O_WRONLY | os.O_RDWR | os.O_CREATE | os.O_TRUNC
 	knownFlags    = changingFlags | os.O_APPEND | os.O_EXCL
 )
@@ -24,7 +24,7 @@ type openMode struct {
 	flags       int
 	permissions fs.FileMode
 	encoding    vm.Encoding
-	// hasEncoding says that the encoding was named, so that Ruby would convert to it what is written.
+	// hasEncoding says that the encoding was named, so that Ruby would convert written text to that encoding.
 	hasEncoding, isBinary, skipsMark bool
 }
 

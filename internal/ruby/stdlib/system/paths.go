@@ -32,7 +32,7 @@ func separators() map[string]func(*vm.Machine) vm.Value {
 
 func isAbsolute(name string) bool { return strings.HasPrefix(name, "/") || filepath.IsAbs(name) }
 
-// pathMethods are those of File that only work on the text of a path.
+// pathMethods are the methods of File that only work on the text of a path.
 func pathMethods() vm.Methods {
 	return vm.Methods{
 		"join":     vm.Func(0, vm.Many, func(c vm.Call) vm.Value { return inEncodingOf(c, join(c, c.Args, 0)) }),
@@ -182,7 +182,7 @@ func extension(name string) string {
 	return path.Ext(strings.TrimLeft(basename(name), "."))
 }
 
-// expand is File.expand_path, and for the name absolute_path the same without "~".
+// expand is File.expand_path, and also File.absolute_path, which does not expand "~".
 func expand(c vm.Call, given, base vm.Value) string {
 	name := textOfPath(c, given)
 	if strings.HasPrefix(name, "~") && c.Name == "expand_path" {

@@ -7,7 +7,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// stepsPerAccess is what a call to the system counts for.
+// stepsPerAccess is the cost of a system call, in steps of the run's work limit.
 const stepsPerAccess = 100
 
 // What a process may do with a file, as the bits of a mode.
@@ -23,7 +23,7 @@ func pathArgument(c vm.Call, v vm.Value) string {
 	return Locate(c.Machine, c.Path(v))
 }
 
-// statPredicate computes a result, such as that of "directory?", from what stat says about a file.
+// statPredicate computes a result, such as that of "directory?", from a file's stat information.
 type statPredicate = func(c vm.Call, info fs.FileInfo) vm.Value
 
 // statPredicates returns the predicates that File, FileTest and File::Stat all have, by name.

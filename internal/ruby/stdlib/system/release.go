@@ -9,8 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// filesPerCollection is how many more files a script may leave open before the garbage collector is asked
-// to close those that it has dropped.
+// filesPerCollection is how many more files a script may leave open before the garbage collector is asked to close the files
+// that the script no longer refers to.
 const filesPerCollection = 256
 
 // openResources holds the open files and the temporary files that must be released when a machine is done.

@@ -21,7 +21,7 @@ func (s waitStatus) toObject(m *vm.Machine) vm.Value {
 func NewExitStatus(m *vm.Machine, code int) vm.Value { return exited(code).toObject(m) }
 
 func statusDefinition() vm.Definition {
-	// Each of these is nil for a command that ended in the other way.
+	// Each of these methods applies either to a command that exited or to one that a signal killed, and returns nil for the other kind.
 	answer := func(forSignal bool, get func(s waitStatus) vm.Value) vm.Builtin {
 		return vm.Method(0, 0, func(_ vm.Call, s waitStatus) vm.Value {
 			if forSignal != (s.signal() != 0) {

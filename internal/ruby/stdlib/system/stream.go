@@ -8,11 +8,11 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// device is what a stream reads and writes: a file, a string, or the standard output.
+// device is the storage behind a stream: a file, a string, or the standard output.
 type device interface {
-	// peek returns some of the next bytes without taking them. There are none only at the end.
+	// peek returns some of the next bytes without taking them. The result is empty only at the end of the input.
 	peek(c vm.Call) string
-	// skip takes so many of the bytes that peek returned.
+	// skip consumes count of the bytes that peek returned.
 	skip(count int)
 	write(c vm.Call, data *vm.String)
 	// seek works as io.Seeker does.
@@ -42,7 +42,7 @@ func (s *stream) checkReadable(c vm.Call) {
 	}
 }
 
-// take reads until the end, or until it has so many bytes.
+// take reads until the end, or until it has read most bytes.
 func (s *stream) take(c vm.Call, most int) string {
 	var taken strings.Builder
 	for taken.Len() < most {
@@ -97,7 +97,7 @@ func (s *stream) finish(c vm.Call) {
 
 // lineFormat says how lines end.
 type lineFormat struct {
-	// separator is empty if all that is left is one line.
+	// separator is empty if the whole remaining text counts as one line.
 	separator string
 	chomp     bool
 }
@@ -169,14 +169,14 @@ func (s *stream) yieldLines(c vm.Call, format lineFormat) {
 	}
 }
 
-// enumerator returns what a method that yields gives when it has no block.
+// enumerator returns an enumerator for the running method, which was called without a block.
 func enumerator(c vm.Call) vm.Value {
 	given := c.Arguments
 	given.Args = append([]vm.Value{vm.Symbol(c.Name)}, c.Args...)
 	return c.SendWith(c.Self, "enum_for", given)
 }
 
-// yieldAndClose gives a stream to the block, if there is one, and closes it however that ends.
+// yieldAndClose gives a stream to the block, if there is one, and closes it however the block ends.
 func yieldAndClose(c vm.Call, object vm.Value) (result vm.Value) {
 	if c.Block == nil {
 		return object
@@ -185,7 +185,7 @@ func yieldAndClose(c vm.Call, object vm.Value) (result vm.Value) {
 	return result
 }
 
-// readingMethods are those that IO and StringIO share for reading.
+// readingMethods are the methods that IO and StringIO share for reading.
 func readingMethods() vm.Methods {
 	return vm.Methods{
 		"read": vm.Method(0, 2, func(c vm.Call, s *stream) vm.Value {
@@ -222,7 +222,7 @@ func readingMethods() vm.Methods {
 	}
 }
 
-// writingMethods are those that IO and StringIO share for writing. As in Ruby, all go through write.
+// writingMethods are the methods that IO and StringIO share for writing. As in Ruby, all go through write.
 func writingMethods() vm.Methods {
 	return vm.Methods{
 		"write": vm.Method(0, vm.Many, func(c vm.Call, s *stream) vm.Value {
@@ -269,7 +269,7 @@ func whileOpen(least, most int, run func(c vm.Call, s *stream) vm.Value) vm.Buil
 	})
 }
 
-// controlMethods are the rest of what IO and StringIO share.
+// controlMethods are the other methods that IO and StringIO share.
 func controlMethods() vm.Methods {
 	return vm.Methods{
 		"close": vm.Method(0, 0, func(c vm.Call, s *stream) vm.Value {

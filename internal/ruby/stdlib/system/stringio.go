@@ -94,7 +94,7 @@ func stringIODefinitions() []vm.Definition {
 
 func allocateEmpty(class *vm.Class) vm.Value { return vm.NewObject(class, nil) }
 
-// newInstance is "new" for a class that has its own in Ruby. The block is not passed on.
+// newInstance implements "new" for a class that defines its own "new" in real Ruby. The block is not passed on.
 func newInstance(c vm.Call, class *vm.Class) vm.Value {
 	object := allocateEmpty(class)
 	c.SendWith(object, "initialize", vm.Arguments{Args: c.Args, Keywords: c.Keywords})

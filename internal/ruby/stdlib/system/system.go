@@ -30,7 +30,7 @@ func Definitions() []vm.Definition {
 	})
 }
 
-// refuseOnWindows is for the methods that Ruby answers there by rules that we do not have.
+// refuseOnWindows refuses the running method on Windows, where Ruby follows rules that the interpreter does not implement.
 func refuseOnWindows(c vm.Call) {
 	if runtime.GOOS == "windows" {
 		c.Refuse("%s on Windows", c.Name)
@@ -81,7 +81,7 @@ func WorkingFolder(m *vm.Machine) string {
 	return folder.path
 }
 
-// Locate returns the path by which this process reaches what a path means to a machine.
+// Locate resolves a script's path against the machine's working folder, so that this process can open it.
 func Locate(m *vm.Machine, path string) string {
 	if path == "" || isAbsolute(path) {
 		return path

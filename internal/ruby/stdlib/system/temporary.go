@@ -30,7 +30,7 @@ func temporaryDefinitions() []vm.Definition {
 	}
 }
 
-// makeTemporary tries names until create finds one free. The arguments are a prefix, or that and a suffix, and a folder.
+// makeTemporary tries names until create finds one free. The arguments are a prefix, or an array of a prefix and a suffix, and a folder.
 func makeTemporary(c vm.Call, prefix string, create func(path vm.Value)) *vm.String {
 	c.Options()
 	c.CheckArity(len(c.Args), 0, 2)
@@ -69,7 +69,7 @@ func makeTemporaryFolder(c vm.Call) (result vm.Value) {
 		return path
 	}
 	location := pathArgument(c, path)
-	// This is for a run that is aborted, which skips what Ensure is given.
+	// This is for a run that is aborted, since an abort skips the cleanup of Ensure.
 	defer func() { _ = os.RemoveAll(location) }()
 	c.Ensure(
 		func() { result = c.Yield(c.Block, path) },

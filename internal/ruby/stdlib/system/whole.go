@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// wholeFileMethods are those of IO that open a file, use it and close it.
+// wholeFileMethods are the methods of IO that open a file, use it and close it.
 func wholeFileMethods() vm.Methods {
 	return vm.Methods{
 		"read binread":      vm.Func(1, 4, readFile),

@@ -57,7 +57,7 @@ func (u *uri) userinfo() *vm.String {
 	return vm.NewEncoded(u.user.Text()+":"+u.password.Text(), u.user.Encoding)
 }
 
-// finish fills in what a class of URI implies, and returns an instance of it.
+// finish fills in the defaults of a URI's class, such as the port, and returns an instance of that class.
 func (u *uri) finish(m *vm.Machine, class *vm.Class) vm.Value {
 	u.defaultPort = m.Constant(class, "DEFAULT_PORT")
 	if u.port == nil {
@@ -222,7 +222,7 @@ func toURI(m *vm.Machine, v vm.Value) vm.Value {
 	return parse(m, v)
 }
 
-// merge resolves a reference against a base. It refuses those on which Ruby departs from the standard.
+// merge resolves a reference against a base. It refuses the references on which Ruby departs from the standard.
 func merge(c vm.Call, base *uri) vm.Value {
 	other := toURI(c.Machine, c.Args[0])
 	reference, _ := vm.As[*uri](other)

@@ -125,7 +125,7 @@ func (p parser) readAuthority(u *uri, authority string) {
 	u.port = number
 }
 
-// cleanQuery escapes what a query may not hold, as Ruby does in place of rejecting it.
+// cleanQuery escapes the characters that a query may not hold. Ruby does that too, instead of rejecting the query.
 func cleanQuery(m *vm.Machine, query string) *vm.String {
 	const hexadecimal = digits + "abcdefABCDEF"
 	query = strings.NewReplacer("\t", "", "\r", "", "\n", "").Replace(query)

@@ -51,6 +51,6 @@ func makeRegexp(c vm.Call) vm.Value {
 		anyScheme := c.Send(c.Class("Regexp"), "union", c.Spread(c.Args[0])...)
 		source = `(?=` + c.ToS(anyScheme) + `:)` + source
 	}
-	// The pattern does not need the option x, but Ruby's has it, and the method options tells.
+	// The pattern does not need the option x, but Ruby's pattern has it, and Regexp#options would show the difference.
 	return c.Freeze(c.NewStandInRegexp("URI.regexp", source, rubyregexp.Extended))
 }

@@ -71,7 +71,7 @@ func moduleDefinition() vm.Definition {
 	}
 }
 
-// oneArgument returns a method that refuses the encoding and the options that may follow.
+// oneArgument returns a method that refuses any encoding or options after its first argument.
 func oneArgument(run func(c vm.Call) vm.Value) vm.Builtin {
 	return vm.Func(1, 3, func(c vm.Call) vm.Value {
 		if len(c.Args) > 1 {
