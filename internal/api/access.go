@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// Role is the kind of a client of a fleet's bus, such as a node or an admin. No two roles share a NATS account, since within
+// Role is the kind of client on a fleet's bus, such as a node or an admin. No two roles share a NATS account, since within
 // one account a forged reply subject can reach any subject.
 type Role string
 
@@ -51,7 +51,7 @@ func OperatorAccount(number int) string { return "OPERATOR_" + strconv.Itoa(numb
 // IsOperator reports whether the role is one for people and programs.
 func (r Role) IsOperator() bool { return r == RoleWatch || r == RoleRun || r == RoleAdmin }
 
-// Grant is what the bus lets one client do.
+// Grant holds one client's permissions on the bus.
 type Grant struct {
 	// Account is empty for an operator. The certificate authority lends each operator an [OperatorAccount].
 	Account string
@@ -104,8 +104,8 @@ func IsServicesOnly(e rpc.Endpoint) bool {
 	return e.IsAdmin() && !slices.ContainsFunc(listed, func(call rpc.Endpoint) bool { return call.Includes(e) })
 }
 
-// Grant returns what a client of this role and name may do. It fails for a name that
-// could act as a wildcard, and for a role that it does not know.
+// Grant returns the permissions of a client with this role and name. It fails for a name that could act as a wildcard, and
+// for a role that it does not know.
 func (r Role) Grant(name string) (Grant, error) {
 	inbox := "_INBOX." + rpc.Token(name) + ".>"
 	switch r {

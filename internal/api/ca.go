@@ -9,7 +9,7 @@ import (
 
 // The certificate authority's calls.
 var (
-	// DescribeCertificate asks what a node's certificate says. It is refused for a node that has none.
+	// DescribeCertificate returns the details of a node's certificate. It is refused for a node that has no certificate.
 	DescribeCertificate = rpc.AdminCall[NodeName, Certified]("certificate", "describe", rpc.QuickTimeout)
 	// DescribeCredentials returns the certificates of an operator or a service, oldest first.
 	DescribeCredentials = rpc.AdminCall[CredentialsName, []CertificateSummary]("certificate", "credentials", rpc.QuickTimeout)
@@ -44,7 +44,7 @@ const (
 	TypeEnrolReply   events.Type = "bunraku.enrolment.answered.v1"
 )
 
-// EnrolRequest is what a client with no certificate sends, on its subject under [EnrolPrefix].
+// EnrolRequest is the request that a client with no certificate sends, on its subject under [EnrolPrefix].
 type EnrolRequest struct {
 	// Request is a certificate request in DER.
 	Request []byte `json:"request"`
@@ -61,7 +61,7 @@ type EnrolReply struct {
 	Refused     string `json:"refused,omitempty"`
 	// Later is why the request must be sent again.
 	Later string `json:"later,omitempty"`
-	// Revoked answers a request that has Held.
+	// Revoked is the answer to a request that sets [EnrolRequest.Held].
 	Revoked bool `json:"revoked,omitempty"`
 }
 
@@ -167,7 +167,7 @@ type CreatedToken struct {
 
 // Certified is the reply of [DescribeCertificate].
 type Certified struct {
-	// Extensions are those of $trusted['extensions'], in the certificate's order.
+	// Extensions are the entries of $trusted['extensions'], in the certificate's order.
 	Extensions []Extension `json:"extensions,omitempty"`
 	// Environment is the environment that the node's token carried, if any.
 	Environment string `json:"environment,omitempty"`

@@ -25,7 +25,7 @@ var (
 	CompareCatalogs = rpc.AdminCall[[]string, []Verdict]("delivery", "compare", rpc.SlowTimeout)
 	// WithdrawExports drops the exports of a node that has been revoked, and returns how many there were.
 	WithdrawExports = rpc.AdminCall[NodeName, int]("inventory", "withdraw", rpc.QuickTimeout)
-	// ForgetNode drops what the compiler has stored of a node.
+	// ForgetNode drops the compiler's stored data about a node.
 	ForgetNode = rpc.AdminCall[NodeName, rpc.Empty]("inventory", "forget", rpc.QuickTimeout)
 )
 
@@ -166,7 +166,7 @@ type Source struct {
 	Modified time.Time   `json:"modified,omitzero"`
 	UID      int         `json:"uid,omitempty"`
 	GID      int         `json:"gid,omitempty"`
-	// Content and Ticket are what [ReadContent] needs for a file.
+	// Content and Ticket are the arguments that [ReadContent] needs to read a file.
 	Content blob.Ref `json:"content,omitzero"`
 	Ticket  string   `json:"ticket,omitempty"`
 	// Entries are the names in a folder, sorted. Each has a Source of its own.

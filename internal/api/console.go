@@ -44,5 +44,5 @@ func NewLogin(ctx context.Context, c rpc.Caller, role Role) (Login, error) {
 // Link returns the address that logs in. The token is in its fragment, which a browser sends in no request and no Referer.
 func (l Login) Link() string { return l.URL + "/#login=" + l.Token }
 
-// SecretDigest is what is stored in place of a login's token or a session's secret.
+// SecretDigest returns the digest that is stored in place of a login's token or a session's secret.
 func SecretDigest(secret string) string { return blob.Digest([]byte(secret)) }

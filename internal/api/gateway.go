@@ -13,7 +13,7 @@ var (
 	FindCertificate = rpc.AdminCall[NodeName, NodeCertificate]("gateway", "find", rpc.QuickTimeout)
 	// CertifyGateway certifies a key for a server that Puppet's agents trust.
 	CertifyGateway = rpc.AdminCall[GatewayKey, GatewayCertificate]("gateway", "certify", rpc.QuickTimeout)
-	// DescribeTrust returns what a Puppet agent needs to verify the gateway and itself.
+	// DescribeTrust returns the authorities and revocation lists that a Puppet agent needs to verify the gateway and itself.
 	DescribeTrust = rpc.AdminCall[rpc.Empty, Trust]("gateway", "trust", rpc.QuickTimeout)
 )
 

@@ -28,7 +28,7 @@ var (
 var (
 	// ScanRuns lists up to [RunsPerCall] runs, with the last stored first.
 	ScanRuns = rpc.AdminCall[RunScan, []StoredRun]("history", "scan", rpc.QuickTimeout)
-	// LatestRuns returns the run that ended last, noop or not, of each of up to [RunsPerCall] nodes that has one.
+	// LatestRuns returns the run that ended last, noop or not, for each given node that has run. It takes up to [RunsPerCall] nodes.
 	LatestRuns = rpc.AdminCall[[]string, []StoredRun]("history", "latest", rpc.QuickTimeout)
 	// ReadReport returns the whole report of a run.
 	ReadReport = rpc.AdminCall[RunKey, events.Report]("history", "read", rpc.SlowTimeout)
@@ -43,7 +43,7 @@ const (
 	CountStep = 5 * time.Minute
 )
 
-// HistoryQuery selects runs, or what they did. A row must fit every field that is set.
+// HistoryQuery selects runs, or their changes to resources. A row must fit every field that is set.
 type HistoryQuery struct {
 	// Nodes are names, or patterns with *, ? and [...].
 	Nodes []string `json:"nodes,omitempty"`

@@ -12,7 +12,7 @@ import (
 // and two such texts must still fit in [store.MaxEventSize].
 const maxText = 4 << 10
 
-// Clip cuts a text to what one field of an event may hold.
+// Clip cuts a text to the length that one field of an event may hold.
 func Clip(text string) string { return ClipTo(text, maxText) }
 
 // ClipTo cuts a text that is longer than limit bytes, and marks the cut.

@@ -30,7 +30,7 @@ func (s *Service) OpenStorageAlert(ctx context.Context, rule, recoveredMessage s
 	return &StorageAlert{service: s, rule: rule, recoveredMessage: recoveredMessage, stored: stored.Disposable()}, err
 }
 
-// Set says what the problem is now, or with "" that there is none. After an error, call it again.
+// Set records the current problem. The empty string means that there is no problem. After an error, call it again.
 //
 // An instance records only changes in its own view, so two that disagree do not keep contradicting each other.
 func (a *StorageAlert) Set(ctx context.Context, problem string) error {

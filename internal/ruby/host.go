@@ -27,7 +27,7 @@ type Request struct {
 	Variables TemplateVariables
 	// Uncounted keeps the call out of the plugin's [Usage]. It is set for a call that only describes the plugin.
 	Uncounted bool
-	// Shared says that other plugins may depend on what this call defines, so a worker repeats it before it runs any.
+	// Shared says that other plugins may depend on what this call defines, so a worker repeats it before it runs any plugin.
 	Shared bool
 	Host   Host
 }

@@ -299,8 +299,7 @@ func (s *Session) symbol(name string) value.Value {
 	return rubyyaml.Symbol(name)
 }
 
-// collectionToPuppet converts an array or a hash. One that has been converted before, and is unchanged, is not
-// converted again.
+// collectionToPuppet converts an array or a hash. A collection that has been converted before, and is unchanged, is not converted again.
 func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Value {
 	header := vm.HeaderOf(object)
 	l := linkOf(header)

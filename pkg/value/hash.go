@@ -157,7 +157,7 @@ func (h *Hash) MapValues(change func(Value) Value) *Hash {
 	return mapped
 }
 
-// Merge returns a new hash with the entries of both, in which those of other win.
+// Merge returns a new hash with the entries of both, in which the values of other win.
 func (h *Hash) Merge(other *Hash) *Hash {
 	merged := NewHash(h.Len() + other.Len())
 	if h != nil {

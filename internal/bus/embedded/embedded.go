@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxPayload is what accounts.conf sets for a fleet.
+	// maxPayload is the same limit that accounts.conf sets for a fleet.
 	maxPayload   = 8 << 20
 	loopback     = "127.0.0.1"
 	startTimeout = 30 * time.Second
@@ -34,7 +34,7 @@ type Config struct {
 	Scratch bool
 	// Port is the loopback port; by default, a free one.
 	Port int
-	// Token is what a client must present; by default, a random one.
+	// Token is the secret that a client must present; by default, a random one.
 	Token string
 	Log   zerolog.Logger
 }

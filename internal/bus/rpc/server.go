@@ -20,7 +20,7 @@ import (
 // stopGrace is how long a stopping service lets its handlers finish.
 const stopGrace = 5 * time.Second
 
-// Config is what a [Server] needs.
+// Config holds the settings and dependencies of a [Server].
 type Config struct {
 	Conn *nats.Conn
 	// Name is the service's. Servers of the same name share the messages between them.

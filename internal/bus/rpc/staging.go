@@ -58,8 +58,8 @@ func (s *Server) checkQuota(ctx context.Context, caller string) error {
 	return err
 }
 
-// OpenUpload reads what a caller has staged. The reader fails, short of the end,
-// if the content is incomplete or is not what the caller said it was.
+// OpenUpload reads the content that a caller has staged. The reader fails, short of the end, if the content is incomplete or
+// does not match the digest and size that the caller gave.
 func (s *Server) OpenUpload(ctx context.Context, caller string, staged Staged) io.Reader {
 	content := blob.Join(staged.Ref, func(index int) ([]byte, error) {
 		return s.stagedChunk(ctx, caller, staged.Transfer, index)

@@ -47,7 +47,7 @@ func (s *Stores) Damage(ctx context.Context) ([]events.DamagedStore, error) {
 	return damage, err
 }
 
-// describe says what is wrong with a store, or returns "" if nothing is.
+// describe describes a store's damage, or returns "" if the store is sound.
 func (g *guard) describe(ctx context.Context, stream string, cp checkpoint) string {
 	loss := cp.lossError(stream)
 	for _, key := range slices.Sorted(maps.Keys(cp.Unreadable)) {

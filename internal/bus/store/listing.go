@@ -111,8 +111,8 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 		after = row.Revision
 		return visit(row)
 	}
-	// Only the stream's leader answers a single read, so only a single read can show that there are no more rows. A
-	// consumer is quicker but may be on a replica that is behind, so it is used only to cover most of a long way.
+	// Only the stream's leader answers a single read, so only a single read can show that there are no more rows. A consumer
+	// is quicker but may be on a replica that is behind, so it is used only to read the bulk of a long backlog.
 	var end uint64
 	for reads := 1; reads < 2*maxSingleReads || after < end; reads++ {
 		if reads == maxSingleReads {
@@ -142,8 +142,8 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 	return false, nil
 }
 
-// scanThroughFailover visits the messages after one sequence and up to another. A consumer lives on one server, so if
-// that is lost, it goes on with a new consumer.
+// scanThroughFailover visits the messages after one sequence and up to another. A consumer lives on one server, so if that
+// server is lost, the scan goes on with a new consumer.
 func scanThroughFailover(
 	ctx context.Context,
 	stream jetstream.Stream,

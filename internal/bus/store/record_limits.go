@@ -68,8 +68,8 @@ func (s *Stores) recordStreams(ctx context.Context) (record, reports jetstream.S
 	return record, reports, err
 }
 
-// LimitRecord stores the limits for the whole fleet. The bus at once drops what is too old. The caller must enforce
-// the size, with [Stores.DropOldest].
+// LimitRecord stores the limits for the whole fleet. The bus at once drops the events that are too old. The caller must
+// enforce the size, with [Stores.DropOldest].
 func (s *Stores) LimitRecord(ctx context.Context, limits RecordLimits) error {
 	record, reports, err := s.recordStreams(ctx)
 	if err != nil {

@@ -36,7 +36,7 @@ func AheadError(node string) error {
 		"Let every other node run, and then it. If it is still refused, use `bunraku stores accept %s`", node, restoredKey)
 }
 
-// MarkRestored notes that the stores on a bus are older than what the nodes may have seen.
+// MarkRestored notes that the stores on a bus are older than the data that the nodes may have seen.
 func MarkRestored(ctx context.Context, conn *nats.Conn) error {
 	direct, err := jetstream.New(conn)
 	if err != nil {

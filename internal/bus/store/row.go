@@ -34,7 +34,7 @@ func (t Table[T]) rowOf(ctx context.Context, subject string, header nats.Header,
 	return t.decode(ctx, key, data, revision)
 }
 
-// decode fails for a row that a later version wrote. That is no damage, and must not be dropped.
+// decode fails for a row that a later version wrote. Such a row is not damaged, and must not be dropped.
 func (t Table[T]) decode(ctx context.Context, key string, encoded []byte, revision uint64) (Row[T], error) {
 	// Nearly every row is sound, and takes one pass. Only the others need their version read apart from their value.
 	var sound versioned[*T]

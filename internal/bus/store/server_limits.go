@@ -28,7 +28,7 @@ func isOverLimit(err error) bool {
 	return api.ErrorCode == noResources || api.ErrorCode == noMemory || api.ErrorCode == noStorage
 }
 
-// explainLimit adds what to do to an error for which [isOverLimit] is true.
+// explainLimit adds advice to an error for which [isOverLimit] is true.
 func explainLimit(err error) error {
 	if !isOverLimit(err) {
 		return err

@@ -38,7 +38,7 @@ const (
 	// listsExtraAge is how much longer a list is kept than an event when the record is full. It allows for clocks that differ.
 	listsExtraAge = ListRenewal + time.Hour
 
-	// maxProgress is the memory for progress on a bus that has enough, and minProgress is the least that is of use.
+	// maxProgress is the memory for progress on a bus that has enough, and minProgress is the smallest useful amount.
 	maxProgress = 256 << 20
 	minProgress = 4 << 20
 )

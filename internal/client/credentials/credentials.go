@@ -29,7 +29,7 @@ const (
 	serversLabel  = "Servers: "
 )
 
-// Credentials are what one client needs. They do not change once made.
+// Credentials are the certificate, key, authority and servers that one client needs. They do not change once made.
 type Credentials struct {
 	certificate, busCA *x509.Certificate
 	key                crypto.Signer

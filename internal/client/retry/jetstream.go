@@ -41,8 +41,8 @@ func JetStreamValue[T any](ctx context.Context, request func(context.Context) (T
 	return result, err
 }
 
-// isBeingStored reports whether a message was refused because another with its ID has yet to reach the replicas. Once
-// that is stored, a repeat is acknowledged as a duplicate.
+// isBeingStored reports whether a message was refused because another with its ID has yet to reach the replicas. Once that
+// message is stored, a repeat is acknowledged as a duplicate.
 func isBeingStored(err error) bool {
 	const duplicateInProcess = 10158
 	api, ok := errors.AsType[*jetstream.APIError](err)

@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
-// Invitation is what a machine needs to enrol. Its role is in the token.
+// Invitation holds the details that a machine needs to enrol. Its role is in the token.
 type Invitation struct {
 	Server, Token         string
 	Certname, Environment string

@@ -221,7 +221,7 @@ func (m *Machine) command(ctx context.Context, line string, stdin io.Reader) (ou
 	messages = strings.TrimSpace(strings.ReplaceAll(stderr.String(), "\r", ""))
 	messages = strings.Join(terminal.EscapeLines(messages), "\n")
 	switch {
-	// ErrWaitDelay is no failure, since a jump host's client may keep the pipes open.
+	// ErrWaitDelay is not a failure, since a jump host's client may keep the pipes open.
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return stdout.String(), messages, nil
 	case strings.Contains(messages, "Host key verification failed") || strings.Contains(messages, "no matching host key type"):

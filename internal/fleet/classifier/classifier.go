@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Answer is what a classifier says of a node.
+// Answer is a classifier's result for one node.
 type Answer struct {
 	// Environment is empty if it names none. It has not been checked.
 	Environment string

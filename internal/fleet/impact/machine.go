@@ -24,7 +24,7 @@ func (c *comparison) predecessor(r *catalog.Resource) *catalog.Resource {
 			}
 		}
 	}
-	// An old resource of the same title that managed something else is no predecessor.
+	// An old resource of the same title that managed something else is not a predecessor.
 	return c.identities[identity(schema, r)]
 }
 

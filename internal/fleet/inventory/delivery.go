@@ -102,7 +102,7 @@ func (inv *Inventory) Delivered(ctx context.Context, node string) (Delivery, *va
 	return d, parsed, err
 }
 
-// keepDeliveredFacts copies a node's facts aside, if they are those of its last delivery.
+// keepDeliveredFacts copies a node's facts aside, if its last delivery was compiled from them.
 func (inv *Inventory) keepDeliveredFacts(ctx context.Context, node string) error {
 	d, revision, err := inv.deliveries.Get(ctx, node)
 	if err != nil || revision == 0 {

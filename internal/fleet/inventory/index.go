@@ -85,7 +85,7 @@ func (x *Index) NodesWithResource(ctx context.Context, ref catalog.Ref) ([]strin
 		return x.NodesWithClasses(ctx, []string{class})
 	}
 	ofType, ofTitle := x.refTerms(ref)
-	// JSON cannot hold a title that is not UTF-8 unchanged, so such a title cannot be looked up.
+	// A title that is not UTF-8 does not survive JSON unchanged, so the search goes by the type alone.
 	if ref.Title == "" || !utf8.ValidString(ref.Title) {
 		return x.resources.find(ctx, []term{ofType}, nil)
 	}
@@ -104,7 +104,7 @@ func (x *Index) extend(hash uint64, text string) uint64 {
 	return maphash.Comparable(x.seed, link{before: hash, text: text})
 }
 
-// nameHash returns the hash that stands for a fact as a whole: that of its name, up to any dot.
+// nameHash returns the hash that stands for a fact as a whole: the hash of its name, up to any dot.
 func (x *Index) nameHash(name string) uint64 {
 	first, _, _ := strings.Cut(name, ".")
 	return x.extendPath(0, first)

@@ -244,7 +244,7 @@ func (inv *Inventory) Resources(ctx context.Context, node string, wanted catalog
 	}
 	// A catalog's references are spelled in this way once it is read.
 	spelled := catalog.NewRef(wanted.Type, wanted.Title)
-	// JSON cannot hold a title that is not UTF-8 unchanged, so such a title cannot be looked up.
+	// A title that is not UTF-8 does not survive JSON unchanged, so the excerpt is cut by the type alone.
 	if wanted.Title == "" || !utf8.ValidString(wanted.Title) {
 		spelled.Title = ""
 	}

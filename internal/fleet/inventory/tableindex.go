@@ -68,7 +68,7 @@ func (x *tableIndex[T]) find(ctx context.Context, all, anyOf []term) ([]string, 
 	if err := load.follower.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	// The unreadable rows are listed first. One that is mended meanwhile reaches the postings before it leaves that list.
+	// The unreadable rows are listed first. A row that is mended meanwhile reaches the postings before it leaves that list.
 	var names []string
 	for key := range load.follower.Unreadable() {
 		names = append(names, strings.TrimPrefix(key, x.prefix))

@@ -93,7 +93,7 @@ func namesOf(resources []Resource) resourceNames {
 	return names
 }
 
-// targets returns the resources that a metaparameter refers to. One that cannot be found keeps the name as written.
+// targets returns the resources that a metaparameter refers to. A resource that cannot be found keeps the name as written.
 func (names resourceNames) targets(r Resource, metaparameter string) (refs []catalog.Ref) {
 	written, isSet := r.Parameters.Lookup(metaparameter)
 	if !isSet {

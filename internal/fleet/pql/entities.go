@@ -15,7 +15,7 @@ type entity struct {
 	order api.Ordering
 }
 
-// entityNamed describes an entity, or fails if it is not one of those that are implemented.
+// entityNamed describes an entity, or fails if that entity is not implemented.
 func entityNamed(name string) (entity, error) {
 	e := entity{order: api.Ordering{Field: "certname"}}
 	switch name {

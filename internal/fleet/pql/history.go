@@ -67,7 +67,7 @@ func (s *search) eachLatestRun(ctx context.Context, history History, q *query, v
 	return nil
 }
 
-// eachRun visits the runs that could pass a query's filter. It leaves out those of nodes that have been purged.
+// eachRun visits the runs that could pass a query's filter. It leaves out the runs of nodes that have been purged.
 func (s *search) eachRun(ctx context.Context, history History, q *query, visit func(api.StoredRun) error) error {
 	found, err := s.candidates(ctx, q.entity, q.filter)
 	matchesNoNode := found.isNarrowed && len(found.names) == 0

@@ -48,7 +48,7 @@ type column struct {
 // filter is an operator of the array form, with its operands.
 type filter struct {
 	operator string
-	// operands are those of and, or and not.
+	// operands are the subfilters of "and", "or" and "not".
 	operands []*filter
 	// fields has more than one entry only for "in" with a subquery.
 	fields []string

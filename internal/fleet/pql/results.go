@@ -31,7 +31,7 @@ type results struct {
 	search *search
 	query  *query
 	plan   plan
-	// isInOrder says that rows arrive in the order that the query wants, so only those of its page are kept.
+	// isInOrder says that rows arrive in the order that the query wants, so only the rows of the requested page are kept.
 	isInOrder bool
 	// keepsRows says that matches keep their rows, and not only their columns.
 	keepsRows bool

@@ -51,7 +51,7 @@ type Node struct {
 	Unreadable error
 }
 
-// Catalog is a node's resources, with those that it exports.
+// Catalog is a node's resources, including the resources that it exports.
 type Catalog struct {
 	Resources []Resource
 	// Containment leads from each class or defined resource to the resources that it contains.

@@ -141,7 +141,7 @@ func (p *parser) fields() (fields []string) {
 	return fields
 }
 
-// query reads what follows the name of an entity: [COLUMNS] { FILTER MODIFIERS }.
+// query reads the part of a query after the entity's name: [COLUMNS] { FILTER MODIFIERS }.
 func (p *parser) query(entity string) *query {
 	q := &query{entity: entity, limit: noLimit}
 	if p.take("[") && !p.take("]") {

@@ -168,7 +168,7 @@ func (r *Run) sendOutput(ref catalog.Ref, level, text string) {
 
 func (r *Run) finished(status *apply.Status) {
 	result := translate(status)
-	// An audit reports its finding as a change on a resource that counts as unchanged, and must stay in the report.
+	// An audit reports its finding as a change on a resource that counts as unchanged. Such a resource must stay in the report.
 	if !r.ExcludeUnchanged || result.Outcome != events.OutcomeUnchanged || len(result.Changes) > 0 {
 		r.report.Resources = append(r.report.Resources, r.withTagsAndTime(result, status))
 	}

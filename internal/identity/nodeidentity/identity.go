@@ -91,7 +91,7 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 	return id, nil
 }
 
-// replaceDamaged enrols afresh, but only with a new token. The file stays until that has worked.
+// replaceDamaged enrols afresh, but only with a new token. The file stays until the enrolment has succeeded.
 func replaceDamaged(ctx context.Context, cfg Config, damaged *credentials.DamagedError) (*credentials.Credentials, error) {
 	if cfg.Token == "" || tokenSpent(cfg) {
 		return nil, fmt.Errorf("the node's identity in %s is damaged (%w): put back a copy of the file, "+

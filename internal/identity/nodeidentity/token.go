@@ -14,7 +14,7 @@ import (
 // savedTokenFile holds the token that an installer has left, until the node has enrolled.
 const savedTokenFile = "token"
 
-// LeaveToken keeps a token, closed to other users, for the next [Ensure] that is given none.
+// LeaveToken keeps a token, closed to other users, for the next [Ensure] that is given no token.
 func LeaveToken(sslDir, token string) error {
 	if tokenSpent(Config{SSLDir: sslDir, Token: token}) {
 		return nil

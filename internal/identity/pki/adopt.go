@@ -138,7 +138,7 @@ func readPuppetCA(cadir string) (signer issuer, revoked []string, rest parentCha
 		return signer, nil, rest, fmt.Errorf("%s: the authority expired on %s", cadir, chain[i].NotAfter.Format(time.DateOnly))
 	}
 	revoked, err = ReadPEM(filepath.Join(cadir, "ca_crl.pem"), func(text []byte) ([]string, error) {
-		// The lists that the signer did not make are those of the authorities above it.
+		// The lists that the signer did not make belong to the authorities above it.
 		for block := range credentials.Blocks(text) {
 			if list, err := x509.ParseRevocationList(block.Bytes); err == nil && list.CheckSignatureFrom(signer.certificate) != nil {
 				rest.RevocationLists += string(pem.EncodeToMemory(block))

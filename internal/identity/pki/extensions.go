@@ -100,7 +100,7 @@ func Authorizes(extensions []pkix.Extension) bool {
 	return slices.ContainsFunc(extensions, func(e pkix.Extension) bool { return strings.HasPrefix(e.Id.String(), authorizationArc) })
 }
 
-// PuppetExtensions returns those of a certificate's extensions that $trusted shows.
+// PuppetExtensions returns the extensions of a certificate that $trusted shows.
 func PuppetExtensions(all []pkix.Extension) []pkix.Extension {
 	return slices.DeleteFunc(slices.Clone(all), func(e pkix.Extension) bool { return !isPuppetOID(e.Id) })
 }

@@ -25,7 +25,7 @@ const (
 	KindNode Kind = "node"
 	// KindCredentials is an operator or a service.
 	KindCredentials Kind = "credentials"
-	// KindInternal is the holder of the credentials that [Authority.Internal] returns. It has no record.
+	// KindInternal is the kind for the credentials that [Authority.Internal] returns. Such a holder has no record.
 	KindInternal Kind = "internal"
 )
 

@@ -13,8 +13,8 @@ type Kind string
 
 // The kinds. Each comment says what [Error.Subject] is.
 const (
-	// WrongParameters is about a class, a defined resource or a template. Parameters lists those that are missing or of
-	// the wrong type.
+	// WrongParameters is about a class, a defined resource or a template. Parameters lists the parameters that are missing
+	// or of the wrong type.
 	WrongParameters Kind = "wrong_parameters"
 	// UnknownParameter is about a resource. The one entry of Parameters is the parameter that its type lacks.
 	UnknownParameter Kind = "unknown_parameter"

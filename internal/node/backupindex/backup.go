@@ -61,7 +61,7 @@ func (e Entry) File() string { return cmp.Or(string(e.RawPath), e.Path) }
 // ID is the same for a backup on its node and on the server, and differs between a node's backups.
 func (e Entry) ID() string { return e.RunID + " " + e.SHA256 + " " + e.File() }
 
-// Sort puts entries in order of time, and leaves those of one instant as they are.
+// Sort puts entries in order of time, and keeps the order of entries that have the same time.
 func Sort(entries []Entry) {
 	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
 }

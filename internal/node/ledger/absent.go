@@ -15,7 +15,7 @@ func (l *Ledger) ConfirmAbsent(record Record) error {
 	return l.Confirm(record)
 }
 
-// IsRightlyAbsent reports whether the record of a path says that there is no file, and there is none.
+// IsRightlyAbsent reports whether the record of a path says that there is no file, and the file is indeed absent.
 func (l *Ledger) IsRightlyAbsent(ctx context.Context, path string) bool {
 	record := l.records[path]
 	return record != nil && record.Absent && l.Look(ctx, path).Missing()

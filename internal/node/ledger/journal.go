@@ -112,7 +112,7 @@ func (l *Ledger) Intend(record Record, temporary string) (done func(replaced boo
 	return done, err
 }
 
-// Forget removes the record of a path, and returns once that is on the disk.
+// Forget removes the record of a path, and returns once the removal is on the disk.
 func (l *Ledger) Forget(path string) error {
 	if l.records[path] == nil {
 		return nil

@@ -35,7 +35,7 @@ type Record struct {
 	Access safefs.Access
 	// Secret keeps the content out of diffs. Part is set if resources manage only parts of the file.
 	Secret, Part bool
-	// Absent says that there was no file, where a purge would have emptied one. SHA256 is then that of no content.
+	// Absent says that there was no file, where a purge would have emptied one. SHA256 is then the checksum of empty content.
 	Absent bool
 	// Owners are the resources that manage it, sorted.
 	Owners []string
@@ -226,8 +226,8 @@ func (l *Ledger) Edits(ctx context.Context) ([]Edit, error) {
 	return edits, nil
 }
 
-// Check compares one file with its record, if it has one. If a run's own command changed the file, the record is updated, and
-// that is no edit.
+// Check compares one file with its record, if it has one. If a run's own command changed the file, the record is updated,
+// and the change does not count as an edit.
 func (l *Ledger) Check(ctx context.Context, path string) (Edit, bool) {
 	record := l.records[path]
 	if record == nil {

@@ -19,7 +19,7 @@ type Address struct {
 	Path string
 }
 
-// ParseAddress splits an address. As in Puppet, "%" is no escape.
+// ParseAddress splits an address. As in Puppet, "%" does not start an escape.
 func ParseAddress(text string) Address {
 	scheme, rest, _ := strings.Cut(text, ":")
 	address := Address{Scheme: strings.ToLower(scheme)}

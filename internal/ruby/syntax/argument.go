@@ -19,19 +19,23 @@ type argumentList struct {
 
 // arguments reads any arguments that follow a name, which ends at nameEnd. commandAllowed says whether arguments without
 // parentheses, as in "puts 1, 2", are allowed here.
-func (p *parser) arguments(nameEnd int, command bool) argumentList {
-	if p.next() == '(' && (p.pos == nameEnd || nameEnd == p.operandEnd) {
+func (p *parser) arguments(nameEnd int, commandAllowed bool) argumentList {
+	// A "(" normally opens the argument list only if it touches the name: "f (1), 2" has two arguments. The exception
+	// is the name that ends at [parser.operandEnd], after which Ruby allows a space before the list.
+	if p.peekNonSpace() == '(' && (p.pos == nameEnd || nameEnd == p.operandEnd) {
 		return p.enclosedArguments(")")
 	}
-	if !p.atCommandArgument(nameEnd, command) {
+	if !p.atCommandArgument(nameEnd, commandAllowed) {
 		return argumentList{}
 	}
 	p.argumentsStart = p.pos
-	if !command {
+	if !commandAllowed {
 		p.invalid(p.here(), "arguments need parentheses here")
 	}
+	// In "f g do ... end" the block belongs to f, so the arguments must not take the "do".
 	outer := p.reservedTokens
 	p.reservedTokens.do = true
+	// The first argument may itself be a call without parentheses, as in "f g 1".
 	p.commandStart = p.pos
 	list := p.argumentList("")
 	list.form = commandArguments
@@ -41,13 +45,15 @@ func (p *parser) arguments(nameEnd int, command bool) argumentList {
 
 // enclosedArguments reads the arguments of a call or an index, from the opening bracket on.
 func (p *parser) enclosedArguments(closer string) argumentList {
-	p.prefix(1)
+	p.takeOperator(1)
+	// The first argument may be a call without parentheses, as in "f(g 1)".
 	p.commandStart = p.pos
 	return p.closedList(closer)
 }
 
 // closedList reads arguments or elements, and the bracket that closes them.
 func (p *parser) closedList(closer string) argumentList {
+	// Inside brackets, no token belongs to an enclosing construct.
 	outer := p.reserveTokens(reservedTokens{})
 	list := p.argumentList(closer)
 	list.form = enclosedArguments
@@ -105,7 +111,7 @@ func (l *argumentList) addPair(at At, pair Pair) {
 }
 
 func (p *parser) blockArgument(at At) Node {
-	p.lines()
+	p.skipNewlines()
 	if p.atValue() {
 		return p.expression()
 	}
@@ -142,11 +148,11 @@ func (p *parser) pairOrValue() (pair Pair, isPair bool) {
 	at := p.here()
 	start := p.pos
 	if p.accept("**") {
-		p.lines()
+		p.skipNewlines()
 		return Pair{Value: p.expression()}, true
 	}
 	if label := p.label(); label != "" {
-		p.prefix(len(label) + len(":"))
+		p.takeOperator(len(label) + len(":"))
 		return Pair{Key: &Literal{At: at, Value: Symbol(label)}, Value: p.labeledValue(at, label)}, true
 	}
 	key := p.element()
@@ -158,7 +164,7 @@ func (p *parser) pairOrValue() (pair Pair, isPair bool) {
 	case splat || !p.accept("=>"):
 		return Pair{Value: key}, false
 	}
-	p.lines()
+	p.skipNewlines()
 	return Pair{Key: key, Value: p.expression()}, true
 }
 
@@ -181,7 +187,7 @@ func (p *parser) labeledValue(at At, label string) Node {
 }
 
 func (p *parser) array(at At) Node {
-	p.prefix(len("["))
+	p.takeOperator(len("["))
 	list := p.closedList("]")
 	if list.blockArg != nil {
 		p.invalid(at, "an array cannot hold a block argument")
@@ -192,7 +198,7 @@ func (p *parser) array(at At) Node {
 func (p *parser) hash(at At) Node {
 	node := &Hash{At: at}
 	outer := p.reserveTokens(reservedTokens{})
-	p.prefix(len("{"))
+	p.takeOperator(len("{"))
 	for p.peek(0) != '}' {
 		pair, isPair := p.pairOrValue()
 		if !isPair {

@@ -13,7 +13,7 @@ func (p *parser) rejectTargetGroup(node Node) Node {
 }
 
 // atEquals skips space and reports whether the "=" of an assignment comes next.
-func (p *parser) atEquals() bool { return p.next() == '=' && !oneOf(p.peek(1), "=~>") }
+func (p *parser) atEquals() bool { return p.peekNonSpace() == '=' && !oneOf(p.peek(1), "=~>") }
 
 // assignmentOperator returns the operator of the "+=" or the like that comes next, or "" if there is none.
 func (p *parser) assignmentOperator() string {
@@ -36,7 +36,7 @@ func (p *parser) assignment(left Node, where operandContext) Node {
 	}
 	node := &Assign{At: at, Target: p.target(left), Operator: operator}
 	p.pos += len(operator) + len("=")
-	p.lines()
+	p.skipNewlines()
 	if where.command {
 		p.commandStart = p.pos
 	}
@@ -60,7 +60,7 @@ func (p *parser) withRescue(value Node) Node {
 	if value == p.lastCommand {
 		return rescued(value, p.fallbackStatement())
 	}
-	p.lines()
+	p.skipNewlines()
 	return rescued(value, p.expression())
 }
 
@@ -68,7 +68,7 @@ func (p *parser) withRescue(value Node) Node {
 func (p *parser) values() (value Node, isList bool) {
 	at := p.here()
 	first := p.element()
-	if _, splat := first.(*Splat); !splat && p.next() != ',' {
+	if _, splat := first.(*Splat); !splat && p.peekNonSpace() != ',' {
 		return first, false
 	}
 	list := &Array{At: at, Elements: []Node{first}}
@@ -84,7 +84,7 @@ func (p *parser) element() Node {
 	if !p.accept("*") {
 		return p.expression()
 	}
-	p.lines()
+	p.skipNewlines()
 	return &Splat{At: at, Value: p.expression()}
 }
 
@@ -133,7 +133,7 @@ func (p *parser) listedTarget() Node {
 	case p.peek(0) == '(':
 		return p.parenthesizedTarget()
 	case p.accept("*"):
-		p.lines()
+		p.skipNewlines()
 		if p.atTargetsEnd() || p.peek(0) == ',' {
 			return &Splat{At: at}
 		}
@@ -154,7 +154,7 @@ func (p *parser) parenthesizedTarget() Node {
 	return p.target(node)
 }
 
-func (p *parser) atTargetsEnd() bool { return oneOf(p.next(), "=)") || p.atKeyword("in") }
+func (p *parser) atTargetsEnd() bool { return oneOf(p.peekNonSpace(), "=)") || p.atKeyword("in") }
 
 // targets reads the rest of a list whose first target has been read.
 func (p *parser) targets(at At, first Node) *Array {
@@ -180,7 +180,7 @@ func (p *parser) checkSplats(targets *Array) {
 // multipleAssignment reads the rest of "a, b = list". If a ")" comes in place of the "=", it returns a *targetGroup.
 func (p *parser) multipleAssignment(at At, first Node) Node {
 	targets := p.targets(at, first)
-	if p.next() == ')' {
+	if p.peekNonSpace() == ')' {
 		return &targetGroup{targets}
 	}
 	return p.assignTargets(at, targets)
@@ -191,7 +191,7 @@ func (p *parser) assignTargets(at At, targets *Array) Node {
 		p.unexpected("'='")
 	}
 	p.pos++
-	p.lines()
+	p.skipNewlines()
 	p.commandStart = p.pos
 	value, _ := p.values()
 	// After a call without parentheses the rescue guards the whole statement.

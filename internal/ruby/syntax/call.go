@@ -27,7 +27,7 @@ func (p *parser) chain(node Node, command bool) Node {
 
 // link reads one step of a chain, and returns nil if there is none.
 func (p *parser) link(receiver Node, command bool) Node {
-	if p.next() == '\n' {
+	if p.peekNonSpace() == '\n' {
 		p.joinLeadingDot()
 	}
 	switch {
@@ -41,12 +41,12 @@ func (p *parser) link(receiver Node, command bool) Node {
 	case p.atDot():
 		safe := p.peek(0) == '&'
 		p.accept("&")
-		p.prefix(len("."))
+		p.takeOperator(len("."))
 		call := &Call{At: p.here(), Receiver: receiver, Safe: safe, Site: p.nextCallSite()}
 		call.Name = p.calledName()
 		return p.finishCall(call, command)
 	case p.accept("::"):
-		p.lines()
+		p.skipNewlines()
 		at := p.here()
 		name := p.calledName()
 		if isConstantName(name) && p.peek(0) != '(' {
@@ -172,7 +172,7 @@ func (p *parser) finishCallFrom(nameEnd int, call *Call, command bool) *Call {
 // atCommandArgument skips the space after a method's name, and decides whether arguments without parentheses follow. Where
 // such arguments are not allowed, it reports only an argument that would otherwise be misread as an operator, as in "f -1".
 func (p *parser) atCommandArgument(nameEnd int, allowed bool) bool {
-	c := p.next()
+	c := p.peekNonSpace()
 	if nameEnd == p.operandEnd {
 		return allowed && p.atPlainArgument()
 	}
@@ -219,7 +219,7 @@ func (p *parser) atPlainArgument() bool {
 }
 
 func (p *parser) atBlock() bool {
-	if p.next() == '{' {
+	if p.peekNonSpace() == '{' {
 		return !p.reservedTokens.brace
 	}
 	return !p.reservedTokens.do && p.atKeyword("do")
@@ -237,7 +237,7 @@ func (p *parser) block(list argumentList) *Function {
 	function := p.open(blockScope, at)
 	outer := p.reserveTokens(reservedTokens{})
 	braces := p.blockOpener()
-	p.lines()
+	p.skipNewlines()
 	if p.accept("|") {
 		p.enclosedParameters("|")
 	}
@@ -307,7 +307,7 @@ func (p *parser) super(at At, command bool) Node {
 	list := p.arguments(p.pos, command)
 	node := &Super{At: at, Args: list.args, BlockArg: list.blockArg, Implicit: list.form == noArguments}
 	// Unlike a method, super leaves a brace after arguments without parentheses to an enclosing call.
-	if list.form != commandArguments || p.next() != '{' {
+	if list.form != commandArguments || p.peekNonSpace() != '{' {
 		node.Block = p.block(list)
 	}
 	if list.form == commandArguments {

@@ -1,7 +1,7 @@
 package syntax
 
 func (p *parser) condition() Node {
-	p.lines()
+	p.skipNewlines()
 	return p.asCondition(p.logic())
 }
 
@@ -67,7 +67,7 @@ func (p *parser) conditional(at At, opener string) Node {
 
 func (p *parser) caseExpression(at At) Node {
 	node := &Case{At: at}
-	p.lines()
+	p.skipNewlines()
 	if p.peek(0) != ';' && !p.atKeyword("when") {
 		outer := p.reserveTokens(reservedTokens{in: true})
 		node.Subject = p.logic()
@@ -92,7 +92,7 @@ func (p *parser) caseExpression(at At) Node {
 
 // elements reads the list after a when or a rescue.
 func (p *parser) elements() []Node {
-	p.lines()
+	p.skipNewlines()
 	list := []Node{p.element()}
 	for p.comma() {
 		list = append(list, p.element())
@@ -103,7 +103,7 @@ func (p *parser) elements() []Node {
 // loop reads the expression that heads a loop, its body and its end.
 func (p *parser) loop(at At, opener string) (head, body Node) {
 	outer := p.reserveTokens(reservedTokens{do: true})
-	p.lines()
+	p.skipNewlines()
 	head = p.logic()
 	p.reservedTokens = outer
 	if !p.keyword("do") && !p.atTerminator() {
@@ -121,10 +121,10 @@ func (p *parser) whileLoop(at At, opener string) Node {
 }
 
 func (p *parser) forLoop(at At) Node {
-	p.lines()
+	p.skipNewlines()
 	p.scope.hasLoop = true
 	node := &For{At: at, Target: p.listedTarget()}
-	if _, splat := node.Target.(*Splat); splat || p.next() == ',' {
+	if _, splat := node.Target.(*Splat); splat || p.peekNonSpace() == ',' {
 		node.Target = p.targets(at, node.Target)
 	}
 	if !p.keyword("in") {
@@ -169,7 +169,7 @@ func (p *parser) rescueClause() Clause {
 		clause.Patterns = p.elements()
 	}
 	if p.accept("=>") {
-		p.lines()
+		p.skipNewlines()
 		clause.Target = p.singleTarget()
 	}
 	clause.Body = p.then()
@@ -190,7 +190,7 @@ func (p *parser) jump(at At, kind JumpKind) Node {
 }
 
 func (p *parser) atJumpValue() bool {
-	return p.next() == '*' || p.atValue() && !isModifier(p.word())
+	return p.peekNonSpace() == '*' || p.atValue() && !isModifier(p.word())
 }
 
 // jumpValue reads arguments as a call would, and makes one value of them.

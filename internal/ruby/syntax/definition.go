@@ -2,7 +2,7 @@ package syntax
 
 func (p *parser) def(at At) Node {
 	node := &Def{At: at}
-	p.lines()
+	p.skipNewlines()
 	node.Receiver = p.defReceiver()
 	node.Name = p.methodName("a method's name")
 	node.Function = p.open(methodScope, at)
@@ -45,7 +45,7 @@ func (p *parser) defReceiver() Node {
 	if !p.accept(".") && !p.accept("::") {
 		p.unexpected("'.'")
 	}
-	p.lines()
+	p.skipNewlines()
 	return receiver
 }
 
@@ -71,17 +71,17 @@ func (p *parser) receiverNamed(at At, name string) Node {
 
 // endlessBody reads the "= value" of a method that is defined in one expression.
 func (p *parser) endlessBody() Node {
-	at := p.prefix(len("="))
+	at := p.takeOperator(len("="))
 	value := p.commandOrExpression()
 	if p.keyword("rescue") {
-		p.lines()
+		p.skipNewlines()
 		value = rescued(value, p.expression())
 	}
 	return &Sequence{At: at, Body: []Node{value}}
 }
 
 func (p *parser) class(at At, keyword string) Node {
-	p.lines()
+	p.skipNewlines()
 	if keyword == "class" && p.accept("<<") {
 		node := &SingletonClass{At: at, Object: p.classOperand()}
 		node.Body = p.classBody(at, keyword, singletonScope)
@@ -107,7 +107,7 @@ func (p *parser) class(at At, keyword string) Node {
 
 // classOperand reads the expression after "<" or "<<".
 func (p *parser) classOperand() Node {
-	p.lines()
+	p.skipNewlines()
 	operand := p.withoutReservedTokens(p.logic)
 	if !p.atTerminator() {
 		p.unexpected("the end of the line")
@@ -124,10 +124,10 @@ func (p *parser) classBody(at At, keyword string, kind scopeKind) *Function {
 const interpolatedName = "an interpolated name in 'alias' or 'undef'"
 
 func (p *parser) alias(at At) Node {
-	p.lines()
+	p.skipNewlines()
 	if p.peek(0) == '$' {
 		p.sigilName()
-		p.lines()
+		p.skipNewlines()
 		p.sigilName()
 		return p.unsupported(at, "an alias of a global variable")
 	}
@@ -158,7 +158,7 @@ func (p *parser) undef(at At) Node {
 
 // listedMethod reads a name or a symbol after alias or undef. known is false for a symbol with interpolation.
 func (p *parser) listedMethod() (name string, known bool) {
-	p.lines()
+	p.skipNewlines()
 	if p.peek(0) != ':' && !p.lookingAt("%s") {
 		return p.methodName("a method's name"), true
 	}

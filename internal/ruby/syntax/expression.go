@@ -71,19 +71,19 @@ func (p *parser) commandOrExpression() Node {
 	return p.expression()
 }
 
-// expression reads what can be an argument: operators up to the ternary one, and assignments.
+// expression reads an expression that can be an argument: operators up to the ternary one, and assignments.
 func (p *parser) expression() Node {
 	node := p.binary(precRange)
-	if p.next() != '?' {
+	if p.peekNonSpace() != '?' {
 		return node
 	}
 	choice := &If{At: p.here(), Condition: p.asCondition(node)}
 	p.pos++
 	p.enter()
-	p.lines()
+	p.skipNewlines()
 	choice.Then = p.expression()
 	p.expect(":")
-	p.lines()
+	p.skipNewlines()
 	choice.Else = p.expression()
 	p.leave()
 	return choice
@@ -107,7 +107,7 @@ func (p *parser) binary(least int) Node {
 		at := p.here()
 		p.enter()
 		p.pos += len(operator)
-		p.lines()
+		p.skipNewlines()
 		left = p.operation(at, left, operator, precedence)
 	}
 	p.depth = depth
@@ -152,11 +152,11 @@ func (p *parser) unary() Node {
 
 // prefixed reads an operand with the operators that stand before it.
 func (p *parser) prefixed() Node {
-	c := p.next()
+	c := p.peekNonSpace()
 	where := operandContext{statement: p.pos == p.statementStart, command: p.pos == p.commandStart}
 	switch {
 	case c == '!':
-		at := p.prefix(1)
+		at := p.takeOperator(1)
 		if where.command {
 			p.commandStart = p.pos
 		}
@@ -164,17 +164,17 @@ func (p *parser) prefixed() Node {
 	case c == '-' && isDigit(p.peek(1)):
 		return p.negativeNumber(where)
 	case c == '-' && p.peek(1) != '>':
-		at := p.prefix(1)
+		at := p.takeOperator(1)
 		return &Call{At: at, Receiver: p.binary(precPower), Name: "-@", Site: p.nextCallSite()}
 	case c == '+' && !isDigit(p.peek(1)):
-		at := p.prefix(1)
+		at := p.takeOperator(1)
 		return &Call{At: at, Receiver: p.unary(), Name: "+@", Site: p.nextCallSite()}
 	case c == '~':
-		at := p.prefix(1)
+		at := p.takeOperator(1)
 		return &Call{At: at, Receiver: p.unary(), Name: "~", Site: p.nextCallSite()}
 	case c == '.' && p.peek(1) == '.':
 		operator, _ := p.operator()
-		at := p.prefix(len(operator))
+		at := p.takeOperator(len(operator))
 		return &Range{At: at, To: p.binary(precOr), Exclusive: operator == "..."}
 	}
 	node := p.postfix(where.command)
@@ -185,23 +185,23 @@ func (p *parser) prefixed() Node {
 }
 
 // takeOperator consumes an operator of the given length and the line ends after it, and returns the operator's position.
-func (p *parser) prefix(length int) At {
+func (p *parser) takeOperator(length int) At {
 	at := p.here()
 	p.pos += length
-	p.lines()
+	p.skipNewlines()
 	return at
 }
 
 // negativeNumber reads -2.abs as (-2).abs, but -2 ** 2 as -(2 ** 2).
 func (p *parser) negativeNumber(where operandContext) Node {
-	at := p.prefix(1)
+	at := p.takeOperator(1)
 	number := p.number()
 	if !p.accept("**") {
 		operand := p.chain(negated(at, number), where.command)
 		return p.assignment(operand, where)
 	}
 	power := &Call{At: at, Receiver: number, Name: "**", Site: p.nextCallSite()}
-	p.lines()
+	p.skipNewlines()
 	power.Args = []Node{p.binary(precPower)}
 	return &Call{At: at, Receiver: power, Name: "-@", Site: p.nextCallSite()}
 }

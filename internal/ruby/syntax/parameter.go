@@ -12,11 +12,11 @@ const NoKeywords = "nil"
 
 // enclosedParameters reads parameters, a block's own variables, and the closer.
 func (p *parser) enclosedParameters(closer string) {
-	p.lines()
+	p.skipNewlines()
 	p.parameters(closer)
-	p.lines()
+	p.skipNewlines()
 	if p.scope.kind == blockScope && p.accept(";") {
-		p.lines()
+		p.skipNewlines()
 		p.parameterVariable(p.parameterName())
 		for p.comma() {
 			p.parameterVariable(p.parameterName())
@@ -150,7 +150,7 @@ func (p *parser) parameterVariable(name string) *Local {
 
 // optionallyNamed reads the optional name that follows "*", "**" or "&".
 func (p *parser) optionallyNamed() *Parameter {
-	if !isWordStart(p.next()) || p.atKeyword("do") {
+	if !isWordStart(p.peekNonSpace()) || p.atKeyword("do") {
 		return &Parameter{Target: p.anonymousLocal()}
 	}
 	name := p.parameterName()
@@ -168,7 +168,7 @@ func (p *parser) positionalParameter(closer string) Parameter {
 	name := p.parameterName()
 	parameter := Parameter{Name: name, Target: p.parameterVariable(name)}
 	if p.accept("=") {
-		p.lines()
+		p.skipNewlines()
 		parameter.Default = p.defaultValue(closer)
 		p.checkDefault(parameter)
 	}
@@ -184,9 +184,9 @@ func (p *parser) keywordParameter(closer string) Parameter {
 	parameter := Parameter{Name: name, Target: p.parameterVariable(name)}
 	p.pos += len(":")
 	if closer != "" {
-		p.lines()
+		p.skipNewlines()
 	}
-	startsBody := p.next() == '{' && p.reservedTokens.brace
+	startsBody := p.peekNonSpace() == '{' && p.reservedTokens.brace
 	if p.atValue() && !startsBody {
 		parameter.Default = p.defaultValue(closer)
 		p.checkDefault(parameter)
@@ -196,7 +196,7 @@ func (p *parser) keywordParameter(closer string) Parameter {
 
 func (p *parser) defaultValue(closer string) Node {
 	if closer == "|" {
-		// Between a block's bars, "|" closes the list and is no operator.
+		// Between a block's bars, "|" closes the list and is not an operator.
 		return p.binary(precBitOr + 1)
 	}
 	return p.expression()
@@ -206,7 +206,7 @@ func (p *parser) defaultValue(closer string) Node {
 func (p *parser) nestedParameter() Node {
 	at := p.nextAt()
 	if p.accept("*") {
-		if !isWordStart(p.next()) {
+		if !isWordStart(p.peekNonSpace()) {
 			return &Splat{At: at}
 		}
 		return &Splat{At: at, Value: p.parameterVariable(p.parameterName())}
@@ -215,7 +215,7 @@ func (p *parser) nestedParameter() Node {
 		return p.parameterVariable(p.parameterName())
 	}
 	p.enter()
-	p.lines()
+	p.skipNewlines()
 	list := &Array{At: at, Elements: []Node{p.nestedParameter()}}
 	for p.comma() {
 		list.Elements = append(list.Elements, p.nestedParameter())

@@ -51,7 +51,7 @@ type parser struct {
 	lastQuoted  struct{ start, end int }
 	lastRefused refusedRegexp
 
-	// encoding is what a magic comment names, if that is not UTF-8.
+	// encoding is the encoding that a magic comment names, unless it names UTF-8.
 	encoding string
 	// first holds the nodes that run before the first statement.
 	first []Node
@@ -98,7 +98,7 @@ func ParseWithin(source *diag.Source, around []*Function) (*Program, error) {
 	inner := p.scope
 	for _, function := range around {
 		inner.kind = blockScope
-		// The trees around are shared, so what the parser notes about them goes to a function that is thrown away.
+		// The enclosing functions' trees are shared, so the parser's notes about them go to a function that is thrown away.
 		inner.parent = &scope{function: &Function{}, slots: function.Variables, hasParameters: true}
 		inner = inner.parent
 	}

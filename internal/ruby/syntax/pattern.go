@@ -21,7 +21,7 @@ func (p *parser) caseIn(at At) Node {
 // topPattern reads a pattern that may be a list or a hash without brackets.
 func (p *parser) topPattern() {
 	const enclosed = false
-	p.lines()
+	p.skipNewlines()
 	p.patternEntry(enclosed)
 	for p.comma() {
 		if p.atKeyword("then") || p.atTerminator() || p.atCloser() {
@@ -34,7 +34,7 @@ func (p *parser) topPattern() {
 // patternList reads entries from an opening bracket to its closer.
 func (p *parser) patternList(closer string) {
 	const enclosed = true
-	p.prefix(1)
+	p.takeOperator(1)
 	for !p.lookingAt(closer) {
 		p.patternEntry(enclosed)
 		if !p.comma() {
@@ -69,7 +69,7 @@ func (p *parser) patternEntry(enclosed bool) {
 	p.pos += len(":")
 	p.space()
 	if enclosed {
-		p.lines()
+		p.skipNewlines()
 	}
 	if p.peek(0) == '^' || p.atValue() && !isModifier(p.word()) {
 		p.pattern()
@@ -83,11 +83,11 @@ func (p *parser) pattern() Node {
 	p.enter()
 	first := p.simplePattern()
 	for p.accept("|") {
-		p.lines()
+		p.skipNewlines()
 		p.simplePattern()
 	}
 	for p.accept("=>") {
-		p.lines()
+		p.skipNewlines()
 		p.patternVariable()
 	}
 	p.leave()
@@ -105,7 +105,7 @@ func (p *parser) patternVariable() {
 
 func (p *parser) simplePattern() Node {
 	switch {
-	case p.next() == '[':
+	case p.peekNonSpace() == '[':
 		p.patternList("]")
 	case p.peek(0) == '{':
 		p.patternList("}")

@@ -37,7 +37,7 @@ func (p *parser) primary(command bool) Node {
 }
 
 func (p *parser) constantName() string {
-	p.lines()
+	p.skipNewlines()
 	if !isConstantName(p.name()) {
 		p.unexpected("a constant's name")
 	}
@@ -201,7 +201,7 @@ func (p *parser) keywordExpression(at At, keyword string, where operandContext) 
 
 // keywordStatement reads the rest of a construct that has no value, such as undef, after its keyword.
 func (p *parser) keywordStatement(at At, keyword string, where operandContext) Node {
-	if keyword == "undef" && p.script.isTemplate && (!where.statement || oneOf(p.next(), ");")) {
+	if keyword == "undef" && p.script.isTemplate && (!where.statement || oneOf(p.peekNonSpace(), ");")) {
 		p.invalid(at, "undef is a keyword; Puppet's undef is nil in a template")
 	}
 	if !where.statement {
@@ -224,7 +224,7 @@ func (p *parser) defined(at At) Node {
 	if p.peek(0) == '(' {
 		return &Defined{At: at, Value: p.keywordOperand()}
 	}
-	p.lines()
+	p.skipNewlines()
 	return &Defined{At: at, Value: p.expression()}
 }
 
@@ -234,7 +234,7 @@ func (p *parser) keywordOperand() Node {
 	if p.peek(0) != '(' {
 		p.unexpected("'('")
 	}
-	p.prefix(len("("))
+	p.takeOperator(len("("))
 	if p.accept(")") {
 		return &Sequence{At: at}
 	}

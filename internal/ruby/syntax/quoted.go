@@ -114,7 +114,7 @@ func (p *parser) quoted(at At) Node {
 
 // adjacent adds the strings in quotes that come next, since Ruby joins them, and finishes the literal.
 func (p *parser) adjacent(c *content) Node {
-	for isQuote(p.next()) {
+	for isQuote(p.peekNonSpace()) {
 		start := p.pos
 		p.inQuotes(c)
 		p.lastQuoted.start = start

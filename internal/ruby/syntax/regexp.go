@@ -82,7 +82,7 @@ func (p *parser) capturedNames(node Node) []string {
 	return names
 }
 
-// apparentGroups finds the apparent named groups in a pattern that could not be compiled.
+// apparentGroups finds the text that looks like named groups in a pattern that could not be compiled.
 func apparentGroups(pattern string) []string {
 	var names []string
 	for _, group := range strings.Split(pattern, "(?<")[1:] {

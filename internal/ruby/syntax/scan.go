@@ -110,7 +110,7 @@ func (p *parser) space() {
 }
 
 // peekNonSpace skips blanks and a comment, and returns the next byte without consuming it.
-func (p *parser) next() byte {
+func (p *parser) peekNonSpace() byte {
 	p.space()
 	return p.peek(0)
 }
@@ -172,23 +172,23 @@ func (p *parser) blockComment() {
 }
 
 // skipNewlines skips line ends, along with any blanks and comments.
-func (p *parser) lines() {
-	for p.next() == '\n' {
+func (p *parser) skipNewlines() {
+	for p.peekNonSpace() == '\n' {
 		p.newline()
 	}
 }
 
 // separators skips whatever may stand between two statements.
 func (p *parser) separators() {
-	p.lines()
+	p.skipNewlines()
 	for p.accept(";") {
-		p.lines()
+		p.skipNewlines()
 	}
 }
 
 // accept skips space, and consumes the text if it comes next.
 func (p *parser) accept(text string) bool {
-	if p.next() != text[0] || !p.lookingAt(text) {
+	if p.peekNonSpace() != text[0] || !p.lookingAt(text) {
 		return false
 	}
 	p.pos += len(text)
@@ -200,12 +200,12 @@ func (p *parser) comma() bool {
 	if !p.accept(",") {
 		return false
 	}
-	p.lines()
+	p.skipNewlines()
 	return true
 }
 
 func (p *parser) expect(text string) {
-	p.lines()
+	p.skipNewlines()
 	if !p.accept(text) {
 		p.unexpected("'" + text + "'")
 	}
@@ -243,7 +243,7 @@ func (p *parser) label() string {
 }
 
 // atKeyword skips space and reports whether the keyword comes next.
-func (p *parser) atKeyword(word string) bool { return p.next() == word[0] && p.word() == word }
+func (p *parser) atKeyword(word string) bool { return p.peekNonSpace() == word[0] && p.word() == word }
 
 // keyword skips space, and consumes the keyword if that comes next.
 func (p *parser) keyword(word string) bool {
@@ -267,7 +267,7 @@ func (p *parser) atCloser() bool {
 
 // atTerminator skips space and reports whether a line end or a semicolon comes next.
 func (p *parser) atTerminator() bool {
-	c := p.next()
+	c := p.peekNonSpace()
 	return c == '\n' || c == ';'
 }
 

@@ -2,7 +2,7 @@ package syntax
 
 import "strconv"
 
-// scopeKind says what a scope is the body of.
+// scopeKind says which kind of construct a scope belongs to, such as a method or a block.
 type scopeKind uint8
 
 const (

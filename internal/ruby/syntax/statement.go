@@ -45,7 +45,7 @@ func (p *parser) withoutReservedTokens(read func() Node) Node {
 func (p *parser) statement() Node {
 	depth := p.depth
 	node := p.simpleStatement()
-	for isWordStart(p.next()) {
+	for isWordStart(p.peekNonSpace()) {
 		at := p.here()
 		modifier := p.word()
 		if !isModifier(modifier) && modifier != "rescue" {
@@ -77,7 +77,7 @@ func (p *parser) modified(at At, modifier string, body Node) Node {
 
 // fallbackStatement reads the statement after a rescue modifier.
 func (p *parser) fallbackStatement() Node {
-	p.lines()
+	p.skipNewlines()
 	p.enter()
 	node := p.rejectTargetGroup(p.simpleStatement())
 	p.leave()
@@ -103,7 +103,7 @@ func (p *parser) simpleStatement() Node {
 		}
 		return p.multipleAssignment(at, group.Array)
 	}
-	if p.next() == ',' {
+	if p.peekNonSpace() == ',' {
 		if !isAssignable(node) {
 			p.unexpected("")
 		}
@@ -123,7 +123,7 @@ func (p *parser) parenthesized(at At) Node {
 		first := p.withoutReservedTokens(p.statement)
 		if _, isGroup := first.(*targetGroup); isGroup && startsStatement {
 			p.expect(")")
-			if !p.atEquals() && !oneOf(p.next(), ",)") && !p.atKeyword("in") {
+			if !p.atEquals() && !oneOf(p.peekNonSpace(), ",)") && !p.atKeyword("in") {
 				p.unexpected("'='")
 			}
 			return first
@@ -146,7 +146,7 @@ func (p *parser) logic() Node {
 		operator := p.take(len(p.name()))
 		node.And = operator == "and"
 		p.enter()
-		p.lines()
+		p.skipNewlines()
 		node.Right = p.negation()
 		left = node
 	}
@@ -160,7 +160,7 @@ func (p *parser) negation() Node {
 		at := p.here()
 		p.pos += len("not")
 		p.enter()
-		p.lines()
+		p.skipNewlines()
 		node := &Not{At: at, Value: p.asCondition(p.negation())}
 		p.leave()
 		return node

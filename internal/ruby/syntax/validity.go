@@ -45,7 +45,7 @@ func (p *parser) checkNumberedNesting(at At) {
 	}
 }
 
-// checkLoopJumps refuses a method that has a break, a next or a redo but no loop. Ruby rejects it unless that is dead code.
+// checkLoopJumps refuses a method that has a break, a next or a redo but no loop. Ruby rejects it unless the jump is dead code.
 func (p *parser) checkLoopJumps() {
 	if s := p.scope; s.kind == methodScope && s.hasLoopJump && !s.hasLoop {
 		p.refuse(s.function.At, "a break, next or redo outside a loop or a block")

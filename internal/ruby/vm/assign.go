@@ -60,7 +60,10 @@ func (m *Machine) assignment(node *syntax.Assign, f *frame) Value {
 		v = m.eval(node.Value, f)
 	case "||", "&&":
 		isOr := node.Operator == "||"
-		v = m.read(&p, f, isOr)
+		// Only ||= may define a constant or a class variable that does not exist yet.
+		mayBeMissing := isOr
+		v = m.read(&p, f, mayBeMissing)
+		// The assignment short-circuits: ||= keeps a truthy value, and &&= keeps a falsy one.
 		if Truthy(v) == isOr {
 			return v
 		}
@@ -97,6 +100,8 @@ func (m *Machine) read(p *assignTarget, f *frame, mayBeMissing bool) Value {
 			return nil
 		}
 	}
+	// This reads a variable. A missing constant or class variable also ends up here, so that eval handles it as any
+	// other read would: by calling const_missing, or by raising NameError.
 	return m.eval(p.target, f)
 }
 
@@ -129,6 +134,8 @@ func (m *Machine) write(p *assignTarget, v Value, f *frame) {
 	case *syntax.Array:
 		m.destructure(p.parts, m.Spread(v), f)
 	default:
+		// This is only a safeguard, since the parser produces no other kind of target. Evaluating the target first lets a
+		// [syntax.Unsupported] node refuse with its own name and position, which say more than the message below.
 		m.eval(target, f)
 		m.Refuse("assigning to %T", target)
 	}

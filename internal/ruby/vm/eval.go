@@ -68,7 +68,7 @@ func (m *Machine) release(f *frame) {
 	}
 }
 
-// releaseAbove releases the frames that a panic has ended, which are those that were called since f.
+// releaseAbove releases the frames that a panic has ended, which are the frames that were called since f.
 func (m *Machine) releaseAbove(f *frame) {
 	// The body of a for loop runs in an earlier frame, so f need not be among the callers.
 	for ended := m.frame; ended != f; ended = ended.caller {
@@ -216,7 +216,8 @@ func (m *Machine) concatText(target *String, text string, encoding Encoding) {
 	target.Append(text)
 }
 
-// checkJoin refuses a text that is not ASCII. Call it before appending non-ASCII text of another encoding, which the result would take on.
+// checkJoin refuses to join two texts of different encodings unless the first is ASCII. It is given the first text, and must
+// be called before the result takes on the encoding of a non-ASCII second text.
 func (m *Machine) checkJoin(text string) {
 	if !IsASCII(text) {
 		m.Refuse("joining strings of different encodings")
@@ -337,7 +338,7 @@ func (m *Machine) Execute(program *syntax.Program) Value {
 func (m *Machine) Render(template *syntax.Program, self Value) *String {
 	f := m.newFrame(template.Main, self, m.templateScope(template, m.ClassOf(self)))
 	output := &String{builder: &strings.Builder{}}
-	// The output is guessed to be about as long as the template. The bound only limits what a wrong guess wastes.
+	// The output is guessed to be about as long as the template. The bound only limits the memory that a wrong guess wastes.
 	output.builder.Grow(min(len(template.Source.Text), 1024))
 	f.slots[syntax.BufferSlot] = output
 	m.pushFrame(f)

@@ -22,7 +22,7 @@ const (
 const (
 	// maxDepth bounds expressions within expressions, through all calls. Simple recursion gets about as deep as in Ruby.
 	maxDepth = 40_000
-	// Steps are charged in batches. The rates keep what code can allocate in proportion to its steps.
+	// Steps are charged in batches. The rates keep the memory that code can allocate in proportion to its steps.
 	stepsPerBatch = 1024
 	stepsPerCall  = 4
 	stepsPerEntry = 4

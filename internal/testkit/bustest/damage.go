@@ -27,7 +27,7 @@ func (b *Bus) DropIndex(stream string) {
 	Check(b.t, os.RemoveAll(filepath.Join(b.StreamDir(stream), "msgs", "index.db")))
 }
 
-// DamageBlock overwrites four bytes of a stopped bus's stream, just after the last place that has some text.
+// DamageBlock overwrites four bytes of a stopped bus's stream, just after the last occurrence of the given text.
 func (b *Bus) DamageBlock(stream, text string) {
 	b.t.Helper()
 	path := filepath.Join(b.StreamDir(stream), "msgs", "1.blk")

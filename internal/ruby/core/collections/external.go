@@ -30,6 +30,8 @@ func externalMethods() vm.Methods {
 	return vm.Methods{
 		"peek": vm.Method(0, 0, func(c vm.Call, e *enumerator) vm.Value {
 			peeked := e.peek(c)
+			// Several yielded values are held in one array, which next will return later. Packing them again gives the
+			// caller a copy, so that changing the result of peek does not change the result of next.
 			if peeked.isPacked {
 				return pack(c, peeked.values()).value
 			}

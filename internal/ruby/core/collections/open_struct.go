@@ -76,7 +76,7 @@ func (f fields) get(name vm.Symbol) vm.Value {
 	return v
 }
 
-// set gives a new field methods of its own, which hide those that every object has.
+// set gives a new field methods of its own, which hide any methods of the same name that every object has.
 func (f fields) set(c vm.Call, name vm.Symbol, v vm.Value) vm.Value {
 	if !f.entries.Has(c.Machine, name) {
 		isReserved := name == "class" || name == "method_missing" || name == "singleton_method_added"

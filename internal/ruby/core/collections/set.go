@@ -163,7 +163,7 @@ func (s set) replace(c vm.Call, other set) {
 	s.writable(c).Replace(c.Machine, other.entries)
 }
 
-// filter asks the block about every member before it deletes any member.
+// filter calls the block for every member before it deletes any of them.
 func (s set) filter(c vm.Call, wanted bool) {
 	unwanted := gather(c, filtered(c, s.all(), !wanted))
 	for _, member := range unwanted.Items {

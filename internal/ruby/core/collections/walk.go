@@ -79,7 +79,7 @@ func ownItems(c vm.Call) sequence { return itemsOf(c.Machine, c.Self.(*vm.Array)
 // byEach is the source of Enumerable's methods.
 func byEach(c vm.Call) sequence { return elementsOf(c, c.Self, vm.Arguments{}) }
 
-// byEachWithArguments is the source of those of Enumerable's methods that pass their arguments on to each.
+// byEachWithArguments is the source for the methods of Enumerable that pass their arguments on to each.
 func byEachWithArguments(c vm.Call) sequence {
 	return elementsOf(c, c.Self, vm.Arguments{Args: c.Args, Keywords: c.Keywords})
 }

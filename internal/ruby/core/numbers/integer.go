@@ -87,7 +87,7 @@ func count(c vm.Call, first, limit, step vm.Value) vm.Value {
 	}
 }
 
-// integerOperands returns the receiver and the argument, and refuses an argument that is no Integer.
+// integerOperands returns the receiver and the argument, and refuses an argument that is not an Integer.
 func integerOperands(c vm.Call) (a, b *big.Int) {
 	if !isInteger(c.Args[0]) {
 		c.Refuse("Integer#%s with an argument of the class %s", c.Name, c.TypeName(c.Args[0]))

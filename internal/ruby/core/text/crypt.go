@@ -23,7 +23,7 @@ const (
 	maxBcryptCost = 16
 )
 
-// hashPassword is String#crypt as on Linux. C libraries differ in what they do with an unusual salt, so that is refused.
+// hashPassword is String#crypt as on Linux. C libraries differ in what they do with an unusual salt, so such a salt is refused.
 func hashPassword(c vm.Call, s *vm.String) vm.Value {
 	setting := c.Text(c.Args[0])
 	if len(setting) < 2 {

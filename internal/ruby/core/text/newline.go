@@ -50,8 +50,8 @@ func newlineConversion(c vm.Call, style vm.Value) *strings.Replacer {
 	return nil
 }
 
-// convertNewlines is encode with a conversion of line ends. Ruby runs that as one step among those that convert
-// characters, which shows in its errors and around replacements, so no character may need converting here.
+// convertNewlines is encode with a conversion of line ends. Ruby runs that conversion as one step of its character conversion, and the
+// order of the steps shows in errors and replacements. So this supports only a string in which no character needs converting.
 func convertNewlines(c vm.Call, s *vm.String, newlines *strings.Replacer, otherOptions map[string]vm.Value) *vm.String {
 	from, to := encodingArguments(c, s)
 	if len(otherOptions) > 0 || from != to && !s.IsASCII() {

@@ -42,7 +42,7 @@ func substitutionMethods() vm.Methods {
 
 func isGlobal(c vm.Call) bool { return c.Name[0] == 'g' }
 
-// lacksReplacement reports whether gsub has neither a second argument nor a block. For sub that is an error.
+// lacksReplacement reports whether gsub has neither a second argument nor a block. For sub, lacking both is an error.
 func lacksReplacement(c vm.Call) bool {
 	lacks := len(c.Args) == 1 && c.Block == nil
 	if lacks && !isGlobal(c) {

@@ -124,7 +124,7 @@ func (u *unpacker) base64(d directive) string {
 	if len(digits)%4 == 1 {
 		digits = digits[:len(digits)-1]
 	}
-	// This cannot fail: only digits are left, in a number that is allowed.
+	// This cannot fail: only digits are left, and their count is valid for Base64.
 	decoded, _ := base64.RawStdEncoding.AppendDecode(nil, digits)
 	return string(decoded)
 }

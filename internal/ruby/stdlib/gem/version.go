@@ -83,7 +83,7 @@ func isDotted(text, characters string) bool {
 	return true
 }
 
-// readVersion takes text that is correct.
+// readVersion parses a version. The text must have passed [isCorrect].
 func readVersion(text string, encoding vm.Encoding) *version {
 	v := &version{text: strings.ReplaceAll(text, "-", ".pre."), encoding: encoding}
 	for rest := v.text; rest != ""; rest = strings.TrimLeft(rest, ".") {

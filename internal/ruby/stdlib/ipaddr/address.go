@@ -37,7 +37,7 @@ func widthOf(family int) int {
 	return 128
 }
 
-// ones returns a number whose lowest bits, as many as given, are all set.
+// ones returns 2**bits - 1, the number whose lowest bits are all set.
 func ones(bits int) *big.Int {
 	one := big.NewInt(1)
 	power := new(big.Int).Lsh(one, uint(bits))

@@ -183,6 +183,6 @@ func encodingOf(c vm.Call, contentType, content string) vm.Encoding {
 	case !vm.IsASCII(content) || charset != "us-ascii" && !strings.HasPrefix(charset, "iso-8859-"):
 		c.Refuse("a document in %s", charset)
 	}
-	// Servers often label their error pages with these encodings, and such text reads the same in each of these encodings.
+	// Servers often label their error pages as US-ASCII or ISO-8859, and ASCII text reads the same in all of those encodings.
 	return vm.ASCII
 }

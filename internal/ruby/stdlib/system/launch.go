@@ -80,6 +80,7 @@ func newLaunch(c vm.Call, args []vm.Value, folder vm.Value) *launch {
 		case *vm.Array, *vm.Hash:
 			c.Refuse("%s with these arguments", c.Name)
 		}
+		// Every word is converted like a path, so that a Pathname is accepted and a NUL byte raises ArgumentError.
 		words = append(words, c.Path(word))
 	}
 	if len(words) == 0 || strings.TrimSpace(words[0]) == "" {
@@ -96,6 +97,8 @@ func newLaunch(c vm.Call, args []vm.Value, folder vm.Value) *launch {
 
 // checkStart returns the error that the system would give for starting the command, and the folder or program that the error is about.
 func (l *launch) checkStart(c vm.Call) (subject string, err error) {
+	// With "/." added, the stat fails for the same reasons as changing into the folder would: it is missing, is not a
+	// folder, or may not be entered.
 	if _, err := os.Stat(l.Dir + "/."); err != nil {
 		return l.Dir, err
 	}
@@ -107,6 +110,8 @@ func (l *launch) checkStart(c vm.Call) (subject string, err error) {
 		if err == nil {
 			return program, nil
 		}
+		// Find searches only the absolute folders of PATH. Ruby would also search relative folders, or a default list if
+		// there is no PATH. In those cases a failed search does not prove that the program is missing, so the call is refused.
 		isRelative := func(folder string) bool { return !isAbsolute(folder) }
 		if path == "" || slices.ContainsFunc(folders, isRelative) {
 			c.Refuse("looking for a program without a PATH of absolute folders")
@@ -140,9 +145,12 @@ func (l *launch) run(c vm.Call) waitStatus {
 		c.CheckBytes(vm.MaxBytes + 1)
 	}
 	c.SpendBytes(l.output.kept.Len() + l.errorOutput.kept.Len())
+	// Run returns any exit status as a result and not as an error, so an ExitError means that a signal killed the command.
 	if died, ok := errors.AsType[*exec.ExitError](err); ok {
 		return waitStatus(died.Sys().(syscall.WaitStatus).Signal())
 	}
-	zeroOrRaise(c, err, "- "+l.Args[0])
+	if err != nil {
+		c.RaiseSystemError(err, "- "+l.Args[0])
+	}
 	return exited(result.Status)
 }

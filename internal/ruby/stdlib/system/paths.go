@@ -202,7 +202,7 @@ func expand(c vm.Call, given, base vm.Value) string {
 	return path.Clean(name)
 }
 
-// homeOf returns the folder that "~user" stands for. With no user, that is HOME.
+// homeOf returns the folder that "~user" stands for. If user is empty, it returns HOME.
 func homeOf(c vm.Call, user string) string {
 	if user == "" {
 		home, found := Environment(c.Machine).Lookup("HOME")

@@ -10,7 +10,7 @@ import (
 // stepsPerAccess is the cost of a system call, in steps of the run's work limit.
 const stepsPerAccess = 100
 
-// What a process may do with a file, as the bits of a mode.
+// The kinds of access to a file, as the bits of a mode.
 const (
 	mayRead    = 4
 	mayWrite   = 2

@@ -12,7 +12,7 @@ import (
 type device interface {
 	// peek returns some of the next bytes without taking them. The result is empty only at the end of the input.
 	peek(c vm.Call) string
-	// skip consumes count of the bytes that peek returned.
+	// skip consumes the first count bytes of those that peek returned.
 	skip(count int)
 	write(c vm.Call, data *vm.String)
 	// seek works as io.Seeker does.
@@ -42,7 +42,7 @@ func (s *stream) checkReadable(c vm.Call) {
 	}
 }
 
-// take reads until the end, or until it has read most bytes.
+// take reads until the end of the input, but no more bytes than the argument most.
 func (s *stream) take(c vm.Call, most int) string {
 	var taken strings.Builder
 	for taken.Len() < most {
