@@ -92,7 +92,7 @@ func (f *configureFlags) execute(cmd *cobra.Command, _ []string) error {
 	return setServiceStartup(f.startup, hasServer)
 }
 
-// check reads the token from standard input if it is there, and reports every mistake in the flags at once.
+// check reads the token from standard input if it was passed that way, and reports every mistake in the flags at once.
 func (f *configureFlags) check(stdin io.Reader) (err error) {
 	if f.token == "-" {
 		const maxTokenInput = 4096
@@ -135,7 +135,7 @@ func (f *configureFlags) agentWith(changes []settings.Setting) (*agentFlags, err
 	cmd := &cobra.Command{Use: "agent"}
 	node.register(cmd.Flags())
 	addConfigFlag(cmd)
-	// The section [main] may have the server's keys too, and those are known from the sibling command.
+	// The section [main] may hold the server's settings too. Their names are learnt from the server command, a sibling of this one.
 	root := &cobra.Command{}
 	root.AddCommand(cmd, newServerCommand(f.extra))
 	config := cmd.Flags().Lookup("config")
@@ -143,7 +143,7 @@ func (f *configureFlags) agentWith(changes []settings.Setting) (*agentFlags, err
 		f.config = config.DefValue
 	}
 	_, err := os.Stat(f.config)
-	// A file that counts as given must exist, and this one may be yet to be written.
+	// A file named by --config must exist. This one may not have been written yet, so it counts as given only if it is there.
 	config.Changed = !errors.Is(err, fs.ErrNotExist)
 	err = config.Value.Set(f.config)
 	for _, change := range changes {

@@ -92,7 +92,7 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	settings.CommandLineOnly(flags, "onetime", "test", "disable", "enable", "no-noop", "no-usecacheonfailure", "no-splay", "no-daemonize")
 }
 
-// complete reads the files of settings, and fills in what follows from the flags.
+// complete reads the files of settings, and fills in the settings that are derived from the flags.
 func (f *agentFlags) complete(cmd *cobra.Command) (err error) {
 	flags := cmd.Flags()
 	f.onetime = f.onetime || f.test

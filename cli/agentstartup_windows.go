@@ -51,7 +51,7 @@ func setServiceStartup(mode string, hasServer bool) error {
 	if err := service.SetRecoveryActions(restart, uint32(resetFailureCountAfter.Seconds())); err != nil {
 		return fmt.Errorf("having the service restart after a crash: %w", err)
 	}
-	// An exit with an error is to count as a crash. Wine lacks this setting, and the service works without it.
+	// Treat an exit with an error as a crash. Wine lacks this setting, and the service works without it.
 	_ = service.SetRecoveryActionsOnNonCrashFailures(true)
 	if start != mgr.StartAutomatic || !hasServer {
 		return nil

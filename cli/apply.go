@@ -91,7 +91,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 }
 
 func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
-	// postrun_command sees what the run has changed in the environment.
+	// postrun_command sees the environment variables that the run has changed.
 	ctx := command.WithEnvironment(cmd.Context())
 	gcpolicy.ForOneRun()
 	// A closed pipe must not kill a run half-way, with no report.

@@ -123,7 +123,7 @@ func nameIsTaken(ctx context.Context, caller rpc.Caller, name string) (bool, err
 	return isTaken, err
 }
 
-// freeName revokes the certificate of the node that is being rebuilt, if one is.
+// freeName revokes the old certificate if a node is being rebuilt.
 func (f *bootstrapFlags) freeName(cmd *cobra.Command, caller rpc.Caller) error {
 	if !f.rebuild {
 		return nil

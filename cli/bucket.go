@@ -97,7 +97,7 @@ func (f *bucketFlags) registerVersion(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("run", "at")
 }
 
-// readAgentSettings takes the folders and limits that the command line left out from the agent's settings.
+// readAgentSettings reads the agent's settings for any folders and limits that were not given on the command line.
 func (f *bucketFlags) readAgentSettings(cmd *cobra.Command) (err error) {
 	var agent agentFlags
 	standIn := &cobra.Command{}
@@ -164,7 +164,7 @@ func (f *bucketFlags) version(finder *bucketclient.Finder, names ...string) (v b
 			return v, err
 		}
 	}
-	// Backups are indexed by a path in which the links among its folders are resolved.
+	// Backups are indexed by path, with any symbolic links in the parent folders resolved.
 	if dir, err := filepath.EvalSymlinks(filepath.Dir(v.Path)); err == nil && v.Path != "" && finder.Local != "" {
 		v.Path = filepath.Join(dir, filepath.Base(v.Path))
 	}

@@ -45,7 +45,7 @@ func (f *bucketFlags) newListCommand() *cobra.Command {
 			if e.Time.Before(v.At) {
 				return true
 			}
-			// With --at, only a file's first backup after that time holds what the file was then.
+			// With --at, only a file's first backup after that time holds the content that the file had at that time.
 			file := nodeFile{node: e.Node, path: e.File()}
 			isLater := !v.At.IsZero() && listed[file]
 			listed[file] = true

@@ -41,7 +41,7 @@ and need credentials of the role admin.`,
 	return cmd
 }
 
-// adminWork is what an admin's command does once it is connected.
+// adminWork is the body of an admin's command, which runs once the command is connected.
 type adminWork func(ctx context.Context, caller rpc.Caller, out io.Writer, args []string) error
 
 // asAdmin makes a command connect to the bus, check that it has the role admin, and call work.

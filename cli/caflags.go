@@ -33,8 +33,8 @@ func (f *caFlags) register(flags *pflag.FlagSet) {
 	flags.Float64Var(&f.cfg.EnrolRate, "enrol-rate", ca.DefaultEnrolRate, "the `number` of requests to enrol without a token that are accepted each second")
 }
 
-// config returns the CA's configuration. servers are the addresses at which the CA reaches the bus, and advertise those at
-// which nodes do.
+// config returns the CA's configuration. servers are the addresses at which the CA reaches the bus, and advertise are the addresses at
+// which nodes reach it.
 func (f *caFlags) config(dataDir string, servers, advertise []string, log zerolog.Logger) ca.Config {
 	cfg := f.cfg
 	cfg.Dir = caDir(dataDir)

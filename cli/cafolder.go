@@ -24,7 +24,7 @@ func inNewFolder(cmd *cobra.Command, work folderWork) *cobra.Command {
 	return cmd
 }
 
-// folderWork is what a command does once it has opened the CA in the server's folder.
+// folderWork is the body of a command, which runs once the command has opened the CA in the server's folder.
 type folderWork func(authority *pki.Authority, out io.Writer, args []string) error
 
 // inFolder makes a command open the CA in the server's folder, with no bus, and call work.

@@ -1,6 +1,6 @@
 package cli
 
-// This file works out what code reads as $settings::name and Puppet[name].
+// This file works out the settings that Puppet code reads as $settings::name and Puppet[name].
 
 import (
 	"net"
@@ -55,7 +55,7 @@ func putConfDir(settings *value.Hash, dir string) {
 	putPaths(settings, "config", filepath.Join(dir, "puppet.conf"))
 }
 
-// putVarDir sets vardir and the folders below it, unless there is none.
+// putVarDir sets vardir and the folders below it, unless dir is empty.
 func putVarDir(settings *value.Hash, dir string) {
 	if dir == "" {
 		return
@@ -65,7 +65,7 @@ func putVarDir(settings *value.Hash, dir string) {
 	putPaths(settings, "statedir", filepath.Join(dir, "state"))
 }
 
-// putNodeFolders sets the places that a node has in its vardir.
+// putNodeFolders sets the settings that name paths inside a node's vardir.
 func putNodeFolders(settings *value.Hash, varDir string) {
 	putVarDir(settings, varDir)
 	putPaths(settings, "ssldir", filepath.Join(varDir, "ssl"))
@@ -164,7 +164,7 @@ func putServer(settings *value.Hash, addresses []string) {
 	}
 }
 
-// addSettings adds the settings of a server to those that its compiler's flags give.
+// addSettings adds the server's own settings to the settings that come from the compiler's flags.
 func (f *serverFlags) addSettings(settings *value.Hash) {
 	putVarDir(settings, f.FunctionData)
 	putText(settings, "server", facts.HostName())
@@ -191,7 +191,7 @@ func (f *serverFlags) addSettings(settings *value.Hash) {
 	}
 }
 
-// devSettings returns what the compiler and the agents of `bunraku dev` have in common.
+// devSettings returns the settings that the compiler and the agents of `bunraku dev` share.
 func devSettings() *value.Hash {
 	settings := processSettings()
 	putConfDir(settings, defaultConfDir)

@@ -68,7 +68,8 @@ One name gives its bare value. Several, or none for all, give lines of NAME = VA
 	return cmd
 }
 
-// readSettings returns the settings of both the agent and the server. Where both have one, the server's counts only in its section.
+// readSettings returns the settings of both the agent and the server. If both have a setting, the server's value is used only when the
+// server's section is asked for.
 func readSettings(cmd *cobra.Command, section string) (printedSettings, error) {
 	programs := []string{"agent", "server"}
 	switch section {
@@ -126,7 +127,7 @@ func settingText(flag *pflag.Flag) string {
 // fill gives a setting a value, unless it has one.
 func (s printedSettings) fill(name, text string) { s[name] = cmp.Or(s[name], text) }
 
-// addNodeDefaults fills in what an agent works out when it starts.
+// addNodeDefaults fills in the defaults that an agent computes when it starts.
 func (s printedSettings) addNodeDefaults() error {
 	if s["vardir"] == "" {
 		dir, err := defaultVarDir()
@@ -148,7 +149,7 @@ func (s printedSettings) addNodeDefaults() error {
 	return nil
 }
 
-// addServerDefaults fills in what a server works out when it starts.
+// addServerDefaults fills in the defaults that a server computes when it starts.
 func (s printedSettings) addServerDefaults(section string) {
 	if s["nats"] == "" {
 		s.fill("content_dir", filepath.Join(s["datadir"], "content"))
@@ -163,7 +164,7 @@ func (s printedSettings) addServerDefaults(section string) {
 	s.fill("node_terminus", "plain")
 }
 
-// addCodeDefaults fills in where the code is, also by the environment's own environment.conf.
+// addCodeDefaults fills in the paths of the code, taking the environment's environment.conf into account.
 func (s printedSettings) addCodeDefaults() error {
 	code := environmentFlags{
 		name:            s["environment"],
@@ -186,7 +187,7 @@ func (s printedSettings) addCodeDefaults() error {
 	return nil
 }
 
-// choose returns the settings with some names, or all if none is named.
+// choose returns the named settings, or all settings if names is empty.
 func (s printedSettings) choose(names []string) (printedSettings, error) {
 	if len(names) == 0 || slices.Equal(names, []string{"all"}) {
 		return s, nil

@@ -25,7 +25,7 @@ const (
 	impactBreaks = 4
 )
 
-// notInEnvironmentName matches what r10k, too, replaces by an underscore when it names an environment after a branch.
+// notInEnvironmentName matches the characters that become underscores when an environment is named after a branch, as in r10k.
 var notInEnvironmentName = regexp.MustCompile(`\W`)
 
 type deployFlags struct {
@@ -131,7 +131,7 @@ func (f *deployFlags) openGenerations(cmd *cobra.Command) (deploy.Generations, e
 	return deploy.Open(folder, f.code.name), err
 }
 
-// deploy does all that needs the environment's lock. It returns the job of the rollout, if there is one.
+// deploy does every step that needs the environment's lock. It returns the job of the rollout, if there is one.
 func (f *deployFlags) deploy(cmd *cobra.Command, args []string, generations deploy.Generations) (jobID string, err error) {
 	restoreUmask := deploy.UsePublicUmask()
 	defer restoreUmask()

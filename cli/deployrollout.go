@@ -50,7 +50,7 @@ func (f *rolloutFlags) isWanted() bool {
 func (f *rolloutFlags) check(cmd *cobra.Command) error {
 	flags := cmd.Flags()
 	for _, name := range []string{"canary", "batch", "max-failures", "concurrency"} {
-		// A limit that is lost must not give the code to every node at once.
+		// A limit of 0 would mean no limit, and so give the code to every node at once.
 		if limit, _ := flags.GetInt(name); flags.Changed(name) && limit < 1 {
 			return fmt.Errorf("--%s must be at least 1", name)
 		}
@@ -71,7 +71,7 @@ func (f *rolloutFlags) activate(cmd *cobra.Command, environment string, generati
 	ctx := cmd.Context()
 	dir := generations.Dir(next.Number)
 	if !f.isWanted() {
-		// A generation that is rolled back to may still ask for its old rollout.
+		// A generation that is being restored by a rollback may still hold the request file of its old rollout.
 		if err := errors.Join(rolloutfile.Remove(dir), ctx.Err()); err != nil {
 			return "", err
 		}
@@ -143,7 +143,7 @@ func (f *rolloutFlags) fallback(cmd *cobra.Command, generations deploy.Generatio
 	if unconfirmed, err := rolloutfile.Read(generations.Dir(replaced)); unconfirmed != nil || err != nil {
 		return record.Fallback
 	}
-	// A deploy with no rollout leaves the hold of an earlier one in place, so the jobs of those passed over count too.
+	// A deploy with no rollout leaves the hold of an earlier one in place, so the jobs of the skipped generations count too.
 	var jobIDs []string
 	for number := record.Fallback + 1; number <= replaced; number++ {
 		if later, err := generations.Get(number); err == nil && later.JobID != "" {

@@ -128,6 +128,7 @@ func (f *describeFlags) page(d lang.Description) string {
 		writeIndented(&page, detail, parameter.Doc)
 	}
 	slices.Sort(names)
+	// Unless the page is short, names is empty and this writes nothing.
 	writeIndented(&page, item, strings.Join(names, ", "))
 	if f.meta && d.Kind != "function" && d.Kind != "type alias" {
 		writeIndented(&page, heading, "\nMetaparameters: "+strings.Join(resource.Metaparameters(), ", "))
@@ -138,7 +139,8 @@ func (f *describeFlags) page(d lang.Description) string {
 	return page.String()
 }
 
-// writeIndented writes the lines of a text, which may come from a module and so are escaped for the terminal.
+// writeIndented writes the lines of a text, which may come from a module and so are escaped for the terminal. An empty text has no lines,
+// so nothing is written for it.
 func writeIndented(page *strings.Builder, indentation int, text string) {
 	for line := range strings.Lines(text) {
 		line = strings.Repeat(" ", indentation) + terminal.Escape(strings.TrimRight(line, "\r\n"))

@@ -82,7 +82,7 @@ afresh for every run. With --once, the exit status is 1 if any run failed.`,
 	return cmd
 }
 
-// complete checks the flags, and fills in what follows from them.
+// complete checks the flags, and fills in the settings that are derived from them.
 func (f *devFlags) complete(dir string) (err error) {
 	if f.count < 1 || f.count > maxDevNodes {
 		return fmt.Errorf("--nodes must be from 1 to %d", maxDevNodes)
@@ -123,7 +123,7 @@ func (f *devFlags) complete(dir string) (err error) {
 		StrictVariables: f.code.strictVariables,
 		LegacySyntax:    f.code.legacySyntax,
 	}
-	// As in Puppet, an environment is named after its folder, if that can be such a name.
+	// As in Puppet, an environment is named after its folder, if the folder's name is a valid environment name.
 	if name := filepath.Base(dir); strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_") == "" {
 		f.Environment.Name = name
 	}
@@ -220,7 +220,7 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	if err := out.follow(following, sub); err != nil {
 		return err
 	}
-	// Show what comes last: alerts, and the end of any run that was interrupted.
+	// Show the final events: alerts, and the end of any run that was interrupted.
 	system.Stop()
 	closeErr := sub.Close()
 	followErr := out.follow(context.WithoutCancel(ctx), sub)

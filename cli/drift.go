@@ -121,7 +121,7 @@ func chooseEdits(managed *ledger.Ledger, edits []ledger.Edit, paths []string) ([
 	return slices.DeleteFunc(edits, func(edit ledger.Edit) bool { return len(paths) > 0 && !chosen[edit.Path] }), nil
 }
 
-// shownEdit is an element of what --json prints.
+// shownEdit is one element of the list that --json prints.
 type shownEdit struct {
 	Path     string `json:"path"`
 	State    string `json:"state"`

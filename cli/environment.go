@@ -137,7 +137,7 @@ func (f *environmentFlags) logTo(out io.Writer) func(lang.Message) {
 	}
 }
 
-// node returns a node whose messages go to out, as far as the flags ask for them.
+// node returns a node whose log messages go to out, filtered by the level that the flags ask for.
 func (f *environmentFlags) node(name string, nodeFacts *value.Hash, out io.Writer) lang.Node {
 	return lang.Node{Name: name, Facts: nodeFacts, Log: f.logTo(out), Debug: f.shows("debug"), ExplainRuby: f.shows("ruby")}
 }

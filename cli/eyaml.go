@@ -125,7 +125,7 @@ func formatEncrypted(encrypted, form, label string) string {
 	return encrypted
 }
 
-// printLines prints a text, and ends its last line if it does not.
+// printLines prints a text, and adds a final newline if the text lacks one.
 func printLines(out io.Writer, text string) error {
 	_, err := fmt.Fprintln(out, strings.TrimSuffix(text, "\n"))
 	return err

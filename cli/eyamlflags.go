@@ -23,7 +23,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// eyamlKeyFlags say where the keys are, in hiera-eyaml's words.
+// eyamlKeyFlags say where the keys are, under the same flag names as in hiera-eyaml.
 type eyamlKeyFlags struct {
 	keys                       eyaml.Keys
 	recipients, recipientsFile string
@@ -62,7 +62,7 @@ func (f *eyamlKeyFlags) resolve(dataFile string) (keys eyaml.Keys, err error) {
 	return keys, err
 }
 
-// applyEyamlConfig fills in the flags that the command line left out from hiera-eyaml's files of settings, of which the last wins.
+// applyEyamlConfig reads hiera-eyaml's configuration files for any flags that were not given on the command line. The last file wins.
 func applyEyamlConfig(cmd *cobra.Command, _ []string) error {
 	home, _ := os.UserHomeDir()
 	for _, path := range []string{"/etc/eyaml/config.yaml", filepath.Join(home, ".eyaml", "config.yaml"), os.Getenv("EYAML_CONFIG")} {
@@ -110,7 +110,7 @@ func (f *eyamlInputFlags) register(flags *pflag.FlagSet, eyamlUsage string) {
 	flags.BoolVar(&f.stdin, "stdin", false, "take standard input")
 }
 
-// path returns the file that the text comes from, if it does.
+// path returns the input file, or "" if the text does not come from a file.
 func (f *eyamlInputFlags) path() string { return cmp.Or(f.file, f.eyamlFile) }
 
 func (f *eyamlInputFlags) read(cmd *cobra.Command) (string, error) {

@@ -39,7 +39,7 @@ func (f *fileServerFlags) registerNames(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.names, "fileserver-names", nil, "other `hosts` that mean this server in a puppet://HOST/ address, such as the Puppet Server that it replaces")
 }
 
-// configFile returns the path of fileserver.conf. Only the default need not exist.
+// configFile returns the path of fileserver.conf. The file must exist, unless it is the default one.
 func (f *fileServerFlags) configFile(confDir string) (string, error) {
 	if err := checkFileServerConfig(f.config); err != nil {
 		return "", err

@@ -59,7 +59,7 @@ func newMachineListCommand() *cobra.Command {
 	return cmd
 }
 
-// machineDetails says in one line where a machine is, or what it has said of itself.
+// machineDetails says in one line where a machine is, or which hardware it reported.
 func machineDetails(m api.Machine) string {
 	details := []string{m.Place, strings.TrimSpace(m.Hardware.Vendor + " " + m.Hardware.Product)}
 	if m.Hardware.Serial != "" {
@@ -115,10 +115,10 @@ This does not restart the machine.`,
 	})
 }
 
-// findMachine returns the machine with a name or a MAC address. Several may have had one name, and then isPreferred chooses.
+// findMachine returns the machine with a name or a MAC address. If several machines have had the name, isPreferred chooses among them.
 func findMachine(ctx context.Context, caller rpc.Caller, nameOrMAC string, isPreferred func(api.Machine) bool) (api.Machine, error) {
 	found, err := api.FindMachine.Call(ctx, caller, nameOrMAC)
-	// A name is tried first, since one such as 52-54-00-12-34-56 is also an address.
+	// A name is tried first, since a name such as 52-54-00-12-34-56 is also an address.
 	if mac, parseErr := hardware.ParseMAC(nameOrMAC); err == nil && len(found) == 0 && parseErr == nil {
 		found, err = api.FindMachine.Call(ctx, caller, mac)
 	}

@@ -160,7 +160,7 @@ func createInstance(ctx context.Context, caller rpc.Caller, profile cloud.Profil
 	if err == nil && instance.State == cloud.Running {
 		return instance.ID, nil
 	}
-	// After an interruption nothing is known of the attempt, so its token stays for the instance that it may have made.
+	// After an interruption the result of the attempt is unknown, so its token is kept in case an instance was created.
 	if ctx.Err() != nil {
 		return "", failure
 	}

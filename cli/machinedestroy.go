@@ -124,7 +124,7 @@ func (f *machineDestroyFlags) forgetInstance(cmd *cobra.Command, caller rpc.Call
 	return closeRecord(cmd, caller, m, "Forgot")
 }
 
-// closeRecord purges a machine's node, and only then frees its name. So an interruption leaves a record for the repeat to find.
+// closeRecord purges a machine's node, and only then frees its name. So an interruption leaves a record that a second attempt can find.
 func closeRecord(cmd *cobra.Command, caller rpc.Caller, m api.Machine, done string) error {
 	ctx := cmd.Context()
 	if m.NameIsReused {

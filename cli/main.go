@@ -41,7 +41,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func run(extra Options) int {
 	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
-	// The first signal asks for a clean stop, and a later one kills the process. One that comes within a second is ignored, since
+	// The first signal asks for a clean stop, and a later one kills the process. A signal that comes within a second is ignored, since
 	// timeout(1) signals both its child and the child's group.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 

@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/cli/internal/settings"
 )
 
-// addNegations gives the boolean flags of a command, and of those below it, Puppet's spelling --no-NAME.
+// addNegations gives the boolean flags of a command, and of its subcommands, Puppet's spelling --no-NAME.
 func addNegations(cmd *cobra.Command) {
 	negateFlags(cmd.PersistentFlags())
 	negateFlags(cmd.Flags())

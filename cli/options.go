@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// Options are what a program adds to Bunraku. The zero value adds nothing.
+// Options are a program's additions to Bunraku. The zero value adds nothing.
 type Options struct {
 	// Types are resource types beside the built-in ones.
 	Types []resource.Type

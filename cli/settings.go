@@ -56,8 +56,8 @@ func settingSources(cmd *cobra.Command, section string) settings.Sources {
 	return sources
 }
 
-// settingsOf returns the flags of `bunraku server` or `bunraku agent`, as a section of the files of settings fills them in.
-// Those of the given flags that cmd was given come first, as if they were on that program's command line.
+// settingsOf returns the flags of `bunraku server` or `bunraku agent`, as a section of the files of settings fills them in. If any of the
+// named flags were passed to cmd, they take precedence, as if they were on that program's command line.
 func settingsOf(cmd *cobra.Command, programName, section string, given []string) (*pflag.FlagSet, error) {
 	program, _, err := cmd.Root().Find([]string{programName})
 	if err != nil {

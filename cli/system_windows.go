@@ -27,7 +27,7 @@ func homeDir() string {
 	return filepath.Join(winacl.ProgramData(), "Bunraku")
 }
 
-// puppetFolderOr returns a folder of Puppet's if it can be trusted, and otherwise one below Bunraku's own.
+// puppetFolderOr returns Puppet's folder if it can be trusted, and otherwise a folder below Bunraku's own.
 func puppetFolderOr(puppets, own string) string {
 	if dir, trusted := winacl.PuppetFolder(puppets); trusted {
 		return dir
@@ -65,5 +65,5 @@ func secureFolders(cmd *cobra.Command, _ []string) error {
 	return winacl.Seal(homeDir())
 }
 
-// claimVarDir makes a private folder for state, or checks that the one that is there is not another user's.
+// claimVarDir makes a private folder for state, or checks that the existing folder does not belong to another user.
 func claimVarDir(dir string) error { return winacl.Claim(filepath.Clean(dir)) }

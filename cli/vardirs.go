@@ -55,7 +55,7 @@ func (f *formerVardirFlags) list(present string, own ...string) []string {
 }
 
 func usualFormerVardirs() []string {
-	// Earlier releases of Bunraku told code this folder on every platform.
+	// Earlier releases of Bunraku gave Puppet code this folder as its vardir, on every platform.
 	dirs := []string{"/opt/puppetlabs/puppet/cache"}
 	if runtime.GOOS != "windows" {
 		dirs = slices.Insert(dirs, 0, "/opt/puppetlabs/server/data/puppetserver", "/var/lib/puppetserver")
@@ -103,7 +103,7 @@ func (f *previewFlags) addTo(options *lang.Options, cmd *cobra.Command) {
 	options.FormerVardirs = f.former.list(dir)
 }
 
-// open opens the environment that the flags describe, for a command that only shows what its code gives.
+// open opens the environment that the flags describe, for a command that only shows the results of its code.
 func (f *previewFlags) open(cmd *cobra.Command, environment *environmentFlags) (*lang.Environment, error) {
 	options, err := environment.options()
 	if err != nil {

@@ -125,7 +125,7 @@ func (f *watchFlags) completeJobID(ctx context.Context, caller rpc.Caller) error
 	return err
 }
 
-// watchRun shows what is kept of a run, and then follows it if it has not ended.
+// watchRun shows the stored events of a run, and then follows it if it has not ended.
 func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller rpc.Caller, out *eventOutput) error {
 	node, err := f.nodeOfRun(ctx, client, caller)
 	if err != nil {

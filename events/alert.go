@@ -34,14 +34,14 @@ const (
 	RuleAlertsLate = "alerts-late"
 )
 
-// Alert says that something needs a person's attention. Its event names the node,
-// unless the rule is about many, and the run that raised it, if one did.
+// Alert says that something needs a person's attention. Its event names the node, unless the rule is about many nodes. It also names the
+// run that raised the alert, if there was one.
 type Alert struct {
 	// ID is the same when the alert is cleared. If the rule is broken again after that, the alert has a new one.
 	ID      string `json:"alert_id"`
 	Rule    string `json:"rule"`
 	Message string `json:"message"`
-	// Nodes are up to 100 of the nodes that together broke a rule about many.
+	// Nodes are up to 100 of the nodes that together broke a rule about many nodes.
 	Nodes []string `json:"nodes,omitempty"`
 }
 

@@ -15,13 +15,12 @@ import (
 // QueueBatches is the queue group in which to subscribe to [BatchesSubject].
 const QueueBatches = "batches"
 
-// BatchesSubject is how a subscriber says that it reads events of the type [TypeResourceBatched]. Nothing is sent on it. With each
-// subscription to a node's progress, or to that of ">", the subscriber makes one to this subject, in the group [QueueBatches].
-// An agent sends no batches while it has a subscriber that has not done so.
+// BatchesSubject is how a subscriber says that it reads events of the type [TypeResourceBatched]. Nothing is sent on it. Whenever a
+// subscriber subscribes to the progress of a node (or of ">"), it also subscribes to this subject, in the group [QueueBatches]. An agent
+// sends no batches while it has a subscriber that has not done so.
 func BatchesSubject(node string) string { return progressPrefix + "BATCHES." + node }
 
-// A batch comes straight from a node, whose progress is limited by its size on the bus. These bound the work that so many
-// bytes can cost a reader.
+// A batch comes straight from a node, whose progress is limited by its size on the bus. These limits bound the work of unpacking one batch.
 const (
 	maxBatchGrowth     = 32
 	leastBytesPerEvent = 8
@@ -36,15 +35,15 @@ type ResourceBatch struct {
 	Gzip []byte `json:"gzip"`
 }
 
-// batchedEvent is what an event does not share with its batch.
+// batchedEvent holds the fields that differ from one event of a batch to the next.
 type batchedEvent struct {
 	Subject string          `json:"subject"`
 	Time    time.Time       `json:"time"`
 	Data    json.RawMessage `json:"data"`
 }
 
-// NewBatch returns one event that holds some of the type [TypeResourceUnchanged], which must follow each other in a run.
-// It fails if they compress so well that readers would refuse the batch.
+// NewBatch returns one event that holds several events of the type [TypeResourceUnchanged], which must follow each other in a run. It fails
+// if they compress so well that readers would refuse the batch.
 func NewBatch(unchanged []Event) (Event, error) {
 	if len(unchanged) == 0 {
 		return Event{}, errors.New("a batch needs an event")
@@ -75,8 +74,8 @@ func NewBatch(unchanged []Event) (Event, error) {
 func (b ResourceBatch) maxSize() int  { return len(b.Gzip) * maxBatchGrowth }
 func (b ResourceBatch) maxCount() int { return len(b.Gzip) / leastBytesPerEvent }
 
-// Unbatch returns the events that one of the type [TypeResourceBatched] holds. It returns any other event by itself.
-// An event of a batch has the same ID each time that it is read.
+// Unbatch returns the events inside a [TypeResourceBatched] event. It returns any other event by itself. An event of a batch has the same
+// ID each time that it is read.
 func (e Event) Unbatch() ([]Event, error) {
 	if e.Type != TypeResourceBatched {
 		return []Event{e}, nil

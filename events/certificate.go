@@ -2,9 +2,9 @@ package events
 
 import "time"
 
-// Certificate tells of a certificate that was issued, or of the newest of those revoked.
+// Certificate describes a certificate that was issued or, after a revocation, the newest of the revoked certificates.
 type Certificate struct {
-	// Name is the node's, or that of the credentials.
+	// Name is the name of the node, or of the credentials.
 	Name string `json:"name"`
 	// Role is one of node, watch, run, admin, query and service.
 	Role string `json:"role"`

@@ -11,19 +11,18 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/ack"
 )
 
-// ErrPermanent is what a handler's error wraps to have the event or report
-// dropped rather than tried again.
+// ErrPermanent marks a handler's error as final. If the error wraps it, the event or report is dropped rather than tried again.
 var ErrPermanent = ack.ErrPoison
 
 // Consumer describes a durable reader of the record.
 type Consumer struct {
-	// Name is what the server remembers the reader's place under. Programs that use the
-	// same name share the work, and must have the same filter and credentials of the same name.
+	// Name is the key under which the server stores the reader's position. Programs that use the same name share the work, and must have
+	// the same filter and credentials of the same name.
 	Name string
 	// Filter may differ from one start to the next. The new filter then applies from where the reader had got to.
 	Filter Filter
-	// Since is where a new name starts: by default, at the oldest event that is kept.
-	// To replay, use another name, or [Client.DeleteConsumer] first.
+	// Since is where a consumer with a new name starts: by default, at the oldest event that is kept. To replay, use another name, or
+	// [Client.DeleteConsumer] first.
 	Since time.Time
 }
 

@@ -1,10 +1,10 @@
 package events
 
-// DriftDetected says that managed files are not as runs left them. It never holds their content.
+// DriftDetected says that managed files have changed since runs last managed them. It never holds their content.
 type DriftDetected struct {
-	// Policy is what the node does about it: "correct", "report" or "halt".
+	// Policy is the node's response to the edits: "correct", "report" or "halt".
 	Policy string `json:"policy"`
-	// Noop says that a noop run found them.
+	// Noop says that a noop run found the edits.
 	Noop bool `json:"noop,omitempty"`
 	// Total is the number of files. Files, which is sorted by path, has fewer if they would not fit in an event.
 	Total int           `json:"total"`
@@ -15,10 +15,10 @@ type DriftDetected struct {
 type DriftedFile struct {
 	Path    string `json:"path"`
 	Deleted bool   `json:"deleted,omitempty"`
-	// Expected and Found are SHA-256 checksums. A secret file has neither, and what is no regular file has no Found.
+	// Expected and Found are SHA-256 checksums. Both are empty for a secret file. Found is also empty if the path is not a regular file.
 	Expected string `json:"expected,omitempty"`
 	Found    string `json:"found,omitempty"`
-	// BackedUp is set if the node's bucket has been given the edit.
+	// BackedUp is set if the edited file has been backed up to the node's bucket.
 	BackedUp bool `json:"backed_up,omitempty"`
 }
 

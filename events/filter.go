@@ -113,7 +113,7 @@ func (f Filter) mayMatchProgress() bool {
 	return len(f.Types) == 0 || slices.ContainsFunc(f.Types, mayComeFromAgent)
 }
 
-// nodeTokens returns what stands for the nodes in subjects: their names, or a wildcard if there are none or too many.
+// nodeTokens returns the subject tokens that select the nodes: their names, or a wildcard if there are none or too many.
 func (f Filter) nodeTokens(most int) []string {
 	if len(f.Nodes) == 0 || len(f.Nodes) > most {
 		return []string{">"}

@@ -6,7 +6,7 @@ import "time"
 type Pause struct {
 	// By is the name in the operator's credentials, or "rules".
 	By string `json:"by"`
-	// Reason and Since are those of the pause, also when it ends.
+	// Reason and Since describe the pause, even in the event that ends it.
 	Reason string    `json:"reason"`
 	Since  time.Time `json:"since"`
 }
@@ -16,10 +16,10 @@ type DeadLetter struct {
 	// ID is what `bunraku actions replay` takes.
 	ID     string `json:"id"`
 	Action string `json:"action"`
-	// EventID and EventType are those of what was to be delivered.
+	// EventID and EventType identify the event that was to be delivered.
 	EventID   string `json:"event_id"`
 	EventType Type   `json:"event_type"`
 	Attempts  int    `json:"attempts"`
-	// Error is that of the last attempt.
+	// Error is the error of the last attempt.
 	Error string `json:"error"`
 }

@@ -57,9 +57,8 @@ func (c *Client) scan(ctx context.Context, name string, config jetstream.Consume
 	})
 }
 
-// RunEvents returns what is kept of one run's own events, in their order. For some minutes
-// that is all of them. After that it is those on the record, which leaves out unchanged
-// resources and output.
+// RunEvents returns the stored events of one run, in order. For some minutes all of them are available. After that only the recorded events
+// remain, which leave out unchanged resources and output.
 func (c *Client) RunEvents(ctx context.Context, node, runID string) ([]Event, error) {
 	filter := Filter{Nodes: []string{node}, RunID: runID}
 	if err := filter.check(); err != nil || runID == "" {

@@ -1,6 +1,6 @@
 package events
 
-// Hold describes the nodes from which a job keeps its code. They go on applying the catalog that they have.
+// Hold describes the nodes from which a job withholds its new code. They go on applying their cached catalog.
 type Hold struct {
 	JobID string `json:"job_id"`
 	// Reason says why the nodes are held, or in hold.ended why they no longer are.
@@ -12,7 +12,7 @@ type Hold struct {
 
 // HeldBy says why one node gets no new catalog.
 type HeldBy struct {
-	// JobID is the job whose code is kept from it.
+	// JobID is the job whose code is withheld from the node.
 	JobID  string `json:"job_id"`
 	Reason string `json:"reason"`
 }

@@ -2,13 +2,11 @@ package events
 
 import "time"
 
-// RunRequest asks for one run on each of some nodes. A request with a field that
-// the dispatcher does not know is refused, since running without it could do
-// what the sender meant to prevent. So is one that spells out a limit of zero.
+// RunRequest asks for one run on each of some nodes. A request with a field that the dispatcher does not know is refused, since running
+// without it could do what the sender meant to prevent. So is a request that explicitly sets a limit to zero.
 //
-// Nodes, Facts, Classes, Environment and Changed are the target. At least one must be given,
-// and a node must fit all that are. One that is empty but not nil is refused. The nodes
-// are fixed when the request is accepted.
+// Nodes, Facts, Classes, Environment and Changed are the target. At least one must be given, and a node must fit all that are given. A
+// field that is empty but not nil is refused. The nodes are fixed when the request is accepted.
 type RunRequest struct {
 	// Nodes are names, or patterns with *, ? and [...]. A node must fit any one.
 	Nodes []string `json:"nodes,omitzero"`
@@ -23,18 +21,18 @@ type RunRequest struct {
 	// them takes time, so the reply comes first: see [JobAccepted.Comparison].
 	Changed bool `json:"changed,omitempty"`
 
-	// Noop has the runs change nothing, even resources that say noop => false.
+	// Noop makes the runs change nothing, even for resources that say noop => false.
 	Noop bool `json:"noop,omitempty"`
-	// Tags has the runs skip the resources that have none of them. If it is empty but not nil, it is refused.
+	// Tags makes the runs skip every resource that has none of these tags. A list that is empty but not nil is refused.
 	Tags []string `json:"tags,omitzero"`
 
-	// Canary is how many nodes run first. Unless all of them succeed, no other starts.
+	// Canary is how many nodes run first. Unless all of them succeed, no other node starts.
 	Canary int `json:"canary,omitempty"`
-	// Batch has the other nodes run so many at a time, each batch after the last has ended.
+	// Batch is how many of the remaining nodes run at a time. Each batch starts after the previous one has ended.
 	Batch int `json:"batch,omitempty"`
 	// Concurrency is how many nodes may be running at once.
 	Concurrency int `json:"concurrency,omitempty"`
-	// MaxFailures is the number of failed nodes at which no other starts.
+	// MaxFailures is the number of failed nodes at which no further node starts.
 	MaxFailures int `json:"max_failures,omitempty"`
 	// ExpiresIn is how many seconds a node has to begin. The default is an hour.
 	ExpiresIn int `json:"expires_in,omitempty"`
@@ -51,11 +49,11 @@ type JobAccepted struct {
 	// Nodes are those that the target selected, sorted.
 	Nodes    []string `json:"nodes"`
 	Canaries []string `json:"canaries,omitempty"`
-	// Unknown lists up to 20 plain names of the target that no node has yet.
+	// Unknown lists up to 20 names in the target that are not patterns and match no known node.
 	Unknown []UnknownNode `json:"unknown,omitempty"`
 	// RequestedBy is the name in the sender's credentials, or [Unattributed].
 	RequestedBy string `json:"requested_by"`
-	// Expires is when a node that has not yet begun its run no longer will.
+	// Expires is the deadline for a node to begin its run.
 	Expires time.Time `json:"expires"`
 	// Comparison is set for a request with [RunRequest.Changed]. Until it is done there are no
 	// Nodes, and the job's events have not begun.
@@ -69,18 +67,18 @@ type UnknownNode struct {
 	Nearest string `json:"nearest,omitempty"`
 }
 
-// Comparison says which nodes of a target would now get another catalog than they last applied.
-// The job is for all but those that are the same.
+// Comparison says which nodes of a target would now get a different catalog from the one that they last applied. The job runs on every node
+// except those whose catalog is the same.
 type Comparison struct {
 	// Done says that the job's nodes are fixed. If it was cancelled or expired first, the counts fall short of Nodes.
 	Done bool `json:"done"`
-	// Nodes is how many the rest of the target selected.
+	// Nodes is the number of nodes that the target's other fields selected.
 	Nodes  int `json:"nodes"`
 	Same   int `json:"same"`
 	Differ int `json:"differ"`
 	// Failing counts the nodes whose catalog does not compile.
 	Failing int `json:"failing"`
-	// Unknown counts those that are not known to have applied the whole of their last catalog, or have had none.
+	// Unknown counts the nodes that are not known to have applied the whole of their last catalog, or have had none.
 	Unknown int `json:"unknown"`
 	// FailingNodes and UnknownNodes name up to 20 of each.
 	FailingNodes []string `json:"failing_nodes,omitempty"`
@@ -142,7 +140,7 @@ const (
 	NodeLost NodeState = "lost"
 )
 
-// Job is how a run request stands.
+// Job is the current state of a run request.
 type Job struct {
 	JobID string   `json:"job_id"`
 	State JobState `json:"state"`

@@ -10,7 +10,7 @@ type Machine struct {
 	Profile     string `json:"profile,omitempty"`
 	Role        string `json:"role,omitempty"`
 	Environment string `json:"environment,omitempty"`
-	// Place says where the provider keeps it, such as in an account and a region.
+	// Place says where the provider keeps the machine, such as in an account and a region.
 	Place string `json:"place,omitempty"`
 	// Instance is the provider's ID for it, once that is known.
 	Instance string `json:"instance,omitempty"`
@@ -22,7 +22,7 @@ type Machine struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// Hardware is what a machine says of itself as it boots. Nothing vouches for it, so escape it wherever it is shown.
+// Hardware is the description that a machine sends of itself as it boots. Nothing vouches for it, so escape it wherever it is shown.
 type Hardware struct {
 	// MAC is the address of the interface that it boots from, in lower case with colons.
 	MAC     string `json:"mac"`

@@ -24,8 +24,8 @@ type Report struct {
 	// that is too large for one message. [Client.Report] and
 	// [Client.ConsumeReports] fetch the whole.
 	Overflow *Content `json:"overflow,omitempty"`
-	// ResourceList is set in the event of a report whose Resources leave out those to which nothing happened.
-	// [Client.Report] and [Client.ConsumeReports] put them back.
+	// ResourceList is set in the event of a report whose Resources leave out the resources to which nothing happened. [Client.Report] and
+	// [Client.ConsumeReports] put them back.
 	ResourceList *ResourceList `json:"resource_list,omitempty"`
 }
 
@@ -53,8 +53,7 @@ type Content struct {
 	Size   int64  `json:"size"`
 }
 
-// FileStored says that the bucket holds what a file held before a run replaced
-// or removed it.
+// FileStored says that the bucket holds a file's content from before a run replaced or removed the file.
 type FileStored struct {
 	Path string `json:"path"`
 	Content

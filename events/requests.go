@@ -21,20 +21,19 @@ var ErrRefused = errors.New("the request was refused")
 const (
 	// replyTimeout is how long the client waits before it sends a request again.
 	replyTimeout = 10 * time.Second
-	// retryTimeout is how long it keeps trying, which is enough for a server's failover.
+	// retryTimeout is how long the client keeps trying, which is enough for a server's failover.
 	retryTimeout = 45 * time.Second
-	// slowTimeout replaces retryTimeout while a dispatcher has the request but has not answered. A busy one may need that long for
-	// a large job.
+	// slowTimeout replaces retryTimeout while a dispatcher has the request but has not answered. A busy dispatcher
+	// may need that long for a large job.
 	slowTimeout = 2 * time.Minute
 	retryDelay  = 500 * time.Millisecond
 	// anonymous is the name of a client on a bus with no certificates.
 	anonymous = "client"
 )
 
-// RequestRun asks for runs, and returns once the request is stored. It does not
-// wait for them: their events carry the job's ID, and [TypeJobFinished] ends them.
-// It tries again through a short outage, and that makes only one job. After an error
-// that does not wrap [ErrRefused], the request may have been stored all the same.
+// RequestRun asks for runs, and returns once the request is stored. It does not wait for them: their events carry the job's ID, and
+// [TypeJobFinished] ends them. It tries again through a short outage, and the retries create no second job. After an error that does not
+// wrap [ErrRefused], the request may have been stored all the same.
 func (c *Client) RequestRun(ctx context.Context, request RunRequest) (JobAccepted, error) {
 	subject := SubjectRequestRun
 	if c.operator != "" {
@@ -43,7 +42,7 @@ func (c *Client) RequestRun(ctx context.Context, request RunRequest) (JobAccepte
 	return ask[JobAccepted](ctx, c, subject, TypeRunRequested, request)
 }
 
-// Job says how a job stands.
+// Job returns the current state of a job.
 func (c *Client) Job(ctx context.Context, jobID string) (Job, error) {
 	return ask[Job](ctx, c, ShowJobSubject(cmp.Or(c.operator, anonymous)), TypeJobShow, JobRef{jobID})
 }

@@ -32,10 +32,9 @@ type Resource struct {
 	Outcome    Outcome  `json:"outcome"`
 	// Noop says that the changes or the refresh were due, and were not made.
 	Noop bool `json:"noop,omitempty"`
-	// Refreshed says that it acted on another resource's change, or under noop would have.
+	// Refreshed says that the resource acted on another resource's change, or under noop would have.
 	Refreshed bool `json:"refreshed,omitempty"`
-	// Message tells of what is not one property's change: a skip, a refresh, or
-	// a failure of the whole resource.
+	// Message describes anything other than a property's change: a skip, a refresh, or a failure of the whole resource.
 	Message string   `json:"message,omitempty"`
 	Changes []Change `json:"changes,omitempty"`
 	Seconds float64  `json:"seconds"`
@@ -78,7 +77,7 @@ type Change struct {
 	Message string `json:"message"`
 	// Diff is a unified diff of content, if the run was asked for diffs.
 	Diff string `json:"diff,omitempty"`
-	// Corrective says that the node had drifted from what an earlier run left.
+	// Corrective says that the node had drifted from the state that an earlier run left.
 	Corrective bool `json:"corrective,omitempty"`
 }
 

@@ -16,7 +16,7 @@ import (
 // many nodes, so the server keeps it once. It is a [Report] with only Resources and TagSets, in which every resource is
 // unchanged and has no times.
 type ResourceList struct {
-	// Content identifies the list's JSON. The key list.<sha256> of the bucket BUNRAKU_REPORTS holds that, compressed with gzip.
+	// Content identifies the list's JSON. The key list.<sha256> of the bucket BUNRAKU_REPORTS holds the JSON, compressed with gzip.
 	Content
 	// Positions says, for each resource that the event itself holds, which resource of the list it replaces. They count from 0.
 	Positions []int `json:"positions,omitempty"`

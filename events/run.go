@@ -40,8 +40,7 @@ type RunStarted struct {
 // Status sums up a run.
 type Status string
 
-// The statuses of a run. In a noop run, StatusChanged means "would have changed".
-// In any other it means that something really did.
+// The statuses of a run. In a noop run, StatusChanged means "would have changed". In any other run it means that something really changed.
 const (
 	StatusUnchanged Status = "unchanged"
 	StatusChanged   Status = "changed"
@@ -58,9 +57,9 @@ type RunFinished struct {
 	Cached bool `json:"cached,omitempty"`
 	// CachedBecause says why there was no new catalog, if that is known.
 	CachedBecause string `json:"cached_because,omitempty"`
-	// Held is set if it had no new catalog because a job keeps its code from the node.
+	// Held is set if the run had no new catalog because a job keeps its code from the node.
 	Held *HeldBy `json:"held,omitempty"`
-	// Halted is set if it failed because of hand edits: see [RunHalted].
+	// Halted is set if the run failed because of hand edits: see [RunHalted].
 	Halted bool `json:"halted,omitempty"`
 	// Error is set if the run as a whole could not start or go on.
 	Error *Problem `json:"error,omitempty"`
@@ -74,7 +73,7 @@ type Counts struct {
 	Refreshed int `json:"refreshed"`
 	Failed    int `json:"failed"`
 	Skipped   int `json:"skipped"`
-	// Noop is how many of Changed and Refreshed were only due: see [Resource.Noop].
+	// Noop is how many of Changed and Refreshed were held back by noop: see [Resource.Noop].
 	Noop int `json:"noop"`
 }
 

@@ -2,7 +2,7 @@ package events
 
 // StoreDamage is the payload of [TypeStoresDamaged] and [TypeStoresMended].
 type StoreDamage struct {
-	// Stores are all that are damaged now, by name.
+	// Stores lists all the stores that are damaged now, by name.
 	Stores []DamagedStore `json:"stores"`
 }
 

@@ -26,7 +26,7 @@ const (
 	recordPrefix   = "bunraku.event."
 )
 
-// The names of what JetStream keeps.
+// The names of the JetStream streams.
 const (
 	// StreamProgress holds the last minutes of progress, in memory.
 	StreamProgress = "BUNRAKU_PROGRESS"
@@ -61,8 +61,8 @@ func JetStreamPrefix(operator string) string { return "bunraku.jetstream." + ope
 // maxOperatorName leaves room for a consumer's name, which starts with it.
 const maxOperatorName = 64
 
-// CheckOperator returns an error unless name can be that of a person's or a
-// program's credentials: up to 64 lower-case letters, digits, "_" and "-".
+// CheckOperator returns an error unless name is a valid name for a person's or a program's credentials: up to 64 lower-case letters,
+// digits, "_" and "-".
 func CheckOperator(name string) error {
 	if len(name) > maxOperatorName || strings.Contains(name, ".") || CheckNode(name) != nil {
 		return fmt.Errorf("%.100q is not a name for credentials: use up to %d lower-case letters, digits, '_' and '-'", name, maxOperatorName)
@@ -73,9 +73,8 @@ func CheckOperator(name string) error {
 // maxNodeName is the length of the longest DNS name.
 const maxNodeName = 253
 
-// CheckNode returns an error unless name can be a node's: parts made of
-// lower-case letters, digits, "_" and "-", joined by dots. Anything else could
-// act as a wildcard in a subject.
+// CheckNode returns an error unless name is a valid node name: parts made of lower-case letters, digits, "_" and "-", joined by dots.
+// Anything else could act as a wildcard in a subject.
 func CheckNode(name string) error {
 	valid := len(name) <= maxNodeName
 	for part := range strings.SplitSeq(name, ".") {

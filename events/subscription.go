@@ -37,10 +37,10 @@ type Subscription struct {
 	OnGap func(Gap)
 
 	filter Filter
-	// backlog is what came before the subscription, if it caught up.
+	// backlog holds the events from before the subscription began, if it was asked to catch up.
 	backlog  []Event
 	caughtUp bool
-	// batched is what is left of the batch that is being read.
+	// batched holds the remaining events of the batch that is being read.
 	batched []Event
 	// reached is how far each node's latest run has come.
 	reached  map[string]runPosition
@@ -115,7 +115,7 @@ func (s *Subscription) acceptBatches() error {
 	return nil
 }
 
-// flush waits until a server has all that was sent. If the connection moves meanwhile, it asks the next server.
+// flush waits until a server has received every message sent so far. If the connection moves meanwhile, it asks the next server.
 func (c *Client) flush(ctx context.Context) error {
 	for {
 		err := c.conn.FlushWithContext(ctx)
@@ -139,8 +139,8 @@ func (c *Client) Join(ctx context.Context, filter Filter) (*Subscription, error)
 	return s, nil
 }
 
-// Next waits for an event. After [Subscription.Close] it returns those that had
-// arrived, and then [io.EOF]. Only one goroutine may call it at a time.
+// Next waits for an event. After [Subscription.Close] it returns the events that had already arrived, and then [io.EOF]. Only one goroutine
+// may call it at a time.
 func (s *Subscription) Next(ctx context.Context) (Event, error) {
 	for {
 		e, live, err := s.take(ctx)
@@ -245,8 +245,8 @@ func (s *Subscription) isFirstCopy(e Event) bool {
 	return true
 }
 
-// Close ends the subscription, once what the server has sent so far has arrived.
-// Its error says if events were lost because the reader fell too far behind.
+// Close ends the subscription, once the messages that the server has already sent have arrived. Its error says if events were lost because
+// the reader fell too far behind.
 func (s *Subscription) Close() error {
 	var err error
 	s.once.Do(func() {

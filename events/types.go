@@ -45,24 +45,24 @@ const (
 
 	// TypeHoldStarted says that a job which has ended keeps its code from some nodes: [Hold].
 	TypeHoldStarted Type = "bunraku.hold.started.v1"
-	// TypeHoldEnded says that it no longer does: [Hold].
+	// TypeHoldEnded says that a job no longer keeps its code from any node: [Hold].
 	TypeHoldEnded Type = "bunraku.hold.ended.v1"
 	// TypeStorageDegraded says that the server cannot write, or is short of room: [Storage].
 	TypeStorageDegraded Type = "bunraku.storage.degraded.v1"
-	// TypeStorageRecovered says that this is over: [Storage].
+	// TypeStorageRecovered says that a storage problem is over: [Storage].
 	TypeStorageRecovered Type = "bunraku.storage.recovered.v1"
 	// TypeDuplicateDetected says that more than one agent has a node's certificate: [Duplicate].
 	TypeDuplicateDetected Type = "bunraku.duplicate.detected.v1"
-	// TypeDuplicateEnded says that only one of them is left: [Duplicate].
+	// TypeDuplicateEnded says that only one agent is still using a node's certificate: [Duplicate].
 	TypeDuplicateEnded Type = "bunraku.duplicate.ended.v1"
 	// TypeStoresDamaged says which of the server's stores are damaged, whenever that changes: [StoreDamage].
 	TypeStoresDamaged Type = "bunraku.stores.damaged.v1"
-	// TypeStoresMended says that none is any more: [StoreDamage].
+	// TypeStoresMended says that no store is damaged any more: [StoreDamage].
 	TypeStoresMended Type = "bunraku.stores.mended.v1"
 
 	// TypeResourceStarted says that a slow resource is under way: [ResourceStarted].
 	TypeResourceStarted Type = "bunraku.resource.started.v1"
-	// TypeResourceOutput carries what a resource has printed or logged: [ResourceOutput].
+	// TypeResourceOutput carries text that a resource has printed or logged: [ResourceOutput].
 	TypeResourceOutput Type = "bunraku.resource.output.v1"
 
 	// TypeResourceUnchanged says that a resource was as it should be: [Resource].
@@ -132,7 +132,7 @@ const (
 // event's type.
 var ErrUnknownType = errors.New("unknown event type")
 
-// kind is what the contract says about one event type: who sends it, whether it is recorded, and how its payload is decoded.
+// kind describes one event type: who sends it, whether it is recorded, and how its payload is decoded.
 type kind struct {
 	fromAgent, recorded bool
 	decode              func(Event) (any, error)

@@ -35,13 +35,13 @@ type Options struct {
 	// AdaptType, if set, is given each of Types when the run first needs it. It returns the type to use, or false to
 	// leave that name to FindType.
 	AdaptType func(resource.Type) (resource.Type, bool)
-	// FindType, if set, is asked for a type that is not among Types. It returns nil if it has none either.
+	// FindType, if set, is asked for a type that is not among Types. It returns nil if it does not know the type either.
 	FindType func(ctx context.Context, name string) (*resource.Type, error)
 	// FindProvider, if set, is asked about each provider that a resource of one of Types names, and with "" about the default.
 	// It returns the type that applies such resources instead, or nil.
 	FindProvider func(ctx context.Context, schema *resource.Schema, provider string) (*resource.Type, error)
 	Facts        *value.Hash
-	// Warnings are about what came before the run, such as gathering facts. They go into its log and its report.
+	// Warnings are about the steps before the run, such as gathering facts. They go into its log and its report.
 	Warnings []string
 	// Content serves puppet:/// addresses.
 	Content resource.ContentSource
@@ -79,8 +79,8 @@ type Options struct {
 	// removes a file that it no longer manages from the ledger only if the same manager recorded it.
 	Manager string
 
-	// VarDir holds what lasts between runs: the lock, the refreshes that are still owed, the last values of
-	// properties, checksums, the last report and local backups. If it is empty, nothing is kept.
+	// VarDir holds the state that lasts between runs: the lock, the refreshes that are still owed, the last values of properties,
+	// checksums, the last report and local backups. If it is empty, nothing is kept.
 	VarDir string
 	// ReportFile and SummaryFile receive [Report.PuppetReport] and [Report.PuppetSummary].
 	// They default to last_run_report.yaml and last_run_summary.yaml in VarDir's
@@ -98,8 +98,8 @@ type Options struct {
 type Observer struct {
 	// Planned is called once, before the first resource, unless the catalog is refused.
 	Planned func(plan Plan)
-	// Drifted is called before Planned if files were edited by hand, and after
-	// the last resource if more were meanwhile. A run that halts is never planned.
+	// Drifted is called before Planned if files were edited by hand, and after the last resource if more files were edited during the run.
+	// A run that halts is never planned.
 	Drifted func(drift Drift)
 	// Started is called when a resource turns out to be slow.
 	Started func(ref catalog.Ref)
@@ -118,7 +118,7 @@ type Observer struct {
 // Plan is what a run is about to apply. It does not count the resources that are
 // found during the run, which are marked [Status.Unplanned].
 type Plan struct {
-	// CatalogVersion and CatalogUUID are those of the catalog.
+	// CatalogVersion and CatalogUUID are copied from the catalog.
 	CatalogVersion string `json:"catalog_version,omitempty"`
 	CatalogUUID    string `json:"catalog_uuid,omitempty"`
 
@@ -133,8 +133,8 @@ type TypeCount struct {
 	Count int    `json:"count"`
 }
 
-// LocalBucket returns the node's own bucket, which has the layout of Puppet's
-// and stands in the folder "clientbucket" of varDir. What it is given is indexed as one run.
+// LocalBucket returns the node's own bucket, which has the layout of Puppet's and stands in the folder "clientbucket" of varDir. All
+// backups made through the result are indexed as one run.
 func LocalBucket(varDir string) resource.BackupSink {
 	return filebucket.InVarDir(varDir).Begin("", "")
 }

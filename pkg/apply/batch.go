@@ -30,8 +30,8 @@ func (t *turn) offerBatch(ctx context.Context) {
 	}
 }
 
-// canBatch reports whether the resource can be part of a batch. One that expands cannot,
-// because the resources that it adds must be applied before the next one.
+// canBatch reports whether the resource can be part of a batch. A resource that expands cannot, because the resources that it adds must be
+// applied before the next one.
 func (n *node) canBatch() bool {
 	_, batches := n.instance.(resource.Batcher)
 	_, expands := n.instance.(resource.Expander)

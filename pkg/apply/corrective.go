@@ -15,8 +15,8 @@ func (t *turn) isCorrective(p *resource.Property, secret bool) bool {
 	left, known := t.known.Get(state.Key{Resource: t.name, Name: p.Name})
 	drifted := false
 	if known && !secret {
-		// Either the catalog still wants that value, or the current one differs from it. Comparing the texts shows the
-		// latter only for a property that has no comparison of its own.
+		// The property has drifted if the catalog still wants the value that was left, or if the current value differs from that value. The
+		// second test compares texts, so it is valid only for a property with no InSync function.
 		drifted = left == p.Desired.String() || p.InSync == nil && left != p.Current.String()
 	}
 	edited := t.files != nil && slices.ContainsFunc(t.files.claims, func(c claim) bool { return t.files.edited[c.Path] })
@@ -28,7 +28,7 @@ func (t *turn) isCorrective(p *resource.Property, secret bool) bool {
 	declared, known := t.known.Get(t.declarationKey())
 	same := known && declared == t.declaration()
 	if edited {
-		// A generated resource here is a purge, and what it removes from an edited file was added by that edit.
+		// A generated resource here is a purge, and anything that it removes from an edited file was added by that edit.
 		return same || drifted || t.generator != nil
 	}
 	return same && !p.Action && !t.holdsSecret(t.Parameters)

@@ -34,7 +34,7 @@ func (r *run) resolveDeferred(ctx context.Context, n *node, lazily bool) error {
 		}
 		r.secrets.AddSensitive(resolved)
 		if r.secrets.HeldBy(given) {
-			// What is made from a secret is one too.
+			// A value that is derived from a secret is secret too.
 			r.secrets.AddSensitive(value.NewSensitive(resolved))
 		}
 		changed := *n.Resource

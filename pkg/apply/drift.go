@@ -51,20 +51,20 @@ func (DriftPolicy) Type() string { return "policy" }
 // Drift is the hand edits that a run found.
 type Drift struct {
 	Policy DriftPolicy `json:"policy"`
-	// Halted is set if they kept the run from starting.
+	// Halted is set if the edits kept the run from starting.
 	Halted bool `json:"halted,omitempty"`
 	// Files is sorted by path.
 	Files []EditedFile `json:"files"`
 }
 
-// EditedFile is a managed file that is not as a run left it.
+// EditedFile is a managed file that has changed since a run last managed it.
 type EditedFile struct {
 	Path    string `json:"path"`
 	Deleted bool   `json:"deleted,omitempty"`
-	// Expected and Found are SHA-256 checksums. A secret file has neither, and what is no regular file has no Found.
+	// Expected and Found are SHA-256 checksums. Both are empty for a secret file. Found is also empty if the path is not a regular file.
 	Expected string `json:"expected,omitempty"`
 	Found    string `json:"found,omitempty"`
-	// BackedUp is set if the bucket has been given the edit.
+	// BackedUp is set if the edited file has been backed up to the bucket.
 	BackedUp bool `json:"backed_up,omitempty"`
 }
 
@@ -101,8 +101,9 @@ func (r *run) handleDrift(ctx context.Context, c *catalog.Catalog) error {
 	if err != nil || edits == nil {
 		return err
 	}
-	edits = r.relevantEdits(ctx, c, edits)
+	edits = r.triageEdits(ctx, c, edits)
 	if ctx.Err() != nil || len(edits) == 0 {
+		// The cause is nil unless the run was cancelled, so finding no edits is a success.
 		return context.Cause(ctx)
 	}
 	drift := &Drift{Policy: DriftPolicy(r.OnDrift.String()), Halted: r.OnDrift == DriftHalt && !r.Noop}
@@ -112,6 +113,7 @@ func (r *run) handleDrift(ctx context.Context, c *catalog.Catalog) error {
 		edit.Record, _ = r.files.ledger.Record(edit.Path)
 		file := EditedFile(edit.Summary())
 		if drift.Halted {
+			// Every run halts on the same edit until it is settled, so the same content is backed up only once.
 			const once = true
 			sum, err := r.files.ledger.BackUp(ctx, edit, r.host.Backups, once)
 			r.warnIf(err, "the edit of "+edit.Path+" was not backed up")
@@ -125,6 +127,7 @@ func (r *run) handleDrift(ctx context.Context, c *catalog.Catalog) error {
 		return fmt.Errorf("%w, and changed nothing: %s\n%s", ErrHalted, drift.summary(), advice)
 	}
 	if r.OnDrift == DriftHalt {
+		// This is a noop run, but a resource with noop => false could still overwrite an edit. ForceNoop prevents that.
 		r.ForceNoop = true
 		r.recorder.Log(resource.Warning, "a run without noop would halt: "+drift.summary())
 	}
@@ -138,8 +141,12 @@ func (d *Drift) summary() string {
 	return d.Files[0].Path + " was changed by hand"
 }
 
-// relevantEdits leaves out the files that the catalog does not manage, or wants just as they now are.
-func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []ledger.Edit) []ledger.Edit {
+// triageEdits checks each edit against the catalog, and returns the edits that count as drift. It drops an edit if the catalog does
+// not manage the file, or if the file now holds exactly the content that the catalog asks for.
+//
+// It also records its findings. In the ledger, it marks files as secret and accepts the edits that match the catalog. In r.files,
+// it adds those matching edits to wanted, and updates edited and owners for a file that was replaced by a link.
+func (r *run) triageEdits(ctx context.Context, c *catalog.Catalog, edits []ledger.Edit) []ledger.Edit {
 	p := r.probe(ctx, c)
 	return slices.DeleteFunc(edits, func(edit ledger.Edit) bool {
 		claims := p.claims[edit.Path]
@@ -147,6 +154,7 @@ func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []led
 		if target := safefs.Resolve(edit.Path, safefs.Follow); claims == nil && p.claims[target] != nil {
 			r.files.edited[target] = true
 			if r.files.protects(target) {
+				// No resource will claim the link's own path in this run. Keeping its owners stops the ledger from forgetting the edit.
 				r.files.owners[edit.Path] = slices.Clone(edit.Owners)
 			}
 			return false
@@ -154,6 +162,7 @@ func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []led
 		if slices.ContainsFunc(claims, func(c resource.Claim) bool { return c.Secret }) {
 			r.files.ledger.Conceal(edit.Path)
 		}
+		// A claim is Right if the file already holds exactly the content that the resource wants.
 		if slices.ContainsFunc(claims, func(c resource.Claim) bool { return c.Right }) {
 			r.files.wanted[edit.Path] = true
 			if !r.Noop {

@@ -36,16 +36,16 @@ type fileTracker struct {
 	// current is the resource that is being applied, and claims are the claims that it has made.
 	current *node
 	claims  []claim
-	// hashed is the path whose checksum the current resource last asked for, and state is
-	// what was found there. They save reading the file twice.
+	// hashed is the path whose checksum the current resource last asked for, and state is the result. Caching them
+	// saves reading the file twice.
 	hashed string
 	state  ledger.State
 }
 
-// claim is a provider's claim on a file, with what the run has learnt about that file.
+// claim is a provider's claim on a file, with the run's findings about that file.
 type claim struct {
 	resource.Claim
-	// found is what the file held when it was claimed, or after a delegated write.
+	// found is the file's state when it was claimed, or after a delegated write.
 	found ledger.State
 	// recorded is set once the ledger has been told of a replacement or removal.
 	recorded bool
@@ -60,7 +60,7 @@ func (r *run) openFiles() error {
 	if r.secrets.files, err = state.LoadSecretFiles(r.statePath("secret_files")); err != nil {
 		return err
 	}
-	// The ledger may know of more: it is written ahead of each change.
+	// The ledger may know of more secret files, because it is written ahead of each change.
 	for _, path := range book.SecretPaths() {
 		r.secrets.files.Add(path)
 	}
@@ -239,8 +239,8 @@ func (f *fileTracker) Delegate(write func() error) error {
 	return write()
 }
 
-// act calls change. A refresh, or a resource that claims no file, may write any file, so the
-// ledger is told not to take what changes meanwhile for hand edits.
+// act calls change. A refresh, or a resource that claims no file, may write any file, so the ledger is told not to mistake the files that
+// change meanwhile for hand edits.
 func (f *fileTracker) act(change func() error, refresh bool) error {
 	if f == nil {
 		return change()

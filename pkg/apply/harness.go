@@ -21,8 +21,7 @@ import (
 type turn struct {
 	*walker
 	*node
-	// vertex is the resource's place in the graph. A resource that was added during
-	// the run has that of the resource which added it.
+	// vertex is the resource's place in the graph. A resource that was added during the run has the vertex of the resource which added it.
 	vertex int
 	// unplanned is set if the resource was added during the run, as the files of a recursive copy are.
 	unplanned bool
@@ -30,7 +29,7 @@ type turn struct {
 	unsuitable bool
 	status     *Status
 
-	// received is what the resources that it subscribes to have signalled, and sent is what it signals to its own subscribers.
+	// received holds the signals from the resources that this one subscribes to. sent holds the signals for its own subscribers.
 	received, sent signals
 	failed         bool
 	// absorbed is set once a change has made a refresh needless.
@@ -115,8 +114,8 @@ func (t *turn) expand(ctx context.Context) (children []*node) {
 	return children
 }
 
-// addDuringRun adds a resource that was made during the run to the providers' view of
-// the catalog, so that a later purge spares what it manages.
+// addDuringRun adds a resource that was made during the run to the providers' view of the catalog, so that a later purge spares whatever
+// the resource manages.
 func (r *run) addDuringRun(n *node) {
 	if errors.Join(r.registerName(n, n.Title), r.registerOtherNames(n)) == nil {
 		r.add(n)
@@ -124,7 +123,7 @@ func (r *run) addDuringRun(n *node) {
 	}
 }
 
-// record adds an event to the resource's status, and notes what that means for its subscribers.
+// record adds an event to the resource's status, and updates the signals for its subscribers.
 func (t *turn) record(event Event) {
 	event.Message = t.redact(event.Message)
 	t.status.Events = append(t.status.Events, event)
@@ -171,7 +170,7 @@ func (t *turn) converge(ctx context.Context) {
 	if t.holdBack(properties, err) {
 		return
 	}
-	// In noop, what the resource needs may be missing only because an earlier change was not made.
+	// In noop, a prerequisite of the resource may be missing only because an earlier change was not made.
 	if err != nil && (!errors.Is(err, resource.ErrNotThere) || !t.isNoop(t.node)) {
 		t.record(Event{Status: EventFailure, Message: err.Error()})
 		return
@@ -205,8 +204,8 @@ func (t *turn) converge(ctx context.Context) {
 	t.audit(properties)
 }
 
-// holdBack skips a resource that would write over a hand edit which the run leaves alone.
-// That is no failure, so what depends on the resource is still applied.
+// holdBack skips a resource that would write over a hand edit which the run leaves alone. That is not a failure, so the resource's
+// dependents are still applied.
 func (t *turn) holdBack(properties []resource.Property, readErr error) bool {
 	if t.files == nil {
 		return false
@@ -230,8 +229,8 @@ const (
 	asRefresh = true
 )
 
-// act calls a provider to change the machine. It raises the host's count of changes before
-// and after, so that all providers drop what they have cached.
+// act calls a provider to change the machine. It raises the host's count of changes before and after, so that all
+// providers drop their caches.
 func (t *turn) act(change func() error, refresh bool) error {
 	t.host.Changes++
 	defer func() { t.host.Changes++ }()

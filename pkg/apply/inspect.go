@@ -11,8 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Inspect describes a resource as the machine has it, or with no title all those of a type. It changes
-// nothing. Of the options it uses the types, FindType and the facts. Secret properties come wrapped as sensitive.
+// Inspect returns the current state of a resource on this machine, or of all resources of a type if the title is empty. It changes nothing.
+// Of the options it uses the types, FindType and the facts. Secret properties come wrapped as sensitive.
 func Inspect(ctx context.Context, typeName, title string, options Options) ([]*catalog.Resource, error) {
 	in := newInventory(options, &resource.Host{Facts: options.Facts, Log: discardLog{}}, 0)
 	in.useFinders(ctx, options)

@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// InspectOne is like [Inspect] with a title, but never lists the others of the type, which for services is slow.
+// InspectOne is like [Inspect] with a title, but never lists the other resources of the type, which for services is slow.
 func InspectOne(ctx context.Context, typeName, title string, options Options) (*catalog.Resource, error) {
 	in := newInventory(options, &resource.Host{Facts: options.Facts, Log: discardLog{}}, 0)
 	schema, provider, err := in.Provider(typeName)

@@ -22,7 +22,7 @@ type node struct {
 	name string
 	// resourceType is nil for a container.
 	resourceType *resourceType
-	// instance is what the provider made of the resource. It is nil if problem is set, and may be nil while lazy is set.
+	// instance is the provider's object for the resource. It is nil if problem is set, and may be nil while lazy is set.
 	instance resource.Instance
 	meta     metaparameters
 	// problem is an error that was found early. The resource fails with it when its turn comes.
@@ -37,7 +37,7 @@ type node struct {
 	// unfinished is set if work that it left for after the run has been lost.
 	unfinished bool
 
-	// containers are those that hold it directly.
+	// containers are the containers that hold the resource directly.
 	containers []*node
 	// path names the containers down to this one. It is kept only for containers.
 	path []string
@@ -89,8 +89,8 @@ type resourceType struct {
 	provider    resource.Provider
 	prefetched  bool
 	prefetchErr error
-	// byProvider caches which type applies the resources that name a provider, with "" for those that name none. The
-	// answer is this type, or one in Ruby. The map is nil unless this type is built in.
+	// byProvider caches which type applies the resources that name a provider, with "" for those that name none. The answer is this type,
+	// or a type written in Ruby. The map is nil unless this type is built in.
 	byProvider map[string]*resourceType
 }
 

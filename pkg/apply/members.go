@@ -43,7 +43,7 @@ func (r *run) Preview(ctx context.Context, ref catalog.Ref) (*value.Hash, error)
 	if n == nil {
 		return nil, fmt.Errorf("%s is not in the catalog", ref)
 	}
-	// The resource itself stays as it is, since what comes before it may yet change the results.
+	// The resource itself stays as it is, since earlier resources may yet change the results.
 	preview := *n
 	err := r.resolveDeferred(ctx, &preview, resolveAll)
 	return preview.Parameters, err
@@ -108,7 +108,7 @@ func (n *node) isPastChanging() bool {
 	return n.begun || n.batched
 }
 
-// withChanges returns parameters with changes made, and the names of those that now differ.
+// withChanges returns parameters with changes made, and the names of the parameters that now differ.
 func withChanges(parameters, changes *value.Hash) (changed *value.Hash, names []string) {
 	changed = parameters.Clone()
 	for name, wanted := range changes.All() {

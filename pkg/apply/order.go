@@ -25,7 +25,7 @@ type order struct {
 	linked map[[2]*node]bool
 }
 
-// link is a relationship between two resources. If refresh is set, a change in the earlier refreshes the later.
+// link is a relationship between two resources. If refresh is set, a change in the earlier resource refreshes the later one.
 type link struct {
 	earlier, later *node
 	refresh        bool

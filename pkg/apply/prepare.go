@@ -133,7 +133,7 @@ func (r *run) declare(ctx context.Context, n *node) error {
 		return nil
 	}
 	if n.lazy {
-		// What is known so far is enough to find most relationships, but not to generate resources.
+		// The parameters that are not Deferred are enough to find most relationships, but not to generate resources.
 		if early, err := provider.Declare(ctx, withoutDeferred(n.Resource)); err == nil {
 			n.instance = early
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// probe finds out which files a catalog manages, before the run, by reading the resources of the types that claim files. It
-// makes providers of its own, so that those of the run do not cache what they would read this early.
+// probe finds out which files a catalog manages, before the run, by reading the resources of the types that claim files. It makes providers
+// of its own, so that the run's own providers do not cache state that was read this early.
 type probe struct {
 	*run
 	resource.Ledger

@@ -13,7 +13,7 @@ import (
 
 const (
 	puppetReportFormat = 12
-	// puppetVersion is the release whose behaviour and formats these are.
+	// puppetVersion is the Puppet release whose behaviour and formats these reports follow.
 	puppetVersion = "7.23.0"
 	// maxLogTagBytes bounds the tags that are copied from resources to their log lines. Without it, a small report with long
 	// tags and many lines could use up the server's memory. Lines past the bound have only their level as a tag.
@@ -91,8 +91,8 @@ type PuppetLog struct {
 	ResourceTags []string
 }
 
-// PuppetLogs returns the log in order of time. It lists events among the messages, since tools that read Puppet's reports
-// show only those.
+// PuppetLogs returns the log in order of time. It lists events among the messages, since tools that read Puppet's
+// reports show only the log.
 func (r *Report) PuppetLogs() []PuppetLog {
 	tags := make(map[string][]string, len(r.Resources))
 	for _, status := range r.Resources {

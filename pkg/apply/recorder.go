@@ -122,7 +122,7 @@ func (r *recorder) checkSlow() {
 	if r.observer.Started != nil {
 		r.observer.Started(r.secrets.titles.Ref(r.current.Ref))
 	}
-	// The lines that did not fit in the buffer came after those that did, so they are counted as left out only afterwards.
+	// The lines that did not fit in the buffer came after the lines that did fit, so they are counted as left out only afterwards.
 	leftOut := r.limit.leftOut
 	r.limit.leftOut = 0
 	for _, line := range r.buffered {

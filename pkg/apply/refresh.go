@@ -68,7 +68,7 @@ func (t *turn) refresh(ctx context.Context) {
 	stillOwed := due || t.received&withheld != 0
 	switch {
 	case t.absorbed && t.isNoop(t.node):
-		// The change that would make the refresh needless was not made, so whatever is owed stays owed.
+		// The change that would make the refresh needless was not made, so any refresh that is owed stays owed.
 	case t.absorbed:
 		stillOwed = false
 	case t.status.Skipped != "" || t.problem != nil || !isRefresher || ctx.Err() != nil:

@@ -11,7 +11,7 @@ import (
 
 // Rehearsal is a catalog as a run would check and order it, worked out away from the node.
 type Rehearsal struct {
-	// Refusals are the reasons for which a run would refuse the catalog or is bound to fail a resource, cycles aside.
+	// Refusals are the reasons for which a run would refuse the catalog or is bound to fail a resource, apart from dependency cycles.
 	Refusals []error
 	run      *run
 }
@@ -28,13 +28,12 @@ type checkedGenerator interface {
 	CheckGenerate() error
 }
 
-// Rehearse declares and relates the resources of a catalog, and neither reads nor changes this
-// machine. So it calls no Deferred function, and leaves out what a run would generate from the
-// state of the node. Of the options it uses the types and the facts. An error means that the
-// catalog is refused before it has a graph.
+// Rehearse declares and relates the resources of a catalog, and neither reads nor changes this machine. So it calls no Deferred function,
+// and leaves out the resources that a run would generate from the state of the node. Of the options it uses the types and the facts. An
+// error means that the catalog is refused before it has a graph.
 func Rehearse(ctx context.Context, c *catalog.Catalog, options Options) (*Rehearsal, error) {
 	options = Options{Types: options.Types, FindType: options.FindType, Facts: options.Facts, LazyDeferred: true}
-	// The secrets are those of an empty catalog, because the caller masks secrets in what it shows of the rehearsal.
+	// The secrets are those of an empty catalog, because the caller masks secrets itself when it shows the rehearsal.
 	r := newRun(&Report{}, secretsOf(&catalog.Catalog{}), options)
 	r.rehearsal = &Rehearsal{run: r}
 	r.takeInventory(ctx, &resource.Host{Facts: r.Facts, Log: discardLog{}}, c)
@@ -80,7 +79,7 @@ func (h *Rehearsal) Cycles() [][]catalog.Ref {
 	return cycles
 }
 
-// Pieces lists, in their order, the resources that one is joined from, as a concat_file is from its fragments.
+// Pieces lists, in order, the resources from which a resource is assembled, such as the fragments of a concat_file.
 func (h *Rehearsal) Pieces(ref catalog.Ref) []catalog.Ref {
 	if n := h.run.find(ref); n != nil {
 		if whole, ok := n.instance.(assembler); ok {

@@ -69,11 +69,11 @@ type Event struct {
 	Desired  string      `json:"desired,omitempty"`
 	Message  string      `json:"message"`
 	Diff     string      `json:"diff,omitempty"`
-	// PrivateDiff is set if not everyone on the node may read the file, so that the diff must not leave it.
+	// PrivateDiff is set if not everyone on the node may read the file, so that the diff must not leave the node.
 	PrivateDiff bool `json:"private_diff,omitempty"`
 	// Redacted is set if the values are secret, and so read "[redacted]".
 	Redacted bool `json:"redacted,omitempty"`
-	// Corrective is set if the machine had drifted from what an earlier run left.
+	// Corrective is set if the machine had drifted from the state that an earlier run left.
 	Corrective bool `json:"corrective,omitempty"`
 }
 

@@ -36,7 +36,7 @@ type run struct {
 	journalFailed bool
 	// rehearsal is set if the catalog is only being ordered, away from its node.
 	rehearsal *Rehearsal
-	// stopped is the reason for which the rest is skipped, once a resource has asked for that.
+	// stopped is the reason for skipping the remaining resources, once a resource has asked to stop the run.
 	stopped string
 	// lostWork is an error that names the resources whose postponed work, such as a reboot, can no longer be done.
 	lostWork error
@@ -81,7 +81,7 @@ func Run(ctx context.Context, c *catalog.Catalog, options Options) (*Report, err
 	return report, err
 }
 
-// statePath returns where a file of state is kept, or "" if nothing is.
+// statePath returns where a file of state is kept, or "" if the run keeps no state.
 func (r *run) statePath(name string) string {
 	if r.VarDir == "" {
 		return ""
@@ -199,7 +199,7 @@ func (r *run) warnIf(err error, consequence string) {
 	}
 }
 
-// saveReport writes the report and its summary. By default a noop run writes other files, so that those of the last real run stay.
+// saveReport writes the report and its summary. By default a noop run writes other files, so that the files of the last real run are kept.
 func (r *run) saveReport() {
 	prefix := "last_run"
 	if r.Noop {

@@ -13,7 +13,7 @@ import (
 
 const redacted = secrets.Mark
 
-// runSecrets is all that a run must not show. It is the providers' [resource.Secrets].
+// runSecrets holds every secret that a run must not show. It is the providers' [resource.Secrets].
 type runSecrets struct {
 	*secrets.Set
 	titles *secrets.Titles
@@ -53,7 +53,7 @@ func (s *runSecrets) maskStatus(status *Status) {
 	}
 }
 
-// Mask takes a catalog's secrets out of a report that another program made of it. [Run] has done so for its own.
+// Mask takes a catalog's secrets out of a report that another program produced for the catalog. [Run] masks its own reports.
 func (r *Report) Mask(c *catalog.Catalog) {
 	known := secretsOf(c)
 	r.Error = known.Mask(r.Error)
@@ -96,7 +96,7 @@ func (t *turn) claimsSecretFile() bool {
 	return t.files != nil && slices.ContainsFunc(t.files.claims, func(c claim) bool { return t.secrets.InFile(c.Path) })
 }
 
-// claimsOnlyPublicFiles reports whether anyone on the machine can read what the resource manages.
+// claimsOnlyPublicFiles reports whether anyone on the machine can read the files that the resource manages.
 func (t *turn) claimsOnlyPublicFiles() bool {
 	if t.files == nil || len(t.files.claims) == 0 {
 		return false

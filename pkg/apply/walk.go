@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// edgeState is what passes along the edges of the graph, from a resource to those that come after it.
+// edgeState is the state that passes along the edges of the graph, from a resource to those that come after it.
 type edgeState struct {
 	// failed is a resource, earlier on some path, that failed.
 	failed  *node
@@ -22,10 +22,10 @@ type edgeState struct {
 type walker struct {
 	*run
 	queue *graph.Walk
-	// arrivals has, for each vertex, what has reached it from the vertices before it.
+	// arrivals has, for each vertex, the state that has reached it from the vertices before it.
 	arrivals []edgeState
-	// promised marks the vertices whose refresh is already in the journal. For a container,
-	// that means the refreshes of all that it passes one on to.
+	// promised marks the vertices whose refresh is already in the journal. For a container, that means the refreshes of every resource to
+	// which it passes a refresh.
 	promised []bool
 }
 
@@ -69,7 +69,7 @@ func (r *run) walk(ctx context.Context) {
 	}
 }
 
-// visit applies the resource at a vertex, and returns what passes to those after it. done is false if it was postponed.
+// visit applies the resource at a vertex, and returns the state to pass to the vertices after it. done is false if it was postponed.
 func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (departure edgeState, done bool) {
 	n := w.order.byVertex[vertex]
 	arrived := w.arrivals[vertex]

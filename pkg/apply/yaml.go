@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// yamlWriter writes the little of YAML that reports need. A general encoder
-// would take longer than the run. Each key comes with its own indentation.
+// yamlWriter writes the small subset of YAML that reports need. A general encoder would take longer than the run.
+// Each key comes with its own indentation.
 type yamlWriter struct{ out []byte }
 
 func (y *yamlWriter) raw(text string) { y.out = append(y.out, text...) }

@@ -1,6 +1,5 @@
-// Package catalog holds what a compile produces and an agent applies:
-// resources, and the edges that say which contains which. It reads and writes
-// Puppet's JSON form, rich data included.
+// Package catalog defines the catalog that a compile produces and an agent applies: resources, and the edges that say which contains which.
+// It reads and writes Puppet's JSON form, rich data included.
 package catalog
 
 import (
@@ -14,7 +13,7 @@ type Catalog struct {
 	// Name is the node's name.
 	Name        string
 	Environment string
-	// Version lets people tell compiles apart. It is a time, or what config_version printed.
+	// Version lets people tell compiles apart. It is a time, or the output of config_version.
 	Version string
 	// UUID is unique to one compile.
 	UUID string
@@ -48,7 +47,7 @@ const (
 	KindDefined Kind = "defined_type"
 	// KindClass is a class.
 	KindClass Kind = "class"
-	// KindUnknown is what Puppet gives nodes, and is assumed when a catalog does not say.
+	// KindUnknown is the kind that Puppet gives to nodes, and is assumed when a catalog does not say.
 	KindUnknown Kind = "unknown"
 )
 

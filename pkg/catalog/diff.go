@@ -16,7 +16,7 @@ type Difference struct {
 	Moved []string `json:"moved,omitempty"`
 }
 
-// IsEmpty reports whether the two catalogs declare the same.
+// IsEmpty reports whether the two catalogs are equivalent.
 func (d Difference) IsEmpty() bool {
 	return len(d.Resources)+len(d.AddedClasses)+len(d.RemovedClasses)+len(d.Moved) == 0
 }
@@ -24,7 +24,7 @@ func (d Difference) IsEmpty() bool {
 // Change says what became of a resource.
 type Change string
 
-// What can become of a resource.
+// The kinds of change.
 const (
 	Added   Change = "added"
 	Removed Change = "removed"
@@ -36,7 +36,7 @@ type ResourceChange struct {
 	Type   string `json:"type"`
 	Title  string `json:"title"`
 	Change Change `json:"change"`
-	// Parameters are sorted by name. A resource that was added or removed lists all of its own.
+	// Parameters are sorted by name. A resource that was added or removed lists all of its parameters.
 	Parameters []ParameterChange `json:"parameters,omitempty"`
 
 	// The rest is set only for a resource that is in both catalogs.
@@ -51,8 +51,8 @@ type ResourceChange struct {
 // Ref names the resource.
 func (c ResourceChange) Ref() Ref { return Ref{Type: c.Type, Title: c.Title} }
 
-// Diff compares two catalogs of a node. It ignores what is new with every compile, the
-// environment's name, and where in the code a resource was declared.
+// Diff compares two catalogs of a node. It ignores the fields that change with every compile, the environment's name, and where in the code
+// a resource was declared.
 //
 // Secrets are compared, and then redacted: see [ParameterChange.Redacted]. IsSecret names
 // the parameters that are secret however they are written, and may be nil.

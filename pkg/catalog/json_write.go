@@ -27,12 +27,12 @@ const pieceSize = 64 << 10
 // A parameter's text that is not UTF-8 is written as Binary. In a title or a Deferred call such text is an error.
 func (c *Catalog) MarshalJSON() ([]byte, error) { return c.marshal(richdata.Encode) }
 
-// MarshalExactly is [Catalog.MarshalJSON] for what a compiler will read back, as it does exports.
-// A parameter's text that is not UTF-8 then stays a string.
+// MarshalExactly is [Catalog.MarshalJSON] for data that a compiler will read back, such as exports. A parameter's text that is not UTF-8
+// then stays a string.
 func (c *Catalog) MarshalExactly() ([]byte, error) { return c.marshal(richdata.EncodeExactly) }
 
-// WriteJSON writes what [Catalog.MarshalJSON] returns, in pieces, so that the whole text is never in memory.
-// If the catalog cannot be encoded, it writes nothing.
+// WriteJSON writes the same JSON as [Catalog.MarshalJSON], in pieces, so that the whole text is never in memory. If the catalog cannot be
+// encoded, it writes nothing.
 func (c *Catalog) WriteJSON(destination io.Writer) error {
 	// The buffer is twice as large as a piece, to leave room for the resource that overfills one.
 	w := &jsonWriter{out: make([]byte, 0, 2*pieceSize), encode: richdata.Encode, destination: destination}

@@ -19,7 +19,7 @@ const (
 type Error struct {
 	Location
 	Message string `json:"message"`
-	// Chain names what led here, innermost first.
+	// Chain lists the frames that led to the error, innermost first.
 	Chain []Frame `json:"chain,omitempty"`
 	// Cause is the Go error behind the message, if there is one.
 	Cause error `json:"-"`

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Mask returns an error that says what err does, with each text passed through mask.
+// Mask returns a copy of err in which each text has been passed through mask.
 func Mask(err error, mask func(string) string) error {
 	if err == nil {
 		return nil
@@ -72,7 +72,7 @@ var (
 		`|(?:password|\bsalt)['"]?\s*=>\s*(?:` + quoted + `)`)
 )
 
-// quoted matches a string on one line, and captures what is between its quotes.
+// quoted matches a string on one line, and captures the text between its quotes.
 const quoted = `'((?:[^'\\\n]|\\.)*)'|"((?:[^"\\\n]|\\.)*)"`
 
 // withoutSensitiveLiterals returns the line from start to end, with a star for
@@ -98,7 +98,7 @@ func withoutSensitiveLiterals(source string, start, end int) string {
 	return line.String()
 }
 
-// hideSecretStrings marks what is between the quotes of each [secretString] in a line.
+// hideSecretStrings marks the text between the quotes of each [secretString] in a line.
 func hideSecretStrings(line string, hidden []bool) {
 	for _, match := range secretString.FindAllStringSubmatchIndex(line, -1) {
 		for group := range slices.Chunk(match[2:], 2) {

@@ -78,8 +78,8 @@ type Location struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
-	// Text is the line itself, with stars for passwords and what it hands to Sensitive.
-	// It may still hold a secret, so it is not sent with the rest.
+	// Text is the line itself, with stars for passwords and for the arguments of Sensitive. It may still hold a secret, so it is not sent
+	// with the other fields.
 	Text string `json:"-"`
 }
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Suggest returns "; did you mean 'x'?" for the candidate nearest to name, or ""
-// if none is near. Of equally near ones the first in sort order wins.
+// Suggest returns "; did you mean 'x'?" for the candidate nearest to name, or "" if none is near. If several are
+// equally near, the first in sort order wins.
 func Suggest(name string, candidates []string) string {
 	best := ""
 	// A candidate is near if it differs in at most a third of the name, or in two characters.
@@ -28,8 +28,8 @@ func Suggest(name string, candidates []string) string {
 	return "; did you mean '" + best + "'?"
 }
 
-// Nearest returns the candidate that is most like name, however unlike, or "" if there is none.
-// Case is ignored. A candidate that contains name, or is contained in it, is preferred to any other.
+// Nearest returns the candidate that is most like name, however poor the match, or "" if there is none. Case is ignored. A candidate that
+// contains name, or is contained in it, is preferred to any other.
 func Nearest(name string, candidates []string) string {
 	name = strings.ToLower(name)
 	best := ""

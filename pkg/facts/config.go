@@ -17,7 +17,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Config is what a facter.conf says. The zero value blocks and caches nothing.
+// Config holds the settings of a facter.conf. The zero value blocks and caches nothing.
 type Config struct {
 	// CustomDirs are folders of custom facts, beside those of modules.
 	CustomDirs []string
@@ -76,10 +76,10 @@ func windowsConfig(varDir string) (Config, error) {
 	return config, err
 }
 
-// ReadConfig reads a facter.conf. The facts that it gives a time to live are kept in cacheDir.
+// ReadConfig reads a facter.conf. Facts that have a time to live in it are kept in cacheDir.
 //
-// As in Facter, what is wrong in the file is left out, and [Gather] warns of it. A run can then still mend the file.
-// The error says that the file does not exist, or that it asks for something that is not implemented.
+// As in Facter, invalid entries are left out, and [Gather] warns of them. A run can then still mend the file. The error says that the file
+// does not exist, or that it asks for something that is not implemented.
 func ReadConfig(path, cacheDir string) (Config, error) {
 	document, err := parseConfig(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, hocon.ErrInclude) {
@@ -127,7 +127,7 @@ func parseConfig(path string) (value.Value, error) {
 	return document, err
 }
 
-// addGroups adds what one item of the setting ttls names.
+// addGroups adds the cache groups that one item of the setting ttls names.
 func (c *cache) addGroups(item, ownGroups value.Value) error {
 	lifetimes, isHash := item.(*value.Hash)
 	if !isHash && !value.IsUndef(item) {
@@ -135,7 +135,7 @@ func (c *cache) addGroups(item, ownGroups value.Value) error {
 	}
 	for key, lifetime := range lifetimes.All() {
 		name := key.String()
-		// The name becomes that of a file in the cache.
+		// The name is used as a file name in the cache.
 		if !filepath.IsLocal(name) || filepath.Base(name) != name {
 			return fmt.Errorf("'%s' in ttls is not the name of a fact, a group or a file", name)
 		}
@@ -148,7 +148,7 @@ func (c *cache) addGroups(item, ownGroups value.Value) error {
 	return nil
 }
 
-// entry returns what a section has under a name, or undef.
+// entry returns the value that a section has under a name, or undef.
 func entry(section value.Value, name string) value.Value {
 	hash, _ := section.(*value.Hash)
 	found, _ := hash.Lookup(name)

@@ -1,5 +1,5 @@
-// Package facts describes the machine that it runs on, under Facter's names and in its
-// shapes. It makes no network request unless cloud facts are asked for.
+// Package facts describes the machine that it runs on, with the same fact names and structure as Facter. It makes no network request unless
+// cloud facts are asked for.
 //
 // [Gather] combines three sources, of which a later one overrides an earlier: the built-in facts (internal/core and
 // internal/cloud), the custom facts that the caller supplies, and external facts (internal/external).
@@ -22,8 +22,8 @@ import (
 type Options struct {
 	// ExternalDirs are folders of external facts, such as [SystemDirs] and the facts.d of modules. A later one wins.
 	ExternalDirs []string
-	// Custom, if set, returns the custom facts, given the others. They override core facts, and external facts override
-	// them. An error means that facts are missing whose names are not known, and fails the gathering.
+	// Custom, if set, returns the custom facts, given the core and external facts. Custom facts override core facts, and external facts
+	// override them. An error means that facts are missing whose names are not known, and fails the gathering.
 	Custom func(ctx context.Context, core, external *value.Hash) (*value.Hash, error)
 	// Config says which facts are blocked, and which are cached.
 	Config Config
@@ -109,8 +109,8 @@ func HostName() string {
 	return NodeName(found)
 }
 
-// OnDemand returns a function that gives one of this machine's built-in facts, or undef.
-// It gathers each when that is first asked for. It is safe for concurrent use.
+// OnDemand returns a function that gives one of this machine's built-in facts, or undef. Each fact is gathered when it is first asked for.
+// It is safe for concurrent use.
 func OnDemand() func(name string) (value.Value, error) {
 	var known sync.Map
 	return func(name string) (value.Value, error) {

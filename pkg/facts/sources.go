@@ -1,6 +1,6 @@
 package facts
 
-// This file gathers the external and the custom facts, as far as facter.conf neither blocks nor caches them.
+// This file gathers the external and the custom facts, except those that facter.conf blocks or caches.
 
 import (
 	"context"
@@ -51,7 +51,7 @@ func (o Options) externalFile(ctx context.Context, path string) (*value.Hash, er
 		return nil, nil
 	}
 	group, isCached := o.Config.cache.groupNamed(name)
-	// Files of one name would share a cache, and so hide each other's facts.
+	// Files with the same name would share a cache, and so hide each other's facts.
 	if !isCached || o.countExternalFiles(name) > 1 {
 		return external.Read(ctx, path)
 	}

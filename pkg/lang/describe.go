@@ -19,7 +19,7 @@ type Description struct {
 	// Kind is "resource type", "defined type", "class", "function" or "type alias".
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// File is empty for what is built in.
+	// File is empty for anything that is built in.
 	File string `json:"file,omitempty"`
 	Doc  string `json:"doc,omitempty"`
 	// Signatures are the ways to call a function.
@@ -173,7 +173,7 @@ func (e *Environment) describeDefinition(_ context.Context, name string) (*Descr
 	return describeCode(kind, name, definition.Position(), definition.Parameters), nil
 }
 
-// describeCode describes what Puppet code defines at some place, from the comment above it.
+// describeCode describes a definition in Puppet code, using the comment above it.
 func describeCode(kind, name string, at diag.Pos, parameters []*syntax.Parameter) *Description {
 	doc, parameterDocs := doccomment.SplitParameters(doccomment.Above(at))
 	description := &Description{Kind: kind, Name: name, File: at.File(), Doc: doc}

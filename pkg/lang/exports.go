@@ -18,16 +18,15 @@ import (
 // Compiles share it, and never change it.
 type Export = exported.Resource
 
-// ExportSource returns all exports of one type, such as "Ssh_authorized_key", in the order in
-// which they are to be collected. Throughout one compile it must return the same resources.
-// Those of the node that is being compiled are passed over. An error fails the compile.
+// ExportSource returns all exports of one type, such as "Ssh_authorized_key", in the order in which they are to be collected. Throughout
+// one compile it must return the same resources. The exports of the node that is being compiled are ignored. An error fails the compile.
 type ExportSource = exported.Source
 
-// ExportQuery is what a <<| |>> collector asks for. It can be stored as JSON. Its method Type names
-// the type that it collects, Matches tests another node's export, and String hides parameters' values.
+// ExportQuery is the query of a <<| |>> collector. It can be stored as JSON. Its method Type names the type that it collects, Matches tests
+// another node's export, and String hides parameters' values.
 type ExportQuery = exported.Query
 
-// Exchange is what one compile gives to other nodes, and what it asks of them.
+// Exchange holds the resources that one compile exports, and its queries for other nodes' exports.
 type Exchange struct {
 	// Exports are in the order of declaration, with their secrets.
 	Exports []*catalog.Resource
@@ -36,8 +35,8 @@ type Exchange struct {
 	Decrypted []string
 }
 
-// CompileWithExports is [Environment.Compile] with a store of exports, like Puppet with storeconfigs. Storing what the
-// node exports is up to the caller. A compile that fails still returns the queries that it had evaluated so far.
+// CompileWithExports is [Environment.Compile] with a store of exports, like Puppet with storeconfigs. Storing the node's exports is up to
+// the caller. A compile that fails still returns the queries that it had evaluated so far.
 func (e *Environment) CompileWithExports(ctx context.Context, node Node, source ExportSource) (*catalog.Catalog, Exchange, error) {
 	decrypted := newPlaintexts(node.Decrypted)
 	ctx = hiera.OnDecrypt(ctx, decrypted.add)

@@ -27,11 +27,11 @@ type Function struct {
 	Run func(ctx context.Context, call Call) (value.Value, error)
 }
 
-// Call is what Puppet code has passed to a [Function].
+// Call holds the arguments and the lambda that Puppet code has passed to a [Function].
 type Call struct {
 	Args value.Array
-	// Block runs the call's lambda, and is nil if there is none. It may be called only from Run's own
-	// goroutine, before Run returns. Return its error unchanged, since return() travels as one.
+	// Block runs the call's lambda, and is nil if there is none. It may be called only from Run's own goroutine, before Run returns. Return
+	// its error unchanged, since return() travels as an error.
 	Block func(args ...value.Value) (value.Value, error)
 }
 

@@ -37,14 +37,14 @@ type Finder struct {
 	Connect func() (Server, error)
 	// Node, if set, is the only node whose backups are found.
 	Node string
-	// Warn is told what went wrong with one bucket, when the other could still be used.
+	// Warn receives the error from one bucket, when the other bucket could still be used.
 	Warn func(error)
 
-	// fetched holds what has been read from the server.
+	// fetched holds the content that has been downloaded from the server.
 	fetched filebucket.Bucket
 }
 
-// Close removes what was fetched from the server.
+// Close removes the content that was downloaded from the server.
 func (f *Finder) Close() {
 	if f.fetched != "" {
 		_ = os.RemoveAll(string(f.fetched))
@@ -77,7 +77,7 @@ func (f *Finder) List(ctx context.Context, q backupindex.Query) ([]backupindex.E
 
 func isForgotten(e backupindex.Entry) bool { return e.Omitted == backupindex.Forgotten }
 
-// listWithForgotten is like [Finder.List], and also returns the notes that a bucket has dropped all it knew of some paths.
+// listWithForgotten is like [Finder.List], and also returns the notes that a bucket has dropped every entry of some paths.
 func (f *Finder) listWithForgotten(ctx context.Context, q backupindex.Query) ([]backupindex.Entry, error) {
 	q.WithGaps = true
 	entries, err := f.local(q)
@@ -121,7 +121,7 @@ func withoutFilledGaps(entries []backupindex.Entry) []backupindex.Entry {
 // Version names one backup.
 type Version struct {
 	backupindex.Query
-	// At, if set, asks for what the path held at that time. That content is in the path's next backup.
+	// At, if set, asks for the content that the path had at that time. The first backup after that time holds it.
 	At time.Time
 }
 
@@ -151,7 +151,7 @@ func (f *Finder) Find(ctx context.Context, v Version) (backupindex.Entry, error)
 		found = entries[0]
 	}
 	if v.RunID != "" && v.SHA256 == "" && found.Interim && !found.Created {
-		// An interim backup holds what the run itself wrote. The backup from before the run is gone.
+		// An interim backup holds content that the run itself wrote. The backup from before the run is gone.
 		found = found.AsGap()
 	}
 	if found.SHA256 == "" {

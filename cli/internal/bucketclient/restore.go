@@ -13,7 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
-// BeforeRun returns, for each path that a run replaced or removed, what it was before. A directory precedes what was in it.
+// BeforeRun returns, the backup from before a run of each path that the run replaced or removed. A directory precedes its contents.
 func (f *Finder) BeforeRun(ctx context.Context, q backupindex.Query) ([]backupindex.Entry, error) {
 	entries, err := f.List(ctx, q)
 	if err != nil {
@@ -36,7 +36,7 @@ func (f *Finder) BeforeRun(ctx context.Context, q backupindex.Query) ([]backupin
 	entries = entries[:0]
 	for _, e := range first {
 		if e.Interim {
-			e.Omitted = backupindex.Pruned // Only what the run itself wrote is left.
+			e.Omitted = backupindex.Pruned // Only the interim backup is left.
 		}
 		entries = append(entries, e)
 	}
@@ -49,7 +49,7 @@ type Restoration struct {
 	// Run backs up the files that the restore replaces.
 	Run *filebucket.Run
 	Out io.Writer
-	// Partial goes on though some content is pruned, missing or damaged.
+	// Partial continues the restore even if some content is pruned, missing or damaged.
 	Partial, Noop bool
 }
 

@@ -20,7 +20,8 @@ import (
 // Driver acts on the machines of one provider. It finds a machine by the ID in its record, and never by its name. That ID is
 // stored with the instance when it is created, and is called the machine's mark.
 type Driver interface {
-	// Place says where the profile leads with the present credentials. It is the same text for every operator who reaches the same machines.
+	// Place identifies the account or host that the profile reaches with the current credentials. It is the same text for every operator
+	// who reaches the same machines.
 	Place(ctx context.Context) (string, error)
 	// Find returns the machine's instance, which is zero if there is none. It fails for one that does not carry the machine's mark.
 	Find(ctx context.Context, m api.Machine) (Instance, error)
@@ -30,7 +31,7 @@ type Driver interface {
 	Destroy(ctx context.Context, m api.Machine) error
 }
 
-// Instance is a machine as its provider has it.
+// Instance is the provider's view of a machine.
 type Instance struct {
 	ID    string
 	State State
@@ -58,7 +59,7 @@ func errNoMark(m api.Machine, instance string) error {
 	return fmt.Errorf("the instance %s does not carry the mark of %s, so Bunraku leaves it alone; `bunraku machine destroy --forget %[2]s` drops the record", instance, m.Name)
 }
 
-// run runs a program with no shell, and returns its output. Its error has the program's own words.
+// run runs a program with no shell, and returns its output. The error includes the program's own message.
 func run(ctx context.Context, program string, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
@@ -67,7 +68,7 @@ func run(ctx context.Context, program string, args ...string) (string, error) {
 	// A helper that the program has started, such as ssh, may keep its output open.
 	cmd.WaitDelay = 5 * time.Second
 	if err := cmd.Run(); err != nil {
-		// What the program has said, if anything, goes on lines of its own.
+		// The program's error output, if any, goes on lines of its own.
 		said := strings.TrimRight("\n"+strings.TrimSpace(stderr.String()), "\n")
 		return "", fmt.Errorf("%s failed: %w%s", program, err, said)
 	}

@@ -118,7 +118,7 @@ func (d ec2) describe(ctx context.Context, filter, value string) (instances []ec
 	return instances, err
 }
 
-// marked returns the instances that carry the machine's mark. It fails if the recorded one is there without it.
+// marked returns the instances that carry the machine's mark. It fails if the recorded instance exists but lacks the mark.
 func (d ec2) marked(ctx context.Context, m api.Machine) ([]ec2Instance, error) {
 	instances, err := d.describe(ctx, "tag:"+markTag, m.ID)
 	if err != nil {

@@ -27,10 +27,11 @@ import (
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 )
 
-// scratchPrefix starts the name of whatever is being made or removed. The next deploy removes any that a killed one has left.
+// scratchPrefix starts the name of every file or folder that is being made or removed. The next deploy removes any
+// that a killed deploy has left.
 const scratchPrefix = "scratch-"
 
-// Record describes a generation. One with no record was not made by a deploy, but found in the environment's place.
+// Record describes a generation. A generation with no record was not made by a deploy, but found in the environment's place.
 type Record struct {
 	Number int       `json:"-"`
 	Made   time.Time `json:"made"`
@@ -47,7 +48,7 @@ type Record struct {
 // never pruned.
 func (r Record) IsAdopted() bool { return r.Made.IsZero() }
 
-// Generations are those of one environment. A caller that changes them must hold the lock.
+// Generations are the numbered copies of one environment's code. A caller that changes them must hold the lock.
 type Generations struct {
 	// Link is the environment's own path.
 	Link string
@@ -61,7 +62,7 @@ func Open(environmentsDir, name string) Generations {
 	return Generations{Link: filepath.Join(environmentsDir, name), dir: filepath.Join(environmentsDir, relative), relative: relative}
 }
 
-// Lock keeps other deploys of the environment out, and clears away what a killed one has left.
+// Lock keeps other deploys of the environment out, and clears away the files that a killed deploy has left.
 func (g Generations) Lock() (unlock func(), err error) {
 	if err := os.MkdirAll(g.dir, 0o755); err != nil {
 		return nil, err
@@ -73,11 +74,12 @@ func (g Generations) Lock() (unlock func(), err error) {
 	if unlock == nil {
 		return nil, fmt.Errorf("another deploy of %s is under way", g.Link)
 	}
-	// What cannot be removed now is in nobody's way, and the next deploy tries again.
+	// A leftover that cannot be removed now does no harm, and the next deploy tries again.
 	entries, _ := os.ReadDir(g.dir)
 	for _, entry := range entries {
 		path := filepath.Join(g.dir, entry.Name())
-		// A link to a generation is left here by a deploy that was killed in the middle of replaceFolder.
+		// replaceFolder makes the environment's new link here, under a generation's number, and then exchanges it with the environment's
+		// folder. A deploy that is killed between those two steps leaves the link behind.
 		if strings.HasPrefix(entry.Name(), scratchPrefix) || g.numberOfLink(path) != 0 {
 			_ = removeTree(path)
 		}
@@ -110,6 +112,7 @@ func (g Generations) List() ([]Record, error) {
 	var records []Record
 	for _, entry := range entries {
 		number, err := strconv.Atoi(entry.Name())
+		// A numbered entry that links to another generation is a leftover of replaceFolder, not a generation: see [Generations.Lock].
 		if err != nil || g.numberOfLink(g.Dir(number)) != 0 {
 			continue
 		}
@@ -210,8 +213,8 @@ func (g Generations) Add(staged string, record Record, replaced int) (_ Record, 
 	return record, os.Rename(staged, g.Dir(record.Number))
 }
 
-// Activate makes the environment a link to a generation, in one step. If it was a folder, or a link to somewhere else,
-// that becomes the generation with the number replaced. After an error the environment is as it was.
+// Activate makes the environment a link to a generation, in one step. If the environment was a folder, or a link to somewhere else, the old
+// code is kept as generation number replaced. After an error the environment is as it was.
 func (g Generations) Activate(number, replaced int) error {
 	if err := atomicfile.SyncDir(g.dir); err != nil {
 		return err

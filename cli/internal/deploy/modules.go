@@ -25,7 +25,7 @@ var (
 	puppetfileStatement = regexp.MustCompile(`(?m)^\s*(mod|moduledir)[\s(]*['"]([^'"]*)['"]`)
 	// installPath matches the option that gives one module a folder of its own.
 	installPath = regexp.MustCompile(`(?m)^[^#\n]*\binstall_path(?::|\s*=>)\s*['"]([^'"]*)['"]`)
-	// moduleDirLine matches a line that sets the moduledir, and plainModuleDir one that does so with nothing to work out.
+	// moduleDirLine matches a line that sets the moduledir, and plainModuleDir matches one that sets it to a plain string.
 	moduleDirLine  = regexp.MustCompile(`(?m)^[^#\n]*\bmoduledir\b.*`)
 	plainModuleDir = regexp.MustCompile(`^\s*moduledir[\s(]*('[^']*'|"[^"#\\]*")[\s);]*(#.*)?$`)
 )
@@ -113,7 +113,7 @@ func checkModuleDirs(dir, puppetfile string) error {
 		moduleDirs = append(moduleDirs, cmp.Or(option[1], "."))
 	}
 	for _, moduleDir := range moduleDirs {
-		// A root refuses to follow a link that leads out of it.
+		// An os.Root refuses to follow a link that leads out of its folder.
 		_, err := root.Stat(moduleDir)
 		isUnreachable := err != nil && !errors.Is(err, fs.ErrNotExist)
 		if !filepath.IsLocal(moduleDir) || isUnreachable {

@@ -60,7 +60,7 @@ func (s Source) clone(ctx context.Context, dir string, log io.Writer) (commit st
 	if err := runProgram(ctx, "", log, log, "git", clone...); err != nil {
 		return "", err
 	}
-	// A tag leaves HEAD detached, which a compiler takes for r10k at work.
+	// A tag leaves HEAD detached, which a compiler would read as a sign that r10k is still deploying.
 	if err := runProgram(ctx, dir, log, log, "git", "checkout", "--quiet", "-B", "deployed"); err != nil {
 		return "", err
 	}
@@ -109,8 +109,8 @@ func copyFolder(ctx context.Context, from, to string) (string, error) {
 	})
 }
 
-// leadsOutside reports whether a file is a relative link to something outside the folder that is being copied. Were that
-// Hiera's data, nodes would be compiled without it.
+// leadsOutside reports whether a file is a relative link to something outside the folder that is being copied. If the link led to Hiera's
+// data, nodes would be compiled without that data.
 func leadsOutside(path, relative string) bool {
 	target, err := os.Readlink(path)
 	if err != nil || filepath.IsAbs(target) {

@@ -54,8 +54,8 @@ func Validate(options lang.Options) error {
 	return errors.Join(mistakes...)
 }
 
-// checkTopLinks refuses a broken link at the top of the code that leads out of it, such as data -> ../../hieradata in a git
-// repository. A generation lies deeper than the environment did, and nodes would be compiled without what the link led to.
+// checkTopLinks refuses a broken link at the top of the code that leads out of it, such as data -> ../../hieradata in a git repository. A
+// generation lies deeper than the environment did, and nodes would be compiled without the link's target.
 func checkTopLinks(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -80,7 +80,7 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// addFiles adds the data files or else the code files at or below a path, which need not exist.
+// addFiles adds the data files (if isData) or the code files at or below a path. The path need not exist.
 func addFiles(files map[string]bool, root string, isData bool) error {
 	extensions := []string{".pp", ".epp", ".erb"}
 	if isData {

@@ -33,14 +33,15 @@ type Config struct {
 	Types []resource.Type
 	// FileServerConfig is the path of fileserver.conf, which need not exist.
 	FileServerConfig string
-	// StateDir holds the bus's store, and each node's state and dev_root.
+	// StateDir holds the bus's store and each node's state. It also holds each node's scratch folder, whose path
+	// manifests read from the fact dev_root.
 	StateDir string
 	// Scratch says that StateDir will be thrown away.
 	Scratch bool
 	Nodes   []string
 	// Facts describes this host, once for each run.
 	Facts func(ctx context.Context, plugins *lang.Environment, varDir string) (*value.Hash, error)
-	// NodeSettings, if set, returns what the facts and deferred functions of a node read as settings.
+	// NodeSettings, if set, returns the Puppet settings that a node's facts and deferred functions can read.
 	NodeSettings func(node, varDir string) *value.Hash
 	// Apply lets runs change things. Without it every run is noop.
 	Apply      bool
@@ -48,7 +49,7 @@ type Config struct {
 	OnDrift    apply.DriftPolicy
 	MaxChanges int
 	RulesFile  string
-	// ExportRuns has nodes run when what they collect changes.
+	// ExportRuns triggers a run on a node when the exported resources that the node collects change.
 	ExportRuns bool
 	Log        zerolog.Logger
 }
@@ -104,7 +105,7 @@ func (c Config) serviceConfigs() wiring.Services {
 			Environment:      c.Environment,
 			Types:            c.Types,
 			FileServerConfig: c.FileServerConfig,
-			QuoteCode:        true,
+			QuoteCode:        true, // Compile errors show the offending line, since only the code's author sees them.
 			NoCertificates:   true,
 			NoExportRuns:     !c.ExportRuns,
 		},
@@ -164,7 +165,8 @@ func (s *System) StartConsole(ctx context.Context, operator string) (link string
 	return login.Link(), err
 }
 
-// ExportRuns makes nodes run when the exported resources that they collect change.
+// ExportRuns requests a run on each node whose collected exports have changed. It returns, by job ID, the nodes whose runs for changed
+// exports have not ended yet.
 func (s *System) ExportRuns(ctx context.Context) (map[string][]string, error) {
 	return s.compiler.RequestExportRuns(ctx)
 }

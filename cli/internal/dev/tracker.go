@@ -38,9 +38,9 @@ func Track(conn *nats.Conn, nodes []string) (*Tracker, error) {
 	return t, conn.Flush()
 }
 
-// Wait returns once the job and all other known jobs have reported and no more runs are due, or when ctx ends. It reports
-// whether every run finished without failing. It calls requestDue to start the runs that are due, which returns the nodes that
-// each of their jobs waits for.
+// Wait returns once the job and all other known jobs have reported and no more runs are due, or when ctx ends. It
+// reports whether every run finished without failing. It calls requestDue to start the runs that are due. requestDue
+// returns, by job ID, the nodes that each job waits for.
 func (t *Tracker) Wait(
 	ctx context.Context,
 	job events.JobAccepted,
@@ -74,7 +74,7 @@ func (t *Tracker) Wait(
 	}
 }
 
-// expectJobs reports whether any of some jobs waits only for nodes of this system, and so is sure to end.
+// expectJobs reports whether at least one of the jobs waits only for nodes of this system, and so is sure to end.
 func (t *Tracker) expectJobs(jobs map[string][]string) (willEnd bool) {
 	isForeign := func(node string) bool { return !t.nodes[node] }
 	for job, nodes := range jobs {

@@ -1,5 +1,5 @@
-// Package eyamledit opens an eyaml file in the user's editor with its values decrypted, and encrypts what comes back.
-// Plain text exists only in a private folder, which scratch.go makes and removes.
+// Package eyamledit opens an eyaml file in the user's editor with its values decrypted, and encrypts the edited text. Plain text exists
+// only in a private folder, which scratch.go makes and removes.
 package eyamledit
 
 import (
@@ -118,7 +118,7 @@ func (s Session) preamble() string {
 	return preamble
 }
 
-// withoutPreamble drops the lines of the preamble that are left, even below a new first line, and no other comment.
+// withoutPreamble drops the remaining lines of the preamble, even if the user has added a line above them. Other comments are kept.
 func (s Session) withoutPreamble(text string) string {
 	var kept strings.Builder
 	preambleLines := slices.Collect(strings.Lines(s.preamble()))

@@ -49,8 +49,8 @@ func (s Saved) find(name string) (at int, exists bool) {
 	return slices.BinarySearchFunc(s, name, func(n factfile.Node, name string) int { return strings.Compare(n.Name, name) })
 }
 
-// Comparer returns a comparer that compiles in this process, with no server. What the code asks for and saved facts cannot give
-// is listed in the result's Limits.
+// Comparer returns a comparer that compiles in this process, with no server. If the code asks for data that saved facts cannot supply, the
+// result's Limits say so.
 func (s Saved) Comparer(code *compiler.Preview) Comparer {
 	return func(ctx context.Context, name string) (impact.Result, error) {
 		at, _ := s.find(name)
@@ -96,7 +96,7 @@ func (db *savedDB) query(ctx context.Context, written value.Value) (value.Array,
 	return db.fleet.Query(ctx, written)
 }
 
-// QueryLimit says what [Saved.Query] cannot see.
+// QueryLimit describes the data that [Saved.Query] cannot see.
 const QueryLimit = "With saved facts, puppetdb_query finds nodes and their facts, but no resources, classes or environments."
 
 // Query answers puppetdb_query.

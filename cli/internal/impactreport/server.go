@@ -52,7 +52,7 @@ type remoteSource struct {
 	code   *compiler.Preview
 
 	mu sync.Mutex
-	// exports are fetched once for each type, so that all nodes see the same.
+	// exports are fetched once for each type, so that all nodes see the same exports.
 	exports map[string][]lang.Export
 	// busErr is the first failure of the bus during a compile. Without it, such a failure would look like an error in the code.
 	busErr atomic.Pointer[error]

@@ -19,7 +19,7 @@ type CustomFacts struct {
 	gatherer ruby.Facts
 	// own holds this machine's built-in facts.
 	own *value.Hash
-	// trials holds what was found for each kind of system.
+	// trials holds the outcome for each kind of system.
 	trials map[string]*factTrial
 }
 
@@ -29,7 +29,7 @@ type factTrial struct {
 	unknown map[string]value.Value
 	// inRuby lists the files that the interpreter cannot run.
 	inRuby []string
-	// err says that there is no telling which facts are missing, so that every run would fail.
+	// err is set if it is impossible to tell which facts are missing. Every run would then fail.
 	err error
 }
 
@@ -78,7 +78,7 @@ func (c *CustomFacts) tryAs(ctx context.Context, node *value.Hash) *factTrial {
 	return trial
 }
 
-// Findings returns what all the trials so far have found.
+// Findings returns the findings of all trials so far.
 func (c *CustomFacts) Findings() []lang.SurveyFinding {
 	var findings []lang.SurveyFinding
 	for _, kind := range slices.Sorted(maps.Keys(c.trials)) {

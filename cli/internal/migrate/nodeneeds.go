@@ -9,20 +9,20 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// policyName matches what a policy can call a user, a role or a type.
+// policyName matches a valid name for an SELinux user, role or type.
 var policyName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]*$`)
 
 // sslDir matches the default folder of certificates in Puppet's own packages, in Debian's, in those of Puppet 3, and on Windows.
 var sslDir = regexp.MustCompile(`(/etc/puppetlabs/puppet/ssl|/var/lib/puppet/ssl|/etc/puppet/ssl|PuppetLabs/puppet/etc/ssl)(?:$|[^\w.-])`)
 
-// checkLabel finds a part of a file's SELinux label that no policy can have, and notes the others, which only the
-// node's policy can confirm. A node without SELinux passes over labels.
+// checkLabel reports any part of a file's SELinux label that is invalid in every policy. It records the other parts, which only the node's
+// policy can confirm. A node without SELinux ignores labels.
 func (r *rehearsal) checkLabel(resource *catalog.Resource) {
 	if resource.Type != "File" || !r.hasSELinux() {
 		return
 	}
 	for _, name := range []string{"seluser", "selrole", "seltype"} {
-		// Of a list, only the first is set.
+		// If the value is a list, only its first element is applied.
 		texts := attributes.Read(resource.Parameters).Texts(name)
 		switch {
 		case len(texts) == 0 || texts[0] == "":

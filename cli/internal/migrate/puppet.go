@@ -34,7 +34,7 @@ type Puppet struct {
 	requests io.Writer
 	answers  *bufio.Reader
 	scratch  string
-	// link is the environment as Puppet finds it, under its name, and dir is where that leads.
+	// link is the path, ending in the environment's name, at which Puppet finds the environment. dir is the link's target.
 	link, dir string
 }
 

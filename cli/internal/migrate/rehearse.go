@@ -18,8 +18,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// rehearse finds what would keep a node from being applied in full, and what it needs installed. The comparison's own catalog is not
-// enough for that: a real one is compiled with a store of exports, and from the facts that Bunraku's agent can gather.
+// rehearse finds the obstacles to applying a node's catalog in full, and the software that the node needs. The comparison's own catalog is
+// not enough for that: a real catalog is compiled with a store of exports, and from the facts that Bunraku's agent can gather.
 func (c *Comparison) rehearse(ctx context.Context, node lang.Node, compared impact.Outcome, result *Node) {
 	system := factText(node.Facts, "kernel")
 	if system != "" && system != "Linux" && system != "windows" {
@@ -52,12 +52,12 @@ func (c *Comparison) rehearse(ctx context.Context, node lang.Node, compared impa
 	result.Obstacles = r.obstacles
 }
 
-// rehearsal collects what is found about one node.
+// rehearsal collects the findings about one node.
 type rehearsal struct {
 	*Comparison
 	facts     *value.Hash
 	obstacles []string
-	// forLibrary and forRuby say what needs Puppet's library, and what needs plain Ruby.
+	// forLibrary lists the parts of the code that need Puppet's library, and forRuby the parts that need only plain Ruby.
 	forLibrary, forRuby []string
 	otherServers        []string
 	// labelParts are the SELinux users, roles and types that files are given.
@@ -123,7 +123,7 @@ func (r *rehearsal) checkProvider(resource *catalog.Resource) {
 	}
 }
 
-// unusualDefault returns the node's default provider of a type, as far as its facts tell of one that may not be built in.
+// unusualDefault returns the node's default provider of a type, if the node's facts point to a provider that may not be built in.
 func (r *rehearsal) unusualDefault(typeName string) string {
 	switch typeName {
 	case "package":

@@ -53,7 +53,8 @@ func (r *Report) relative(text string) string {
 	return strings.ReplaceAll(text, r.dir+string(filepath.Separator), "")
 }
 
-// AddFindings adds what was found after the survey. Each goes to the module whose folder it names, or else to the environment's own code.
+// AddFindings adds findings that were made after the survey. Each goes to the module whose folder it names, or else
+// to the environment's own code.
 func (r *Report) AddFindings(findings ...lang.SurveyFinding) {
 	for _, finding := range findings {
 		// The first part is the environment's own code, and the others are modules.

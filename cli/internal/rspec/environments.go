@@ -18,7 +18,7 @@ import (
 // maxEnvironments is how many stay parsed. Examples that follow each other nearly always share one.
 const maxEnvironments = 8
 
-// environmentOptions are the settings of a suite that decide what code there is, and how it is read.
+// environmentOptions are the settings of a suite that decide which code is loaded, and how it is read.
 type environmentOptions struct {
 	Name               string            `json:"name"`
 	ModulePath         []string          `json:"module_path"`
@@ -43,7 +43,7 @@ type environments struct {
 type openEnvironment struct {
 	*lang.Environment
 	mutex sync.Mutex
-	// states holds what each path or pattern led to when it was read.
+	// states holds the state of each path or pattern at the time when it was read.
 	states map[readPath]string
 }
 
@@ -127,7 +127,7 @@ func (e *openEnvironment) isCurrent() bool {
 	return true
 }
 
-// state returns a text that changes when the file, or the list of a pattern's matches, does.
+// state returns a fingerprint that changes when the file changes, or when the pattern matches different files.
 func (r readPath) state() string {
 	if r.isGlob {
 		return fmt.Sprint(filepath.Glob(r.path))

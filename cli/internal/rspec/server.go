@@ -35,7 +35,7 @@ type Server struct {
 	environments *environments
 	requests     *json.Decoder
 	replies      io.Writer
-	// logs holds what the code has logged since the last reply.
+	// logs holds the messages that the code has logged since the last reply.
 	logs value.Array
 }
 
@@ -191,7 +191,7 @@ func (b block) Call(args ...value.Value) (value.Value, error) {
 		return nil, err
 	}
 	if r.Raised {
-		// The suite has kept its exception, and raises that in place of this.
+		// The suite has kept its exception, and raises it in place of this error.
 		return nil, errors.New("the block of the test has raised an exception")
 	}
 	result, _ := r.Inputs.Lookup("value")

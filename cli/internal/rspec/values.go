@@ -126,7 +126,7 @@ func encodeResource(r *catalog.Resource) *value.Hash {
 	return encoded
 }
 
-// describeError gives what the suite's side needs to raise the exception that Puppet would.
+// describeError returns the details that the Ruby helper needs to raise the exception that Puppet would.
 func describeError(err error) value.Value {
 	described := value.NewHash(10)
 	described.Put("message", value.String(err.Error()))
@@ -161,7 +161,8 @@ func describeError(err error) value.Value {
 	return described
 }
 
-// isUnsupported reports whether an error is a gap in Bunraku, and no mistake in the code. It must not satisfy an example that expects an error.
+// isUnsupported reports whether an error is a gap in Bunraku, and not a mistake in the code. It must not satisfy an
+// example that expects an error.
 func isUnsupported(err error) bool {
 	_, isFatal := errors.AsType[ruby.Fatal](err)
 	_, isUnknown := errors.AsType[value.UnknownError](err)

@@ -100,7 +100,7 @@ func (s *Server) measureRoom(ctx context.Context) (int64, error) {
 		s.cfg.Log.Warn().Err(err).Msg("cannot tell how much room the bus has")
 		return 0, ctx.Err()
 	}
-	// Every server holds all of the stores, so the smallest counts.
+	// Every server holds all of the stores, so the server with the least free space sets the limit.
 	var least int64
 	for _, usage := range usages {
 		room := usage.Config.MaxStore - int64(usage.Store)

@@ -28,9 +28,9 @@ type monitor struct {
 	process *prometheus.Registry
 
 	mu sync.Mutex
-	// services holds nil for one that has yet to start.
+	// services holds nil for a service that has not started yet.
 	services map[string]wiring.Service
-	// startErr is what keeps the bus from starting, if anything does.
+	// startErr is the error that keeps the bus from starting, if there is one.
 	startErr error
 }
 
@@ -104,7 +104,7 @@ func (m *monitor) serveHealth(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	services := m.snapshot()
 	names := slices.Sorted(maps.Keys(services))
-	// They are asked at once, so that one which waits for a write does not use up the others' time.
+	// The services are checked concurrently, so that one which waits for a write does not use up the others' time.
 	problems := make([]error, len(names))
 	var checks sync.WaitGroup
 	for i, name := range names {

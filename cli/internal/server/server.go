@@ -54,13 +54,13 @@ type Config struct {
 	Log      zerolog.Logger
 
 	CA ca.Config
-	// Services configures the others. The gateway, puppetdb and netboot each run only if they have an address.
+	// Services configures the remaining services. The gateway, puppetdb and netboot each run only if they have an address.
 	wiring.Services
 	// FunctionData is the vardir of compiles, where functions keep such things as passwords. It is empty if there is none.
 	FunctionData string
 }
 
-// Names lists the services in the order in which they start: each after those that it calls.
+// Names lists the services in the order in which they start: each after the services that it calls.
 func Names() []string {
 	return slices.Concat([]string{"ca"}, wiring.CoreNames(), []string{"console", "gateway", "puppetdb", "netboot"})
 }
@@ -243,7 +243,7 @@ func (s *Server) startOwnBus(host string) (err error) {
 	if len(s.cfg.Advertise) == 0 {
 		s.cfg.Advertise = []string{host}
 	}
-	// An address with no port gets that of the bus.
+	// An address with no port gets the bus's port.
 	for i, address := range s.cfg.Advertise {
 		address = strings.TrimPrefix(address, "tls://")
 		if _, _, err := net.SplitHostPort(address); err != nil {
@@ -329,7 +329,7 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 	return nil
 }
 
-// startOn adds what only a running server knows to a service's configuration, and starts the service.
+// startOn adds the settings that only a running server knows to a service's configuration, and starts the service.
 func (s *Server) startOn(ctx context.Context, name string, conn *nats.Conn) (_ wiring.Service, err error) {
 	services := s.cfg.Services
 	switch name {

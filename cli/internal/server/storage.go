@@ -31,7 +31,7 @@ const (
 	lowDisk = 1 << 30
 )
 
-// storageWatch reports a bus that cannot write: in the log, in /healthz, and by an alert once that can be stored.
+// storageWatch reports a bus that cannot write: in the log, in /healthz, and by an alert once the alert can be stored.
 type storageWatch struct {
 	bus *bus.Service
 	// own is the server's own bus, on the disk of storeDir. Without one, system reaches the servers of the other bus.
@@ -48,7 +48,7 @@ type storageWatch struct {
 	wasDiskLow  bool
 
 	mu sync.Mutex
-	// problems has why each server of the other bus could not write when it last answered, or "" if it could.
+	// problems holds, for each server of the other bus, the reason why it could not write when it last answered, or "" if it could.
 	problems map[string]string
 }
 
@@ -82,10 +82,10 @@ func (w *storageWatch) Stop() {
 	w.system.Close()
 }
 
-// Metrics returns those that every service has.
+// Metrics returns the metrics that are common to all services.
 func (w *storageWatch) Metrics() prometheus.Gatherer { return w.bus.Metrics() }
 
-// Healthy returns an error while some store takes no writes. A cluster takes them as long as most of its servers do.
+// Healthy returns an error while any store refuses writes. A cluster accepts writes as long as most of its servers do.
 func (w *storageWatch) Healthy(context.Context) error {
 	if w.own != nil {
 		if failure := w.own.LastWriteFailure(); failure.Number > 0 && !failure.Mended {
@@ -143,7 +143,7 @@ func (w *storageWatch) announce(ctx context.Context, problem, diskProblem string
 	return w.diskLow.Set(ctx, diskProblem)
 }
 
-// checkOwnBus returns why the bus cannot write, or "". The bus logs that by itself.
+// checkOwnBus returns why the bus cannot write, or "". The bus logs the problem itself.
 func (w *storageWatch) checkOwnBus() string {
 	failure := w.own.LastWriteFailure()
 	if failure.Number > w.ownFailures {

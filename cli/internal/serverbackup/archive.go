@@ -21,7 +21,7 @@ const (
 	streamPrefix       = "streams/"
 )
 
-// Places say where an installation keeps what is not on the bus.
+// Places are the paths of the installation's data that is stored outside the bus.
 type Places struct {
 	CA, History string
 	// Content is empty if there is no folder for large content.
@@ -37,7 +37,7 @@ type Manifest struct {
 	Streams []Stream  `json:"streams"`
 }
 
-// Stream is what the bus said of a stream as it took the snapshot.
+// Stream is the bus's description of a stream at the time of the snapshot.
 type Stream struct {
 	Name string `json:"name"`
 	// Config is kept whole, with the settings that only a later NATS knows.

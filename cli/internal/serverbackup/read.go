@@ -135,7 +135,7 @@ func (a *Archive) HasFunctionData() bool {
 	return slices.ContainsFunc(a.files.File, func(file *zip.File) bool { return strings.HasPrefix(file.Name, functionDataPrefix) })
 }
 
-// RestoreFiles writes what is not on the bus. It replaces no file.
+// RestoreFiles writes the data that is stored outside the bus. It replaces no file.
 func (a *Archive) RestoreFiles(ctx context.Context, to Places) error {
 	folders := map[string]bool{}
 	for _, file := range a.files.File {
@@ -185,7 +185,7 @@ func extract(file *zip.File, path string) error {
 	return errors.Join(copyErr, syncErr, out.Close())
 }
 
-// RestoreStreams fills a bus that has none of Bunraku's streams. On a cluster, each gets its replicas.
+// RestoreStreams fills a bus that has none of Bunraku's streams. On a cluster, each stream gets its replicas.
 func (a *Archive) RestoreStreams(ctx context.Context, conn *nats.Conn) error {
 	js, err := jetstream.New(conn)
 	if err != nil {

@@ -16,7 +16,7 @@ const (
 	scratchLock = "lock"
 )
 
-// makeScratch makes a folder for a backup's parts. It first removes those that killed backups have left, which hold secrets.
+// makeScratch makes a folder for a backup's parts. It first removes the folders that killed backups have left, since they hold secrets.
 func makeScratch(parent string) (scratch string, remove func(), err error) {
 	removeLeftovers(parent)
 	for {

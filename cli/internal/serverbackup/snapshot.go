@@ -19,7 +19,7 @@ import (
 const (
 	chunkSize = 512 << 10
 	maxTries  = 10
-	// stepTimeout bounds one exchange with the bus. The last of a restore waits for the whole stream to be written.
+	// stepTimeout bounds one exchange with the bus. The last exchange of a restore waits for the whole stream to be written.
 	stepTimeout = 10 * time.Minute
 )
 
@@ -30,7 +30,7 @@ type reply struct {
 	Error          *jetstream.APIError `json:"error"`
 }
 
-// ask makes one request of JetStream's API, and returns an error that the reply holds as its own.
+// ask makes one request to JetStream's API. If the reply holds an error, ask returns that error.
 func ask(ctx context.Context, conn *nats.Conn, subject string, body []byte) (r reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
@@ -111,7 +111,7 @@ func restoreStream(ctx context.Context, conn *nats.Conn, stream Stream, replicas
 		if readErr != nil && !errors.Is(readErr, io.EOF) && !errors.Is(readErr, io.ErrUnexpectedEOF) {
 			return readErr
 		}
-		// An empty chunk is the end, and its reply the outcome.
+		// An empty chunk ends the upload, and the reply to it gives the result of the restore.
 		_, err = ask(ctx, conn, accepted.DeliverSubject, chunk[:n])
 		if n == 0 {
 			break

@@ -140,7 +140,7 @@ func streamsToSave(ctx context.Context, conn *nats.Conn) (names []string, err er
 			return nil, fmt.Errorf("the stream %s does not answer; try again when the bus is healthy", name)
 		}
 	}
-	// These hold what other stores refer to, and so are saved last, in this order: see [Write].
+	// These stores hold entries that other stores refer to, and so are saved last, in this order: see [Write].
 	last := []string{
 		events.StreamRecord, "KV_BUNRAKU_JOBS", "KV_BUNRAKU_REPORTS", "KV_BUNRAKU_EXPORT_PARTS",
 		"KV_BUNRAKU_INVENTORY", "KV_BUNRAKU_GATEWAY_LISTINGS", "KV_BUNRAKU_CONTENT",

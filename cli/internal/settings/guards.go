@@ -25,7 +25,7 @@ func ApplyLocalGuards(flags *pflag.FlagSet, layouts []Layout, confDir string) (e
 		return err
 	}
 	refusals := []error{r.puppet.refuseCommonGuards()}
-	// Only with both does `puppet apply` take its cached catalog in place of the manifest.
+	// `puppet apply` uses its cached catalog in place of the manifest only if both of these settings are set.
 	if r.puppet.text("catalog_cache_terminus") != "" {
 		refusals = append(refusals, r.puppet.refuseUnless("use_cached_catalog", "a local run keeps no catalog", "false"))
 	}
@@ -74,7 +74,8 @@ func (p PuppetAgent) CatalogFolders() ([]string, error) {
 	return dirs, err
 }
 
-// SSLDir returns the folder of Puppet's certificates. If its place depends on an unknown vardir, that of Puppet's own packages counts.
+// SSLDir returns the folder of Puppet's certificates. If its place depends on an unknown vardir, the vardir of
+// Puppet's own packages is assumed.
 func (p PuppetAgent) SSLDir() (string, error) {
 	dirs, err := p.paths("ssldir", "")
 	if len(dirs) == 0 {
@@ -122,7 +123,7 @@ func (p PuppetAgent) RefuseUnhonoured(isSingleRun bool) error {
 	return errors.Join(refusals...)
 }
 
-// RefuseOtherName fails if Puppet's agent would ask for the catalog of another node than its certificate's.
+// RefuseOtherName fails if Puppet's agent would ask for a catalog under a node name other than the one in its certificate.
 func (p PuppetAgent) RefuseOtherName(certname string) error {
 	return p.conf.refuseUnless("node_name_value", "a node is always known by its certname", certname, "$certname")
 }
@@ -139,7 +140,7 @@ func (c puppetConf) refuseCommonGuards() error {
 	)
 }
 
-// refuseUnless fails if the file gives a setting any other than the harmless values.
+// refuseUnless fails if the file gives a setting any value other than the harmless ones.
 func (c puppetConf) refuseUnless(name, reason string, harmless ...string) error {
 	e, found := c.lookup(name)
 	if !found || slices.Contains(harmless, strings.ToLower(e.value)) {

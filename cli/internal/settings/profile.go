@@ -51,7 +51,7 @@ func ReadProfile(path, name string) (Profile, error) {
 		case found != name && found != "":
 			others = append(others, found)
 		case found != name || found == "":
-			// This section is no profile.
+			// This section is not a profile.
 		case e.key == "" && profile.Where.Line > 0:
 			problems = append(problems, diag.ErrorAt(e.where, "the profile %s is already on line %d", name, profile.Where.Line))
 		case e.key == "":

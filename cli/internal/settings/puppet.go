@@ -55,7 +55,7 @@ func chooseLayout(layouts []Layout, confDir string) Layout {
 	return Layout{ConfDir: confDir}
 }
 
-// sameMeaning lists the settings of puppet.conf that mean to a command what they mean to Puppet.
+// sameMeaning lists the settings of puppet.conf that mean the same to a Bunraku command as they do to Puppet.
 func sameMeaning(section string) []string {
 	switch section {
 	case userSection:
@@ -109,7 +109,7 @@ func (c puppetConf) checkSections() error {
 	return errors.Join(problems...)
 }
 
-// lookup returns a setting as the file has it, or else as the layout does. As in Puppet, the first of two counts.
+// lookup returns a setting from the file, or else the layout's default. As in Puppet, if a key appears twice the first value wins.
 func (c puppetConf) lookup(name string) (entry, bool) {
 	if found := c.file.find(name, c.sections...); found != nil {
 		e := found[0]

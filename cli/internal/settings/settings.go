@@ -41,8 +41,8 @@ type Sources struct {
 	Commands map[string]*pflag.FlagSet
 	// Layouts are the places to look for puppet.conf, if no confdir is given.
 	Layouts []Layout
-	// Section, if it is set and is not the command's own, is read from puppet.conf in place of that. Of bunraku.conf, only
-	// [main] then counts.
+	// Section, if it is set and differs from the command's own section, is the section to read from puppet.conf. Only
+	// [main] is then read from bunraku.conf.
 	Section string
 }
 
@@ -157,7 +157,7 @@ func (r *resolver) given(name string) (string, bool) {
 	return "", false
 }
 
-// value returns what $name stands for in bunraku.conf. The chain holds the settings that led to it.
+// value returns the value of $name in bunraku.conf. The chain holds the settings that led to it.
 func (r *resolver) value(name string, chain []string) (string, error) {
 	if value, given := r.given(name); given {
 		return value, nil
@@ -237,7 +237,7 @@ func (r *resolver) applyPuppet() error {
 	return errors.Join(problems...)
 }
 
-// set gives a flag a value as files write it.
+// set sets a flag from a value in the notation of the settings files.
 func set(flag *pflag.Flag, value string) error {
 	switch kind := flag.Value.Type(); kind {
 	case "bool":

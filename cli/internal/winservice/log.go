@@ -16,7 +16,7 @@ import (
 // maxLogMiB is the size at which the log is rotated.
 const maxLogMiB = 10
 
-// WithLog gives run a log to add to, and notes there the error that it ends with.
+// WithLog calls run with a log to append to. If run returns an error, it is written to the log too.
 func WithLog(path string, run func(log io.Writer) error) error {
 	// The library would make the folder readable by all.
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -39,7 +39,7 @@ func WithLog(path string, run func(log io.Writer) error) error {
 type logFile struct {
 	mutex   sync.Mutex
 	rotated *lumberjack.Logger
-	// day is that of the last heading.
+	// day is the date of the last heading.
 	day string
 }
 

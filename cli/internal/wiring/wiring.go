@@ -39,7 +39,7 @@ type Services struct {
 	Reporter   reporter.Config
 }
 
-// CoreNames lists the services that a run needs, in the order in which they start: each after those that it calls.
+// CoreNames lists the services that a run needs, in the order in which they start: each after the services that it calls.
 func CoreNames() []string { return []string{"reporter", "bucket", "compiler", "dispatcher"} }
 
 // Start starts one service. The connection remains the caller's to close.

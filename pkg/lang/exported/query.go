@@ -1,5 +1,5 @@
-// Package exported holds what passes between compiles: exported resources, and the
-// queries that collect them. Both are data, to be stored and matched without compiling.
+// Package exported holds the data that passes between compiles: exported resources, and the queries that collect them. Both are data, to be
+// stored and matched without compiling.
 package exported
 
 import (

@@ -1,5 +1,5 @@
-// Package graph orders the vertices of a directed graph, and finds its cycles.
-// Vertices are numbered from 0, and of those that are ready the lowest goes first.
+// Package graph orders the vertices of a directed graph, and finds its cycles. Vertices are numbered from 0, and the
+// lowest ready vertex goes first.
 package graph
 
 import (
@@ -85,7 +85,7 @@ func (w *Walk) Next() (vertex int, found bool) {
 // Retry puts back a vertex that was taken and is not done.
 func (w *Walk) Retry(vertex int) { heap.Push(&w.ready, vertex) }
 
-// Done releases what was waiting for a vertex.
+// Done marks a vertex as done, and releases the vertices that were waiting for it.
 func (w *Walk) Done(vertex int) {
 	for _, edge := range w.graph.out[vertex] {
 		w.waiting[edge.To]--

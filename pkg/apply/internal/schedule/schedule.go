@@ -25,7 +25,7 @@ type Schedule struct {
 	repeat   int
 }
 
-// timeRange holds two times of day. It passes midnight unless the first is the earlier.
+// timeRange holds two times of day. It passes midnight unless start is earlier than end.
 type timeRange struct{ start, end time.Duration }
 
 // Builtin returns one of the schedules that need no declaration.

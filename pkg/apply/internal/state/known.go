@@ -1,4 +1,4 @@
-// Package state keeps what one run must tell the next, in a directory of its own.
+// Package state keeps the data that one run passes to the next, in a directory of its own.
 //
 // Its files are text: a line that names the format and its version, then a
 // record on each line, with tabs between fields and Go's quotes around text.
@@ -70,7 +70,7 @@ type record struct {
 	day   int
 }
 
-// LoadKnown reads the values at path. With no path they last only as long as the result.
+// LoadKnown reads the values at path. If path is empty, the values are kept only in memory.
 func LoadKnown(path string, now time.Time) (*Known, error) {
 	records, err := readRecords(path, "known")
 	k := &Known{path: path, today: dayOf(now), records: make(map[Key]record, strings.Count(records, "\n"))}

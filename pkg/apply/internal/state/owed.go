@@ -21,7 +21,7 @@ import (
 type Owed struct {
 	path  string
 	today int
-	// days has the refreshes that are due now, and carried those that were due when the file was loaded.
+	// days has the refreshes that are due now, and carried has the refreshes that were due when the file was loaded.
 	days    map[string]int
 	carried map[string]int
 	journal *os.File

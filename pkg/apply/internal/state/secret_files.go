@@ -21,7 +21,7 @@ type SecretFiles struct {
 	changed bool
 }
 
-// LoadSecretFiles reads the set that is kept at path. With no path it lasts only as long as the result.
+// LoadSecretFiles reads the set that is kept at path. If path is empty, the set is kept only in memory.
 func LoadSecretFiles(path string) (*SecretFiles, error) {
 	records, err := readRecords(path, "secret-files")
 	s := &SecretFiles{path: path, files: map[string]bool{}}

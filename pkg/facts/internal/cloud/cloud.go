@@ -146,7 +146,7 @@ func splitLines(hash *value.Hash, key string) {
 
 func (c *client) readEC2(ctx context.Context, facts *value.Hash) error {
 	c.header.Set("X-aws-ec2-metadata-token-ttl-seconds", "100")
-	// A service of the first version gives no token, and needs none.
+	// Version 1 of EC2's metadata service gives no token, and needs none.
 	if token, err := c.ask(ctx, http.MethodPut, "/latest/api/token"); err == nil {
 		c.header.Set("X-aws-ec2-metadata-token", token)
 	}

@@ -21,8 +21,8 @@ const (
 // resolver gathers the facts of one subject.
 type resolver struct {
 	resolve func(context.Context, *machine, *value.Hash)
-	// prefixes lists, with spaces between them, how the names of those facts start. A legacy
-	// name needs no prefix here if legacyFacts has a row for it.
+	// prefixes is a space-separated list of the prefixes of those facts' names. A legacy name needs no prefix here if
+	// legacyFacts has a row for it.
 	prefixes string
 }
 

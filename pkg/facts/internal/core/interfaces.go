@@ -18,7 +18,7 @@ import (
 type link struct {
 	index, mtu int
 	mac        string
-	// dhcp is the address of the DHCP server, if the system says which that is.
+	// dhcp is the address of the DHCP server, if the system knows it.
 	dhcp      string
 	addresses []address
 }
@@ -30,7 +30,7 @@ type address struct {
 	flags uint32
 }
 
-// network is what the kernel says of the interfaces.
+// network is the kernel's description of the interfaces.
 type network struct {
 	links map[string]*link
 	// primary is the name of the interface that has the default route.
@@ -80,7 +80,7 @@ func (l *link) describe() *value.Hash {
 	if l.mtu > 0 {
 		facts.Put("mtu", value.Integer(l.mtu))
 	}
-	// The names of the IPv6 facts are those of IPv4 with "6" added.
+	// The names of the IPv6 facts are the IPv4 names with "6" added.
 	for _, suffix := range []string{"", "6"} {
 		wantsIPv6 := suffix == "6"
 		isOtherFamily := func(a address) bool { return a.ip.Is6() != wantsIPv6 }

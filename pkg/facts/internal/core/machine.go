@@ -13,11 +13,11 @@ import (
 // programTimeout is how long a program may take to answer.
 const programTimeout = 10 * time.Second
 
-// machine is what resolvers read. What cannot be read is empty, and its facts are left out.
+// machine is the source from which resolvers read. Anything that cannot be read is empty, and its facts are left out.
 type machine struct {
-	// root is put before every path. Tests set it to a folder of recorded files, in which /output has what programs printed.
+	// root is put before every path. Tests set it to a folder of recorded files, in which /output has the recorded output of programs.
 	root string
-	// These are as uname gives them.
+	// These fields come from uname.
 	kernel, release, hardware, hostname string
 
 	network network
@@ -45,7 +45,7 @@ func (m *machine) list(dir string) []string {
 	return names
 }
 
-// run returns what a program prints.
+// run runs a program and returns its output.
 func (m *machine) run(ctx context.Context, args ...string) string {
 	if m.root != "" {
 		return m.read("/output/" + args[0])

@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// FullName returns the host's name with its domain, or nothing if the system does not say.
+// FullName returns the host's name with its domain, or "" if the system does not know it.
 func FullName() string {
 	hostname, err := os.Hostname()
 	if err != nil {

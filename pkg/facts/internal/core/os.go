@@ -27,8 +27,8 @@ func resolveOS(ctx context.Context, m *machine, facts *value.Hash) {
 type distribution struct {
 	*machine
 	osRelease map[string]string
-	// lineage lists the IDs of the distribution and of those that it descends from, such as linuxmint,
-	// ubuntu and debian. It is empty if Facter knows neither the distribution nor one that it is like.
+	// lineage lists the IDs of the distribution and of its ancestors, such as linuxmint, ubuntu and debian. It is empty if Facter knows
+	// neither the distribution nor any in its ID_LIKE.
 	lineage []string
 }
 
@@ -144,7 +144,7 @@ func (d *distribution) family() string {
 func (d *distribution) release(ctx context.Context) *value.Hash {
 	switch {
 	case d.is("archlinux"), d.lineage == nil && len(d.osRelease) == 0:
-		// Such a system has no release of its own, so that of its kernel stands in.
+		// Such a system has no release of its own, so its kernel's release is used.
 		return splitRelease(d.machine.release)
 	case d.lineage == nil, d.is("ubuntu") && !d.is("linuxmint"):
 		return wholeRelease(d.versionID())
@@ -210,7 +210,7 @@ func (d *distribution) versionID() string {
 	return version + ".0"
 }
 
-// find returns what the pattern's group matches in a file, or "".
+// find returns the text that the pattern's group matches in a file, or "".
 func (d *distribution) find(path, pattern string) string {
 	match := regexp.MustCompile(pattern).FindStringSubmatch(d.read(path))
 	if match == nil {

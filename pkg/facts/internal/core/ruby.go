@@ -42,7 +42,7 @@ func resolveRuby(ctx context.Context, m *machine, facts *value.Hash) {
 	}
 }
 
-// findProgram returns the path of a program, or "". One that came with Puppet wins over the PATH, as it does for Facter.
+// findProgram returns the path of a program, or "". A program that came with Puppet wins over the PATH, as it does for Facter.
 func (m *machine) findProgram(name string) string {
 	searchPath := filepath.SplitList(os.Getenv("PATH"))
 	for _, dir := range append([]string{puppetPrograms()}, searchPath...) {
@@ -57,7 +57,7 @@ func (m *machine) findProgram(name string) string {
 	return ""
 }
 
-// readRubyFacts works out from Ruby's rbconfig.rb what [describeRuby] would print. It returns nil if it cannot be sure.
+// readRubyFacts works out from Ruby's rbconfig.rb the lines that [describeRuby] would print. It returns nil if it cannot be sure.
 func readRubyFacts(program string) []string {
 	program, err := filepath.EvalSymlinks(program)
 	if err != nil || !isELF(program) {

@@ -11,7 +11,7 @@ import (
 // resolveStdlib adds the facts that the module stdlib brings, which many other modules read.
 func resolveStdlib(ctx context.Context, m *machine, facts *value.Hash) {
 	root, _ := account.Users().Find(ctx, "root")
-	// first takes paths and names in turn, and returns the name after the first path that exists.
+	// first takes alternating paths and names, and returns the name that follows the first path that exists.
 	first := func(pairs ...string) string {
 		for i := 0; i < len(pairs); i += 2 {
 			if m.has(pairs[i]) {

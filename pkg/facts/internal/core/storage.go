@@ -99,8 +99,8 @@ func describePartitions(ctx context.Context, m *machine, partitions *value.Hash)
 
 type mount struct{ device, path, filesystem, options string }
 
-// mounts lists what is mounted. It leaves out the kernel's own file systems, and
-// autofs points, since looking at one would mount it.
+// mounts lists the mounted file systems. It leaves out the kernel's own file systems, and autofs points, since
+// looking at one would mount it.
 func mounts(m *machine) []mount {
 	var all []mount
 	for line := range strings.Lines(m.read("/proc/self/mounts")) {
@@ -136,7 +136,7 @@ func unescapeMountPoint(word string) string {
 	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(word)
 }
 
-// dependsOnServer reports whether the way to a path leads through a file system that has a server.
+// dependsOnServer reports whether a path lies on or below a network file system.
 func dependsOnServer(path string, remote []mount) bool {
 	return slices.ContainsFunc(remote, func(above mount) bool {
 		return path == above.path || strings.HasPrefix(path, above.path+"/")

@@ -95,7 +95,7 @@ func resolveVirtual(ctx context.Context, m *machine, facts *value.Hash) {
 	facts.Put("is_virtual", value.Boolean(isVirtual))
 }
 
-// findContainer returns the kind of container that this is, or "", and what else is known of it.
+// findContainer returns the kind of container that this is, or "", and any details about it.
 func findContainer(m *machine) (string, *value.Hash) {
 	switch manager := containerManager(m); manager {
 	case "", "docker", "zone":

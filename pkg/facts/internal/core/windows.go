@@ -11,12 +11,12 @@ import (
 
 const windowsKernel = "windows"
 
-// windowsMachine is what Windows says of itself. What it does not say is empty.
+// windowsMachine holds Windows' description of itself. A field that Windows does not report is empty.
 type windowsMachine struct {
 	machine
 	major, minor, build uint32
 	server              bool
-	// version holds the values of the registry's CurrentVersion, and firmware those of its BIOS.
+	// version holds the values of the registry's CurrentVersion, key, and firmware holds the values of its BIOS key.
 	version, firmware map[string]string
 	// architecture is as in PROCESSOR_ARCHITECTURE.
 	architecture, system32, programData string
@@ -27,8 +27,8 @@ type windowsMachine struct {
 	cores, sockets                      int
 }
 
-// productRelease returns the name under which a version of Windows is sold. All since Windows 10
-// have the major version 10, and differ only in their build numbers.
+// productRelease returns the name under which a version of Windows is sold. All versions since Windows 10 have the major version 10, and
+// differ only in their build numbers.
 func (w *windowsMachine) productRelease() string {
 	switch {
 	case w.major != 10:

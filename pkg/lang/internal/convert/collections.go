@@ -40,7 +40,7 @@ func isNotPair(item value.Value) bool {
 	return len(pair) != 2
 }
 
-// newHash is Hash.new. It takes [key, value] pairs, or keys and values in turn, or the entries of a tree.
+// newHash is Hash.new. It takes [key, value] pairs, or alternating keys and values, or the entries of a tree.
 func newHash(args value.Array) (value.Value, error) {
 	if hash, ok := args[0].(*value.Hash); ok {
 		return hash, nil

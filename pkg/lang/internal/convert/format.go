@@ -22,7 +22,7 @@ type format struct {
 	elements                formats
 }
 
-// formats is searched in order for the first type that a value is of.
+// formats is searched in order for the first type that a value is an instance of.
 type formats []typedFormat
 
 type typedFormat struct {
@@ -87,7 +87,7 @@ func (f format) lineWidth() int {
 	return width
 }
 
-// delimiters returns the brackets around a collection: those that a flag chooses, none for the space flag, or the usual.
+// delimiters returns the brackets around a collection: those that a flag chooses, none for the space flag, or else the usual brackets.
 func (f format) delimiters(usual string) (opening, closing string) {
 	if at := strings.IndexAny(f.flags, openings); at >= 0 {
 		usual = f.flags[at : at+1]

@@ -93,7 +93,7 @@ func construct(t value.Type, args value.Array, resolve func(string) (value.Type,
 		}
 		return uri.Parse(args[0].String())
 	}
-	// What remains is NotUndef, which converts nothing.
+	// The only remaining type is NotUndef, which converts nothing.
 	return args[0], nil
 }
 

@@ -50,7 +50,7 @@ type indentation struct {
 
 func (in indentation) margin() string { return strings.Repeat("  ", in.level) }
 
-// start returns what precedes the opening delimiter of a collection.
+// start returns the text that precedes the opening delimiter of a collection.
 func (in indentation) start() string {
 	if in.breaks && in.active {
 		return "\n" + in.margin()
@@ -79,7 +79,7 @@ func (fs formats) write(v value.Value, in indentation) (string, error) {
 	return f.scalar(v)
 }
 
-// element writes what is inside a collection whose format is f.
+// element writes one element of a collection whose format is f.
 func (fs formats) element(v value.Value, f format, in indentation) (string, error) {
 	switch {
 	case isCollection(v) || isObject(v):
@@ -128,7 +128,7 @@ func (fs formats) array(array value.Array, f format, in indentation) (string, er
 	}
 	opening, closing := f.delimiters("[")
 	var out strings.Builder
-	// pending is what goes before the next element: first the opening delimiter, and then a separator.
+	// pending is the text that goes before the next element: first the opening delimiter, and then a separator.
 	pending := in.start() + opening
 	for i, text := range texts {
 		plain := !isCollection(array[i])

@@ -66,7 +66,7 @@ func unindent(text string) string {
 
 func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 
-// cutTag splits the text after a tag into the tag's own, which goes on for as long as lines are indented, and the rest.
+// cutTag splits the text after a tag in two: the tag's own text, which continues for as long as lines are indented, and the rest.
 func cutTag(text string) (own, rest string) {
 	lines := strings.Split(text, "\n")
 	end := 1

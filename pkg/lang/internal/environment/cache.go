@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
-// ByteOrderMark is what some editors put at the start of a UTF-8 file.
+// ByteOrderMark is the character that some editors put at the start of a UTF-8 file.
 const ByteOrderMark = "\uFEFF"
 
 type cacheKey struct {
@@ -24,9 +24,9 @@ type cache struct {
 	entries map[cacheKey]any
 }
 
-// Cached returns what load gave the first time that it was called for this name and result type. An error is cached
-// too, unless it came from the operating system or a command and so may be transient. The result is shared and must
-// not be changed, and load must not ask for its own entry.
+// Cached returns the result of the first call of load for this name and result type. An error is cached too, unless
+// it came from the operating system or a command and so may be transient. The result is shared and must not be
+// changed, and load must not ask for its own entry.
 func Cached[T any](e *Environment, name string, load func() (T, error)) (T, error) {
 	key := cacheKey{reflect.TypeFor[T](), name}
 	c := &e.cache

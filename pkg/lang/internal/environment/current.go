@@ -16,8 +16,8 @@ type cachedText struct {
 	text string
 }
 
-// ReadCurrent returns what a file holds now. Unlike [Cached] it notices changes, as Puppet's cached_file_data does: it
-// reads the file again if it has been replaced, or if its size, mode or modification time has changed.
+// ReadCurrent returns a file's current content. Unlike [Cached] it notices changes, as Puppet's cached_file_data does: it reads the file
+// again if it has been replaced, or if its size, mode or modification time has changed.
 func (e *Environment) ReadCurrent(path string) (string, error) {
 	info, statErr := os.Stat(path)
 	if known, found := e.texts.Load(path); found && statErr == nil {
@@ -27,13 +27,13 @@ func (e *Environment) ReadCurrent(path string) (string, error) {
 		}
 	}
 	e.texts.Delete(path)
-	// Asking this before reading keeps a write that comes between the two from being missed.
+	// This is checked before reading, so that a write between the check and the read is not missed.
 	isSettled := statErr == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) > settleTime
 	source, err := ReadSource(path)
 	if err != nil {
 		return "", err
 	}
-	// The size of a file that the kernel makes up, such as one in /proc, is not that of its text.
+	// A file that the kernel generates, such as one in /proc, reports a size that differs from the length of its text.
 	if isSettled && info.Size() > 0 && info.Size() == int64(len(source.Text)) {
 		e.texts.Store(path, cachedText{info, source.Text})
 	}

@@ -31,16 +31,16 @@ type Settings struct {
 	Name string
 	// Dir may be empty, for code that stands alone.
 	Dir string
-	// ModulePath, if not nil, replaces the one of environment.conf.
+	// ModulePath, if not nil, replaces the modulepath setting of environment.conf.
 	ModulePath     []string
 	BaseModulePath []string
-	// Manifest, if set, replaces the one of environment.conf.
+	// Manifest, if set, replaces the manifest setting of environment.conf.
 	Manifest string
 	// HieraConfig is the hiera.yaml of the global layer. It need not exist.
 	HieraConfig string
 	// ModuleHieraConfigs replaces the hiera.yaml of the modules that it names. An empty path means none.
 	ModuleHieraConfigs map[string]string
-	// OnRead, if set, is what [Environment.WillRead] and [Environment.WillGlob] call.
+	// OnRead, if set, is called by [Environment.WillRead] and [Environment.WillGlob].
 	OnRead func(path string, isGlob bool)
 
 	Strict          Strictness

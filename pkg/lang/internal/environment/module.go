@@ -19,7 +19,7 @@ type Module struct {
 	Dir  string
 }
 
-// Metadata is what Bunraku uses of a module's metadata.json.
+// Metadata holds the fields of a module's metadata.json that Bunraku uses.
 type Metadata struct {
 	// Name has the form "author-module", in lower case.
 	Name    string `json:"name"`
@@ -107,7 +107,7 @@ func (e *Environment) FindFile(folder, name string) (string, bool) {
 	return path, bool(found)
 }
 
-// ModulesWithRuby lists those of [Environment.Modules] that have a lib folder. The caller must not change the list.
+// ModulesWithRuby lists the modules that have a lib folder. The caller must not change the list.
 func (e *Environment) ModulesWithRuby() []*Module {
 	modules, _ := Cached(e, "lib", func() ([]*Module, error) {
 		lacksLib := func(module *Module) bool { return !Exists(filepath.Join(module.Dir, "lib")) }

@@ -11,7 +11,7 @@ import (
 
 const versionTimeLimit = time.Minute
 
-// CatalogVersion returns what the config_version command prints, or else the time in seconds.
+// CatalogVersion returns the output of the config_version command, or else the time in seconds.
 func (e *Environment) CatalogVersion(ctx context.Context) (string, error) {
 	if e.ConfigVersion == "" {
 		return strconv.FormatInt(time.Now().Unix(), 10), nil

@@ -8,8 +8,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// longArrowList is the length from which a shared list stops repeating a target for each of its resources.
-// Repeats change nothing in a run, and would make the catalog grow with the square of their number.
+// longArrowList is the length from which a list that several resources share stops repeating a target for each of them. Repeats change
+// nothing in a run, and would make the catalog grow with the square of their number.
 const longArrowList = 256
 
 // arrowLists holds the values of before and notify that arrows extend, by the identity of the array that was given.
@@ -52,7 +52,7 @@ func (l *arrowList) add(source *declaredResource, target value.String) {
 	l.targets = append(l.targets, target)
 }
 
-// applyTo gives a resource the extended form of each array that it holds, and returns how many targets those have.
+// applyTo gives a resource the extended form of each array that it holds, and returns how many targets those arrays have.
 func (lists arrowLists) applyTo(r *declaredResource) (targets int) {
 	for _, parameter := range [...]string{"before", "notify"} {
 		a := r.parameters.Find(parameter)

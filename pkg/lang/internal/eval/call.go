@@ -175,7 +175,7 @@ func (c *closure) Arity() (least, most int) {
 
 // Call implements [function.Block].
 func (c *closure) Call(args ...value.Value) (value.Value, error) {
-	// A lambda need not take all that it is given.
+	// A lambda may take fewer arguments than it is given.
 	_, most := c.Arity()
 	return c.run("the lambda", args[:min(len(args), most)], "next")
 }

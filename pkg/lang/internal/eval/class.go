@@ -70,8 +70,8 @@ func withLoadCause(err error, name string, pos diag.Pos) error {
 	return locate(pos, err)
 }
 
-// instantiate puts a class or node in the catalog, after those that it inherits, and evaluates none of them.
-// descendants are the definitions that led here by inheriting this one.
+// instantiate puts a class or node in the catalog, after its ancestors, and evaluates none of them. descendants are the definitions that
+// led here by inheriting this one.
 func (s *scope) instantiate(
 	pos diag.Pos, definition *loader.Definition, attributes []attribute, descendants []*loader.Definition,
 ) (*declaredResource, error) {
@@ -179,7 +179,7 @@ func (s *scope) evaluateBodyOf(definition *loader.Definition) error {
 	return strayJump(err)
 }
 
-// newScope makes the scope of r's body, first evaluating what it inherits.
+// newScope makes the scope of r's body, first evaluating the class or node that r inherits.
 func (c *compiler) newScope(r *declaredResource) (*scope, error) {
 	definition := r.kind.definition
 	s := &scope{compiler: c, container: r, parent: r.scope, outer: r.scope.global()}
@@ -212,7 +212,7 @@ func (c *compiler) newScope(r *declaredResource) (*scope, error) {
 	return s, nil
 }
 
-// putInStage puts a class in the stage that it names, or else in that of whatever declared it.
+// putInStage puts a class in the stage that it names, or else in the stage of whatever declared it.
 func (c *compiler) putInStage(class *declaredResource) error {
 	name := class.get("stage")
 	if value.IsUndef(name) {

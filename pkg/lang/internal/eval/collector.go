@@ -78,8 +78,8 @@ func (s *scope) collectorExpression(node *syntax.Collector) (value.Value, error)
 	return c, nil
 }
 
-// compileQuery evaluates the values in a query now; resources are tested later.
-// It gives the test for this node's resources, and the condition for those of others.
+// compileQuery evaluates the values in a query now; resources are tested later. It gives the test for this node's resources, and the
+// condition for other nodes' exports.
 func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, error) {
 	if inner, ok := node.(*syntax.Parenthesized); ok {
 		return s.compileQuery(inner.Inner)
@@ -143,7 +143,7 @@ func comparison(name string, operator syntax.Operator, wanted value.Value) func(
 	}
 }
 
-// queried returns what a name in a query stands for.
+// queried returns the resource's value for a name in a query.
 func (r *declaredResource) queried(name string) value.Value {
 	if name == "title" {
 		return r.title()

@@ -31,13 +31,13 @@ type Node struct {
 	Parameters, Classes *value.Hash
 	// Settings are the variables of the class settings.
 	Settings *value.Hash
-	// Query answers puppetdb_query, if anything can.
+	// Query, if set, answers puppetdb_query.
 	Query func(context.Context, value.Value) (value.Array, error)
 	// Exports is nil if there is no store of exports.
 	Exports exported.Source
 	// Collected, if set, is told of each export that the compile takes in.
 	Collected func(exported.Resource)
-	// Log gets what the code logs, and warnings about it.
+	// Log receives the code's log messages, and warnings about the code.
 	Log func(level string, where diag.Location, message string)
 	// Main, if set, replaces the main manifest. It may define nodes, and nothing else.
 	Main *loader.Manifest

@@ -46,7 +46,7 @@ type attribute struct {
 	// key is the name as a String, ready for the catalog's hash.
 	key, value value.Value
 	pos        diag.Pos
-	// setBy is the definition in whose body it was set, or nil at the top.
+	// setBy is the definition in whose body the attribute was set, or nil for the top scope.
 	setBy   *loader.Definition
 	appends bool
 }

@@ -100,7 +100,7 @@ func (s *scope) countDefaults(typeName string) int {
 	return count
 }
 
-// applyDefaults gives r the defaults that are in force now. Those that are set later do not reach it.
+// applyDefaults gives r the defaults that are in force now. Defaults that are set later do not apply to r.
 func (s *scope) applyDefaults(r *declaredResource) error {
 	for ; s != nil; s = s.parent {
 		if s.defaultsOverride != nil {

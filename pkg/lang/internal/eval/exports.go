@@ -96,7 +96,7 @@ func (c *compiler) duplicateImport(r, earlier *declaredResource) error {
 	return diag.Errorf(r.pos, "%s is a duplicate: it is %s, and also %s", r.ref, source(earlier), source(r))
 }
 
-// exports returns what the node exports, whether or not it has also collected it.
+// exports returns the node's exported resources, whether or not the node has also collected them.
 func (c *compiler) exports() []*catalog.Resource {
 	var exports []*catalog.Resource
 	for _, r := range c.resources {

@@ -109,7 +109,7 @@ func (s *scope) catalogExpression(node syntax.Node) (value.Value, error) {
 	case *syntax.Relationship:
 		return s.relationshipExpression(node)
 	case *syntax.Definition, *syntax.NodeDefinition, *syntax.FunctionDefinition, *syntax.TypeAlias:
-		// The loader has taken these already.
+		// The loader has already registered these definitions.
 		return value.Undef{}, nil
 	}
 	return nil, fmt.Errorf("evaluating %T is not implemented", node)

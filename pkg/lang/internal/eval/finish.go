@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// finish does what has to wait until all code has been evaluated, and checks the relationships.
+// finish runs the steps that have to wait until all code has been evaluated, and checks the relationships.
 func (c *compiler) finish() error {
 	if err := c.applyRubyChanges(); err != nil {
 		return err
@@ -77,8 +77,8 @@ func (c *compiler) changeParameters(change func(value.Value) value.Value) {
 	}
 }
 
-// passMetaparametersDown gives resources the tags and metaparameters of their
-// containers. As in Puppet, it reaches only what the class main contains, at any depth.
+// passMetaparametersDown gives resources the tags and metaparameters of their containers. As in Puppet, it reaches only the resources that
+// the class main contains, at any depth.
 func (c *compiler) passMetaparametersDown() error {
 	names := slices.DeleteFunc(resource.Metaparameters(), isRelationship)
 	queue := []*declaredResource{c.top.container}
@@ -168,7 +168,7 @@ func (r *declaredResource) final() *catalog.Resource {
 	return final
 }
 
-// finalParameters adds what the title implies, and leaves out undef and a namevar that only repeats the title.
+// finalParameters adds the parameters that the title implies, and leaves out undef and a namevar that only repeats the title.
 func (r *declaredResource) finalParameters() *value.Hash {
 	size := r.implied.Len()
 	for _, entry := range r.parameters.Entries() {

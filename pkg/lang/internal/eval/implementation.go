@@ -7,7 +7,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// Implementation says what stands behind the name of a function or a resource type.
+// Implementation says how a function or a resource type is implemented.
 type Implementation struct {
 	// Ruby is the file that defines it, if it runs in Ruby.
 	Ruby string

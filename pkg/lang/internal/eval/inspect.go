@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Loader returns what finds and parses the program's files.
+// Loader returns the loader, which finds and parses the program's files.
 func (p *Program) Loader() *loader.Loader { return p.loader }
 
 // NativeFunction returns a function that is written in Go.

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// These are the limits on one compile, which docs/reference/language.md states. Those on one value are in package function.
+// These are the limits on one compile, which docs/reference/language.md states. The limits on one value are in package function.
 const (
 	maxSteps = 30_000_000
 	// An expression within another counts 1 towards maxDepth, and a call counts callDepth.
@@ -33,7 +33,7 @@ const (
 	smallCollection = 256
 )
 
-// budget is what a compile has used.
+// budget tracks how much of its limits a compile has used.
 type budget struct {
 	steps, nextCheck int
 	depth            int
@@ -113,7 +113,7 @@ func (c *compiler) measure(v value.Value) size {
 		total.include(c.measure(v.Unwrap()))
 		return total
 	case value.Deferred, *types.Instance, *types.Iterator:
-		// What these hold is a collection, which counts as their level of nesting.
+		// These values hold a collection, and only that collection counts as a level of nesting.
 		held, _ := types.Held(v)
 		return c.measure(held)
 	case value.Array:

@@ -218,7 +218,7 @@ func hashOperation(operator syntax.Operator, left *value.Hash, right value.Value
 	return nil, fmt.Errorf("%s does not apply to a Hash", operator)
 }
 
-// asHash takes a hash, an array of pairs, or an array of keys and values in turn.
+// asHash takes a hash, an array of pairs, or an array of alternating keys and values.
 func asHash(v value.Value) (*value.Hash, error) {
 	if hash, ok := v.(*value.Hash); ok {
 		return hash, nil

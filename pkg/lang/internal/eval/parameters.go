@@ -18,8 +18,8 @@ import (
 // count is used.
 const usualVariables = 16
 
-// bindParameters makes variables of the container's parameters. One that was
-// not given, or was given as undef, comes from Hiera, for a class, or else from its default.
+// bindParameters makes variables of the container's parameters. A parameter that was not given, or was given as undef, is looked up in
+// Hiera (for a class only), or else gets its default.
 func (s *scope) bindParameters() error {
 	r := s.container
 	definition := r.kind.definition
@@ -93,7 +93,7 @@ func (s *scope) lookUpParameters() error {
 	return nil
 }
 
-// bindDefault sets a parameter that has no value to its default. With no default, only an explicit undef will do.
+// bindDefault sets a parameter that has no value to its default. With no default, the parameter must have been given explicitly as undef.
 func (s *scope) bindDefault(parameter *syntax.Parameter) error {
 	r := s.container
 	if parameter.Default == nil {

@@ -78,7 +78,7 @@ type Program struct {
 	// siteQueued is set once the files that the main manifest needs have been queued for reading ahead.
 	siteQueued atomic.Bool
 
-	// aliasMutex is held while a type alias, and all that it names, is resolved.
+	// aliasMutex is held while a type alias, and every alias that it names, is resolved.
 	aliasMutex sync.Mutex
 	aliases    sync.Map
 	rubyTypes  sync.Map

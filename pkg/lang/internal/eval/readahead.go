@@ -14,8 +14,8 @@ import (
 
 // readAhead parses, in another goroutine, the files that a compile is likely to need next.
 //
-// It only fills the environment's caches, with what the evaluator would put there itself, and so drops
-// every error: the evaluator meets the same one if it gets that far.
+// It only fills the environment's caches, with the same entries that the evaluator would put there, and so drops every error: the evaluator
+// meets the same error if it gets that far.
 type readAhead struct {
 	program *Program
 	stopped atomic.Bool

@@ -7,7 +7,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// mapReferences replaces the references in v, at any depth. It copies v only if that holds one.
+// mapReferences replaces the references in v, at any depth. It copies v only if v holds a reference.
 func mapReferences(v value.Value, replace func(value.Reference) value.Value) value.Value {
 	if !hasReference(v) {
 		return v

@@ -186,7 +186,7 @@ func (s *scope) requireClass(class *declaredResource, pos diag.Pos) {
 	a.value = s.required
 }
 
-// parameterToExtend returns a parameter of r. One that r lacks is first added, as undef.
+// parameterToExtend returns a parameter of r. A parameter that r lacks is first added, as undef.
 func (r *declaredResource) parameterToExtend(name string, pos diag.Pos) *attribute {
 	if r.parameters.Find(name) == nil {
 		r.parameters.Set(name, attribute{key: value.String(name), value: value.Undef{}, pos: pos})
@@ -196,7 +196,7 @@ func (r *declaredResource) parameterToExtend(name string, pos diag.Pos) *attribu
 
 func withoutUndef(values value.Array) value.Array { return slices.DeleteFunc(values, value.IsUndef) }
 
-// missingTarget returns the error for a resource that is not in the catalog. The sentence starts with what.
+// missingTarget returns the error for a resource that is not in the catalog. The argument what is the start of the message.
 func (c *compiler) missingTarget(what string, ref catalog.Ref) error {
 	var titles []string
 	for _, r := range c.byType[ref.Type] {

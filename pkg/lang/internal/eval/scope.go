@@ -260,7 +260,8 @@ func (s *scope) assign(pos diag.Pos, target syntax.Node, v value.Value) error {
 	return nil
 }
 
-// partFor picks what one variable of an array gets: by position from an array, by name from a hash or a class.
+// partFor picks the value for one variable in an assignment such as [$a, $b] = v: by position from an array, and by
+// name from a hash or a class.
 func (s *scope) partFor(v value.Value, position int, target syntax.Node) (value.Value, error) {
 	if array, ok := v.(value.Array); ok {
 		return array[position], nil

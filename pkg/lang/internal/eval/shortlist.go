@@ -40,7 +40,7 @@ func newCollectorIndexes() *collectorIndexes {
 	return &collectorIndexes{indexes: map[indexName]*attributeIndex{}, unusable: map[string]bool{}}
 }
 
-// narrow returns, in their order, those of a type's resources that the collector needs to test.
+// narrow returns, in order, the resources of a type that the collector needs to test.
 func (s *collectorIndexes) narrow(resources []*declaredResource, c *collector) []*declaredResource {
 	attribute := c.query.indexHint.attribute
 	if attribute == "" || s.unusable[attribute] {

@@ -14,7 +14,7 @@ type tagSet struct {
 	names []string
 	// index is made once there are more than unindexedTags.
 	index map[string]bool
-	// source is the set that addAll was last given, and taken is how many tags that had.
+	// source is the set that addAll was last given, and taken is how many tags that set had then.
 	source *tagSet
 	taken  int
 }
@@ -85,7 +85,7 @@ func hasSegment(rest string) bool {
 	return rest != ""
 }
 
-// addValue adds what code gave as a tag, or as an array of them.
+// addValue adds a tag, or an array of tags, as given by Puppet code.
 func (t *tagSet) addValue(v value.Value) error {
 	for _, tag := range value.Flatten(v) {
 		if value.IsUndef(tag) {

@@ -5,8 +5,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// start makes what is there before any code runs: the main stage, the classes
-// settings and main, and the variables of the top scope.
+// start creates the things that exist before any code runs: the main stage, the classes settings and main, and the
+// variables of the top scope.
 func (c *compiler) start() {
 	stage := c.implicit("Stage", "main")
 	stage.kind = &resourceType{name: "Stage", schema: c.schema("stage")}
@@ -55,8 +55,8 @@ func (c *compiler) implicit(typeName, title string, tags ...string) *declaredRes
 	return r
 }
 
-// bindMissingSettings makes it an error to read a setting that Puppet always has and this process lacks.
-// As undef it would turn "${settings::ssldir}/certs" into another path.
+// bindMissingSettings makes it an error to read a setting that Puppet always has and this process lacks. Reading it as undef would turn
+// "${settings::ssldir}/certs" into another path.
 func (s *scope) bindMissingSettings() {
 	for _, name := range [...]string{
 		"autosign", "ca_port", "ca_server", "cacert", "cadir", "certdir", "certname", "client_datadir", "codedir", "confdir", "config",

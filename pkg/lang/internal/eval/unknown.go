@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// watchForUnknowns turns the checks on if the node has an unknown fact, or once a query brings another node's.
+// watchForUnknowns turns the checks on if the node has an unknown fact, or once a query brings an unknown fact of another node.
 func (c *compiler) watchForUnknowns() {
 	c.top.seesUnknowns = value.CheckKnown(c.node.Facts) != nil
 	query := c.node.Query
@@ -79,7 +79,7 @@ func (c *compiler) checkMatch(subject, pattern value.Value) error {
 	return c.checkFullyKnown(subject, pattern)
 }
 
-// checkOperands fails if an unknown fact could decide what an operator gives.
+// checkOperands fails if an unknown fact could decide an operator's result.
 func (c *compiler) checkOperands(operator syntax.Operator, left, right value.Value) error {
 	if !c.top.seesUnknowns {
 		return nil

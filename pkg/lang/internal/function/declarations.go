@@ -30,7 +30,7 @@ type Declarations interface {
 	SetDefault(pos diag.Pos, typeName, name string, v value.Value) error
 	OverrideDefaults(override DefaultsOverride)
 
-	// FindDefinition says what a name in lower case stands for.
+	// FindDefinition returns the definition of a class or a resource type, by its name in lower case.
 	FindDefinition(name string) (Definition, error)
 	// LegacyFunctionPath returns the file of a module's function of the older API, or "".
 	LegacyFunctionPath(name string) string
@@ -55,7 +55,7 @@ type Resource interface {
 	Details() Details
 }
 
-// Details is the rest of what can be asked of a resource.
+// Details holds the remaining facts about a resource.
 type Details struct {
 	Virtual, Exported bool
 	Pos               diag.Pos
@@ -64,7 +64,7 @@ type Details struct {
 	Definition Definition
 }
 
-// Definition is what stands behind the name of a class or of a resource type.
+// Definition describes the class or resource type that a name refers to.
 type Definition struct {
 	// Kind is Puppet's word: "hostclass", "definition", "node", or "type" for a resource type. It is empty if there is none.
 	Kind         string

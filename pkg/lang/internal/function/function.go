@@ -1,6 +1,6 @@
-// Package function declares Puppet functions that are written in Go. A [Function] has one or more signatures. A
-// [Dispatcher] checks each [Call] against them and reports any mismatch, so a function need not check its arguments.
-// [Scope] is what a function may ask of the compile that calls it.
+// Package function declares Puppet functions that are written in Go. A [Function] has one or more signatures. A [Dispatcher] checks each
+// [Call] against them and reports any mismatch, so a function need not check its arguments. [Scope] is a function's interface to the
+// compile that calls it.
 package function
 
 import (
@@ -67,8 +67,8 @@ func (c *Call) Text(i int) string { return c.Arg(i).String() }
 
 // Block is the lambda of a call.
 type Block interface {
-	// Call runs the lambda. next() ends it with a value; break() gives [ErrBreak].
-	// Any other error must be returned as it is, since return() travels as one.
+	// Call runs the lambda. next() ends it with a value; break() gives [ErrBreak]. Any other error must be returned as it is, since
+	// return() travels as an error.
 	Call(args ...value.Value) (value.Value, error)
 	// Arity returns the least and the most arguments that it takes.
 	Arity() (least, most int)
@@ -81,8 +81,8 @@ type Receiver interface {
 	Method(name string) (*Dispatcher, bool)
 }
 
-// ErrBreak is what a block gives, for errors.Is, when it calls break(). A
-// function that iterates stops and returns what it has.
+// ErrBreak is the error, for errors.Is, that a block returns when it calls break(). A function that iterates then
+// stops, and returns its results so far.
 var ErrBreak = errors.New("break() was called where nothing is iterating")
 
 // Limits on one value, which a function that builds a large one checks first.

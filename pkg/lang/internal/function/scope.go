@@ -42,11 +42,11 @@ type Scope interface {
 	// Spend counts steps of work against the compile's limit. It fails once the limit is passed or the compile is
 	// cancelled. A loop that calls no lambda should call it.
 	Spend(steps int) error
-	// Shared holds what lasts for the compile; see [State].
+	// Shared holds the state that lasts for the compile; see [State].
 	Shared() *singletons.Set
 }
 
-// Variables are those that the caller sees.
+// Variables gives access to the variables that the caller sees.
 type Variables interface {
 	// Variable reads a plain or qualified name, given without its "$".
 	Variable(name string) (value.Value, bool)
@@ -72,7 +72,7 @@ type Visible interface {
 	Hash() *value.Hash
 }
 
-// NodeDetails is what functions may know of the compile's node, and of which messages are wanted.
+// NodeDetails tells functions about the compile's node, and which log messages are wanted.
 type NodeDetails struct {
 	Name string
 	// Facts may be nil.

@@ -24,7 +24,7 @@ type parameter struct {
 	dataType value.Type
 }
 
-// blockParameter says whether a function takes a lambda, and between how many arguments it passes to it.
+// blockParameter says whether a function takes a lambda, and the least and the most arguments that it passes to the lambda.
 type blockParameter struct {
 	accepted, required bool
 	least, most        int
@@ -89,7 +89,7 @@ func nameStart(text string) int {
 	return -1
 }
 
-// parseBlock reads what follows "&block" in a signature, such as "(1, 2)?".
+// parseBlock reads the text that follows "&block" in a signature, such as "(1, 2)?".
 func parseBlock(text string) (blockParameter, error) {
 	counts, optional := strings.CutSuffix(text, "?")
 	block := blockParameter{accepted: true, required: !optional, most: math.MaxInt}

@@ -31,7 +31,7 @@ func (e *Explanation) note(format string, args ...any) {
 	}
 }
 
-// enter notes a heading, and indents what follows until leave is called.
+// enter notes a heading, and indents the following lines until leave is called.
 func (e *Explanation) enter(format string, names ...string) (leave func()) {
 	if e == nil {
 		return func() {}

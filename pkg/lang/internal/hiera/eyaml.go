@@ -72,7 +72,7 @@ func decryptAll(ctx context.Context, env *environment.Environment, options *valu
 	}
 }
 
-// decrypt returns the plaintext of a token, which is what stands between "ENC[" and "]".
+// decrypt returns the plaintext of a token, which is the text between "ENC[" and "]".
 func decrypt(ctx context.Context, env *environment.Environment, options *value.Hash, token string) (string, error) {
 	named, encoded, hasMethod := strings.Cut(token, ",")
 	if !hasMethod {

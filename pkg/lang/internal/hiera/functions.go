@@ -62,7 +62,7 @@ func Lookup(scope function.Scope, options *value.Hash, explanation *Explanation)
 	return inv.run(options, nil)
 }
 
-// require is run for a lookup that fails if there is no value.
+// require is like run, but fails if there is no value.
 func (inv *invocation) require(options *value.Hash, block function.Block) (value.Value, error) {
 	v, err := inv.run(options, block)
 	if v == nil && err == nil {

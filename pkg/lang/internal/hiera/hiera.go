@@ -23,13 +23,13 @@ const (
 	optionsKey = "lookup_options"
 	// maxIndirection bounds how deeply lookups may nest through interpolation.
 	maxIndirection = 200
-	// lookupSteps is what one lookup counts towards the limit of a compile.
+	// lookupSteps is how many steps one lookup counts towards a compile's limit.
 	lookupSteps = 30
 	// bytesPerStep is how much interpolated text counts as one step.
 	bytesPerStep = 64
 )
 
-// state is what Hiera caches during one compile.
+// state holds Hiera's caches for one compile.
 type state struct {
 	layers  map[string]*layer
 	options map[string]*optionTable
@@ -108,7 +108,7 @@ func (inv *invocation) lookup(text string, merge *strategy) (value.Value, error)
 	if v == nil || err != nil {
 		return v, err
 	}
-	// As in Puppet, each lookup gives collections of its own, so that changing one in place changes no other.
+	// As in Puppet, each lookup returns its own copy of any collection, so that changing one in place changes no other.
 	return valuetree.Copy(v), nil
 }
 

@@ -46,7 +46,7 @@ func (in *interpolator) value(v value.Value) (value.Value, error) {
 	return mapStrings(v, in.string, in.string)
 }
 
-// mapStrings copies v with each string replaced, those in keys by their own function.
+// mapStrings copies v with each string replaced, using onKey for hash keys and onValue for all others.
 func mapStrings(v value.Value, onKey, onValue func(string) (value.Value, error)) (value.Value, error) {
 	var err error
 	switch v := v.(type) {
@@ -159,7 +159,7 @@ func (in *interpolator) expression(method, argument string) (value.Value, error)
 	return nil, fmt.Errorf("there is no interpolation function %s(); there are lookup, alias, literal and scope", method)
 }
 
-// interpolateResult interpolates what an interpolation gave, as Hiera does.
+// interpolateResult interpolates the result of an interpolation once more, as Hiera does.
 func (in *interpolator) interpolateResult(name string, v value.Value) (result value.Value, err error) {
 	if !interpolates(v) {
 		return v, nil

@@ -168,7 +168,7 @@ func (s *strategy) deepHashes(high, low *value.Hash) (value.Value, error) {
 	return merged, nil
 }
 
-// knockedOut returns what an element removes from the levels below it.
+// knockedOut returns the value that an element removes from the levels below it.
 func (s *strategy) knockedOut(element value.Value) (string, bool) {
 	text, ok := element.(value.String)
 	if !ok || s.knockoutPrefix == "" {
@@ -177,7 +177,7 @@ func (s *strategy) knockedOut(element value.Value) (string, bool) {
 	return strings.CutPrefix(string(text), s.knockoutPrefix)
 }
 
-// deepArrays merges an array with the value of a lower level, after removing from that whatever the array knocks out.
+// deepArrays merges an array with the value of a lower level, after removing from the lower value whatever the array knocks out.
 func (s *strategy) deepArrays(high value.Array, low value.Value) (value.Value, error) {
 	lower, isArray := low.(value.Array)
 	lower = slices.Clone(lower)

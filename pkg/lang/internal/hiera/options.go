@@ -43,7 +43,7 @@ func (inv *invocation) optionsFor(k key) (keyOptions, error) {
 	return table.find(k.root)
 }
 
-// checkModuleOptions keeps a module from setting options for the keys of others.
+// checkModuleOptions keeps a module from setting options for the keys of other modules.
 func (inv *invocation) checkModuleOptions(module string) error {
 	if module == "" {
 		return nil

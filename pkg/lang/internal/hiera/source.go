@@ -19,17 +19,17 @@ type sourceID struct {
 	options  string
 }
 
-// source is one location (a path or a URI) of one level, with what its back end has returned during this compile.
+// source is one location (a path or a URI) of one level, with the results that its back end has returned during this compile.
 type source struct {
 	sourceID
 	module    string
 	arguments *value.Hash
 	missing   bool
 
-	// data is what a data_hash function has returned.
+	// data is the result of a data_hash function.
 	data *value.Hash
-	// answers holds what a lookup_key or data_dig function gave for each key. As in Puppet, the function is asked again
-	// about a key that it did not find.
+	// answers holds the result of a lookup_key or data_dig function for each key. As in Puppet, the function is asked again about a key
+	// that it did not find.
 	answers map[string]value.Value
 	// cache is the back end's own.
 	cache *value.Hash
@@ -47,7 +47,7 @@ func newSource(env *environment.Environment, id sourceID, module string, options
 		missing, _ := environment.Cached(env, id.location, func() (absence, error) {
 			env.WillRead(id.location)
 			_, err := os.Stat(id.location)
-			// A folder, or a file that cannot be read, is there. The back end decides whether that is an error.
+			// A folder, or a file that cannot be read, counts as existing. The back end decides whether that is an error.
 			return absence(err != nil && !os.IsPermission(err)), nil
 		})
 		s.missing = bool(missing)

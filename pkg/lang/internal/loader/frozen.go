@@ -8,8 +8,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// frozenLiterals knows the strings that Puppet's parser freezes: bare words, and text in single quotes.
-// Few compiles ever ask, so a file is searched only when one does.
+// frozenLiterals knows the strings that Puppet's parser freezes: bare words, and text in single quotes. Few compiles ever ask, so a file is
+// searched only when a compile asks.
 type frozenLiterals struct {
 	mutex sync.Mutex
 	files []func() map[valuetree.Identity]bool

@@ -1,6 +1,5 @@
-// Package loader finds what Puppet code defines, by name: in the main manifest,
-// or in the file of a module where the name says that it should be. Only files
-// that are asked for are parsed, each once.
+// Package loader finds the definitions in Puppet code, by name: in the main manifest, or in the file of a module where the name says that
+// it should be. Only files that are asked for are parsed, each once.
 package loader
 
 import (
@@ -59,7 +58,7 @@ func (l *Loader) loadSite(code *diag.Source) (*Manifest, error) {
 	return site, nil
 }
 
-// ErrDefines is for code that cannot be the main manifest of a single compile, since what it defines would stay in the caches.
+// ErrDefines is for code that cannot be the main manifest of a single compile, since its definitions would stay in the caches.
 var ErrDefines = errors.New("the code defines a class, a defined type, a function or a type alias")
 
 // ParseMain parses the main manifest of a single compile.
@@ -74,7 +73,7 @@ func (l *Loader) ParseMain(code *diag.Source) (*Manifest, error) {
 	return main, nil
 }
 
-// Definition finds a class or a defined type; the two share their names.
+// Definition finds a class or a defined type; the two share one namespace.
 func (l *Loader) Definition(name string) (*Definition, error) {
 	return environment.Cached(l.env, name, func() (*Definition, error) {
 		found, err := find(l, name, "", func(m *Manifest) *Definition { return m.definitions[name] })
@@ -209,7 +208,7 @@ func (l *Loader) Template(path string) (*syntax.Template, error) {
 	})
 }
 
-// NamesNear lists names that a mistyped class or defined type may have been meant for.
+// NamesNear lists the names to suggest for a mistyped class or defined type.
 func (l *Loader) NamesNear(name string) []string {
 	var names []string
 	if site, err := l.Site(); err == nil {

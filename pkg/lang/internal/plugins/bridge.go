@@ -1,6 +1,6 @@
 // Package plugins connects a compile to the Ruby of its modules: functions, templates and the declarations of types.
 //
-// Package ruby runs the code. This package makes the calls, and answers what the code asks of the compile.
+// Package ruby runs the code. This package makes the calls, and answers the code's questions about the compile.
 package plugins
 
 import (
@@ -45,7 +45,7 @@ func New(env *environment.Environment, options Options) *Bridge {
 	return &Bridge{env: env, runtime: runtime}
 }
 
-// UseIdentity sets what requests over HTTPS present and trust. Call it before the first compile.
+// UseIdentity sets the client certificate and the trusted authorities for HTTPS requests. Call it before the first compile.
 func (b *Bridge) UseIdentity(identity webclient.Identity) { b.runtime.Identity = identity }
 
 // LibDirs returns the folders of the environment that hold Ruby.
@@ -65,7 +65,7 @@ func libDirs(env *environment.Environment) []string {
 // Close stops the idle workers, and the others as their compiles end.
 func (b *Bridge) Close() { b.runtime.Close() }
 
-// compileState is what the bridge keeps for one compile.
+// compileState is the bridge's state for one compile.
 type compileState struct {
 	session *ruby.Session
 	// firstCalls holds where each plugin was first called.
@@ -165,8 +165,8 @@ type templateError struct{ raised *ruby.Error }
 func (e templateError) Error() string { return e.raised.Message + " (" + e.raised.Class + ")" }
 func (e templateError) Unwrap() error { return e.raised }
 
-// errorForRuby wraps an error of a Puppet function or lambda, so that Ruby code can rescue only what it could under
-// Puppet.
+// errorForRuby wraps an error of a Puppet function or lambda, so that Ruby code can rescue only the errors that it
+// could rescue under Puppet.
 func errorForRuby(err error, class string) error {
 	_, located := errors.AsType[*diag.Error](err)
 	_, fatal := errors.AsType[ruby.Fatal](err)
@@ -179,7 +179,7 @@ func errorForRuby(err error, class string) error {
 	case errors.Is(err, function.ErrBreak):
 		return ruby.Raise{Class: "StopIteration", Err: err}
 	case !located:
-		// A real error has a location by now. One without is a jump, such as return().
+		// A real error has a location by now. An error without a location is a jump, such as return().
 		return ruby.Jump{Err: err}
 	}
 	return ruby.Raise{Class: class, Err: err}

@@ -15,7 +15,7 @@ import (
 // leadingArguments is the number of arguments that the operation call_function takes before the function's own.
 const leadingArguments = 5
 
-// rubyFunction is what is known of a function's file before it is called. It is shared between compiles.
+// rubyFunction describes a function's file, before the function is called. It is shared between compiles.
 type rubyFunction struct {
 	name, path value.Value
 	// what names the function in messages.
@@ -41,7 +41,7 @@ func (b *Bridge) Call(c *function.Call, path string) (value.Value, error) {
 	if f.isLegacy {
 		request.Operation = "call_legacy_function"
 		request.Args = value.Array{f.name, f.path, c.Scope, ruby.Copied{Value: function.LegacyArguments(c.Args)}}
-		// Puppet gives such a function its own copy of a frozen string, and shares any other.
+		// Puppet gives such a function its own copy of a frozen string, and shares any other string.
 		restore := c.Scope.Changes().Protect(c.Scope.IsFrozen)
 		defer restore()
 		result, err := b.call(c.Scope, c.Pos, request)
@@ -135,7 +135,7 @@ func (b *Bridge) function(c *function.Call, path string) (*rubyFunction, error) 
 	return f, nil
 }
 
-// readSignatures reads what Bunraku::Operations.describe_function gives.
+// readSignatures reads the result of Bunraku::Operations.describe_function.
 func (f *rubyFunction) readSignatures(description value.Array, top function.Scope) error {
 	localTypes, dispatches, overridesCall := description[0], description[1], description[2]
 	resolve, err := withLocalTypes(localTypes.(value.Array), top.ResolveType)

@@ -11,7 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// generatedOutline reads what `puppet generate types` wrote, or returns nil if there is no such file. It holds one call:
+// generatedOutline reads the file that `puppet generate types` wrote for a type, or returns nil if there is no such
+// file. It holds one call:
 //
 //	ResourceType3.new(name, [properties], [parameters], {pattern => [names]}, isomorphic)
 func (b *Bridge) generatedOutline(name string) (*typeOutline, error) {

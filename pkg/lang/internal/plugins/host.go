@@ -12,10 +12,10 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// host answers what Ruby code asks of the compile during one call.
+// host answers Ruby code's questions about the compile during one call.
 type host struct {
 	bridge *Bridge
-	// scope and pos are those of the call. A question about a scope names the one that it means.
+	// scope and pos belong to the call. A question about a scope names the scope that it means.
 	scope function.Scope
 	pos   diag.Pos
 }

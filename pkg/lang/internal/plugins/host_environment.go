@@ -89,8 +89,7 @@ func (b *Bridge) checkFormerVardirs(vardir string) error {
 	return nil
 }
 
-// firstMissing returns the first file or folder of a former vardir that the present one lacks, or "". It skips what Puppet
-// keeps there for itself.
+// firstMissing returns the first file or folder of a former vardir that the present one lacks, or "". It skips Puppet's own files there.
 func firstMissing(former, vardir string) (left string, err error) {
 	err = fs.WalkDir(os.DirFS(former), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
@@ -130,7 +129,7 @@ func outermostMissing(vardir, path string) string {
 	return path
 }
 
-// isPuppetsOwn recognises what Puppet and Puppet Server keep directly in a vardir for themselves.
+// isPuppetsOwn recognises the files and folders that Puppet and Puppet Server keep directly in a vardir for themselves.
 func isPuppetsOwn(path string) bool {
 	own := []string{
 		"analytics", "bucket", "classes.txt", "client_data", "client_yaml", "clientbucket", "concat", "devices", "dropsonde", "facts.d",

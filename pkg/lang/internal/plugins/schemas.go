@@ -16,7 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
-// typeOutline is what a compile needs to know of a type.
+// typeOutline holds the parts of a type that a compile needs.
 type typeOutline struct {
 	Attributes     []string
 	Namevars       []string
@@ -83,7 +83,7 @@ func addsAttributes(source []byte) bool {
 	return regexp.MustCompile(`(?m)^[^#\n]*\bnew(param|property)\b`).Match(source)
 }
 
-// declaredOutline reads what Bunraku::Operations.describe_type gives.
+// declaredOutline reads the result of Bunraku::Operations.describe_type.
 func (b *Bridge) declaredOutline(scope function.Scope, name, path string) (*typeOutline, error) {
 	request := ruby.Request{
 		Plugin: path, What: "the declaration of the type " + name, Operation: "describe_type", Args: value.Strings(name, path),

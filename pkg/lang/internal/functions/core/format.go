@@ -35,5 +35,5 @@ func formatFunctions() []function.Function {
 	}
 }
 
-// text turns the results of a Go function that returns a string into those of a Puppet function.
+// text converts the results of a Go function that returns a string into the results of a Puppet function.
 func text(s string, err error) (value.Value, error) { return value.String(s), err }

@@ -72,7 +72,7 @@ func ignoreBreak(err error) error {
 	return err
 }
 
-// entries calls f with each key of a hash, or index of anything else, and what is there, until f returns false.
+// entries calls f with each key and value of a hash, or each index and element of anything else, until f returns false.
 func entries(c *function.Call, f func(key, element value.Value) bool) {
 	if hash, ok := c.Args[0].(*value.Hash); ok {
 		hash.All()(f)
