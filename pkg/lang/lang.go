@@ -60,7 +60,8 @@ type Options struct {
 	// OwnFact returns a fact of this machine, or undef, for a function that asks Facter. Without it the node's facts answer.
 	// Compiles call it concurrently.
 	OwnFact func(name string) (value.Value, error)
-	// Settings are those of the process, such as vardir. They add to, or replace, those that follow from the environment.
+	// Settings are the settings of the process, such as vardir. They add to, or replace, the settings that are
+	// derived from the environment.
 	Settings *value.Hash
 	// HTTPSIdentity, if set, returns the certificate that Puppet's HTTP client offers, and the authorities that it trusts.
 	HTTPSIdentity func() (tls.Certificate, []*x509.Certificate, error)

@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// library returns what the evaluator needs beside the code. Each family of functions is registered here.
+// library returns the types, functions and hooks that the evaluator needs beside the code. Each family of functions is registered here.
 func library(schemas []*resource.Schema, ruby *plugins.Bridge) eval.Library {
 	return eval.Library{
 		Ruby:            ruby,

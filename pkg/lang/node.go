@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Node is what a catalog is compiled for. Only Name is needed.
+// Node describes the node that a catalog is compiled for. Only Name is needed.
 type Node struct {
 	// Name chooses the node definition, and is $trusted['certname'].
 	Name  string
@@ -24,11 +24,12 @@ type Node struct {
 	Parameters *value.Hash
 	// Query answers puppetdb_query. Without it, the function is an error.
 	Query func(ctx context.Context, query value.Value) (value.Array, error)
-	// Log gets what the code logs, and warnings about the code.
+	// Log receives the code's log messages, and warnings about the code.
 	Log func(Message)
-	// Debug asks for the debug messages of Ruby code, which may be many. ExplainRuby asks for those at the level "ruby".
+	// Debug asks for the debug messages of Ruby code, which may be many. ExplainRuby asks for the messages at the level "ruby".
 	Debug, ExplainRuby bool
-	// Decrypted, if set, is told each plaintext that a compile takes from eyaml or unwraps. Errors and messages have those masked.
+	// Decrypted, if set, is told each plaintext that a compile takes from eyaml or unwraps. Errors and messages have
+	// these plaintexts masked.
 	Decrypted func(plaintext string)
 }
 

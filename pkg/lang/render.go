@@ -51,7 +51,7 @@ func (e *Environment) RenderEPP(ctx context.Context, node Node, template Templat
 	return text, err
 }
 
-// templatePath returns what to give the function epp, which takes a file only by its absolute path.
+// templatePath returns the argument for the function epp, which takes a file only by its absolute path.
 func (e *Environment) templatePath(name string) (string, error) {
 	if _, isInModule := e.files.FindFile("templates", name); isInModule || !environment.Exists(name) {
 		return name, nil

@@ -8,11 +8,11 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Settings returns what code reads as $settings::name, and Ruby as Puppet[name]. It must not be changed.
+// Settings returns the settings that Puppet code reads as $settings::name, and Ruby as Puppet[name]. It must not be changed.
 func (e *Environment) Settings() *value.Hash { return e.settings }
 
-// settingsOf returns the settings that follow from the environment, or from how any compile works.
-// Those of the process, such as vardir, come from [Options.Settings].
+// settingsOf returns the settings that follow from the environment, or from how any compile works. The settings of the process, such as
+// vardir, come from [Options.Settings].
 func settingsOf(files *environment.Environment) *value.Hash {
 	separator := string(filepath.ListSeparator)
 	settings := value.NewHash(48).

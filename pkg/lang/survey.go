@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/survey"
 )
 
-// Survey lists what in an environment's code needs Ruby or is not supported.
+// Survey lists the parts of an environment's code that need Ruby or are not supported.
 type Survey struct {
 	// Parts has the environment's own code first, and then the modules by name.
 	Parts []*SurveyPart `json:"parts"`
@@ -26,7 +26,7 @@ type SurveyPart struct {
 
 // SurveyFinding is one place that needs Ruby or is not supported.
 type SurveyFinding struct {
-	// Unsupported is false for what works with Ruby.
+	// Unsupported is false if the feature works when Ruby is installed.
 	Unsupported bool `json:"unsupported"`
 	// NeedsLibrary is set for a type or a provider that runs on Puppet's Ruby library, on each node that uses it.
 	NeedsLibrary bool `json:"needs_library,omitempty"`

@@ -21,7 +21,7 @@ type Trial struct {
 	Node Node
 	// Code replaces the main manifest, unless it is empty.
 	Code string
-	// Settings add to, or replace, those of the environment.
+	// Settings add to, or replace, the environment's settings.
 	Settings *value.Hash
 }
 
@@ -37,7 +37,7 @@ func (e *Environment) trialNode(trial Trial) (eval.Node, error) {
 	return node, err
 }
 
-// Try compiles a trial. It also returns what the code exports.
+// Try compiles a trial. It also returns the resources that the code exports.
 func (e *Environment) Try(ctx context.Context, trial Trial) (compiled *catalog.Catalog, exports []*catalog.Resource, err error) {
 	node, err := e.trialNode(trial)
 	if err != nil {
@@ -75,5 +75,5 @@ func (t TopScope) Call(name string, args value.Array, lambda Lambda) (value.Valu
 	return t.scope.Call(diag.Pos{}, name, args, lambda)
 }
 
-// Catalog returns the catalog with all that the calls have added to it.
+// Catalog returns the catalog with every resource that the calls have added.
 func (t TopScope) Catalog() *catalog.Catalog { return eval.CatalogOf(t.scope) }

@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// notOnWindows makes each resource of a type fail there in its turn, so that the rest of the catalog is still applied.
+// notOnWindows makes each resource of a type fail on Windows when it is applied, so that the rest of the catalog is still applied.
 func notOnWindows(newProvider func(*resource.Host) resource.Provider) func(*resource.Host) resource.Provider {
 	if runtime.GOOS != "windows" {
 		return newProvider

@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Host is what a run gives its providers: the facts, the catalog, the log and other services.
+// Host holds the services that a run gives its providers: the facts, the catalog, the log and more.
 type Host struct {
 	Facts   *value.Hash
 	Catalog Catalog
@@ -21,7 +21,7 @@ type Host struct {
 	Content ContentSource
 	// FileServer serves the addresses that name a server. It is nil if the run can reach none.
 	FileServer FileServer
-	// Backups keeps what files held before. It is nil if the run has nowhere to keep it.
+	// Backups keeps the old content of files. It is nil if the run has nowhere to keep backups.
 	Backups BackupSink
 	// Ledger records the files that the run manages. It is nil if the run keeps no such record.
 	Ledger Ledger
@@ -38,7 +38,7 @@ type Host struct {
 	Additions int
 }
 
-// Catalog is a provider's view of the run, generated resources included. What it returns must not be modified.
+// Catalog is a provider's view of the run, generated resources included. The resources that it returns must not be modified.
 type Catalog interface {
 	// Find returns the resource that has ref's title as its title, an alias or its identity.
 	Find(ref catalog.Ref) (*catalog.Resource, bool)
@@ -79,11 +79,10 @@ const (
 	Err     Level = "err"
 )
 
-// ContentSource serves the files behind puppet:/// addresses. A path is what
-// follows the server's name, cleaned and with no leading slash, as
-// "modules/ntp/ntp.conf". A path that names nothing gives [fs.ErrNotExist].
+// ContentSource serves the files behind puppet:/// addresses. A path is the part of the address that follows the server's name, cleaned and
+// with no leading slash, as "modules/ntp/ntp.conf". A path that names nothing gives [fs.ErrNotExist].
 type ContentSource interface {
-	// Stat describes a path, or with follow, what a link there leads to.
+	// Stat describes a path, or with follow, the target of a link at that path.
 	Stat(ctx context.Context, path string, follow bool) (ContentInfo, error)
 	// List returns the names in a directory, sorted.
 	List(ctx context.Context, path string) ([]string, error)
@@ -106,8 +105,8 @@ type FileRequest struct {
 	Ignore []string
 }
 
-// ContentAt returns the source of the puppet: addresses that name a server, or with "" of those that name none.
-// It returns nil if the run has no such source.
+// ContentAt returns the source of the puppet: addresses that name a server, or, if server is "", of the addresses that name none. It
+// returns nil if the run has no such source.
 func (h *Host) ContentAt(server string, request FileRequest) ContentSource {
 	switch {
 	case server == "":
@@ -124,7 +123,7 @@ type ContentInfo struct {
 	Mode fs.FileMode `json:"mode"`
 	// SHA256 is a file's digest in hexadecimal. If it is empty, the file is read to compare it.
 	SHA256 string `json:"sha256,omitempty"`
-	// Digest is what another file server gives in place of SHA256, and Checksum names its kind, such as "md5".
+	// Digest is the digest that another file server gives in place of SHA256, and Checksum names its kind, such as "md5".
 	Digest   string `json:"digest,omitempty"`
 	Checksum string `json:"checksum,omitempty"`
 	// Target is where a link points.
@@ -134,14 +133,14 @@ type ContentInfo struct {
 	GID      int       `json:"gid,omitempty"`
 }
 
-// BackupSink keeps what a file held before it is replaced or removed.
+// BackupSink keeps a file's content before the file is replaced or removed.
 type BackupSink interface {
 	// Store returns once the content is safe, with its SHA-256 in hexadecimal.
 	Store(ctx context.Context, backup Backup) (digest string, err error)
 }
 
-// BackupLedger is a [BackupSink] that also notes what a run changes with no backup,
-// so that a restore of the run can account for it.
+// BackupLedger is a [BackupSink] that also notes the paths that a run changes with no backup, so that a restore of
+// the run can account for it.
 type BackupLedger interface {
 	BackupSink
 	Omit(ctx context.Context, omission Omission)

@@ -2,8 +2,8 @@ package resource
 
 import "context"
 
-// Ledger is where a provider tells the run about the files that it manages, so
-// that a later run can tell a hand edit from what was last written. Its paths have no links in them.
+// Ledger is where a provider tells the run about the files that it manages, so that a later run can tell a hand edit from the content that
+// was last written. Its paths have no links in them.
 type Ledger interface {
 	// Claim is called from Read, for each file that the resource may write.
 	Claim(ctx context.Context, claim Claim)
@@ -26,7 +26,7 @@ type Claim struct {
 	Extent Extent
 	// Secret keeps the content out of diffs. It is secret anyway if the resource has a sensitive value.
 	Secret bool
-	// Right is set if the file is known to hold exactly what the resource wants.
+	// Right is set if the file is known to hold exactly the content that the resource wants.
 	Right bool
 }
 

@@ -109,14 +109,14 @@ type Identified interface {
 
 // Related is an Instance that implies relationships, as a file does with its parent.
 type Related interface {
-	// Relationships is called once every resource is declared. One is dropped
-	// if its target is not in the catalog, or the two are already related.
+	// Relationships is called once every resource is declared. A relationship is dropped if its target is not in the catalog, or the two
+	// are already related.
 	Relationships() []Relationship
 }
 
 // Relationship ties a resource to a target.
 type Relationship struct {
-	// Kind is the metaparameter that would say the same.
+	// Kind is the metaparameter that would declare the same relationship.
 	Kind   RelationshipKind
 	Target catalog.Ref
 	// Weak drops the relationship if the others already order the two the other way round, so that it never makes a cycle.
@@ -181,18 +181,19 @@ type Checker interface {
 
 // Conditional is an Instance that needs something, such as a program, that the run may yet install.
 type Conditional interface {
-	// Suitable says what is missing. The resource then waits while others can be applied, and fails after that.
+	// Suitable returns an error that names the missing prerequisite. The resource then waits while others can be
+	// applied, and fails after that.
 	Suitable(ctx context.Context) error
 }
 
 // Batcher is an Instance that can make the changes of the following resources
 // together with its own, as one call installs several packages.
 type Batcher interface {
-	// Batch is called just before a Change of ensure, and changes nothing. It is offered the resources of the same type that are
-	// next in the run's order, none of which depends on another. It returns the indices of those whose changes it will make too.
+	// Batch is called just before a Change of ensure, and changes nothing. It is offered the resources of the same type that are next in
+	// the run's order, none of which depends on another. It returns the indices of the resources whose changes it will make too.
 	//
-	// Each of those is then applied as usual, even if the run's context has ended, and is offered no batch of its own. Its Read
-	// must return what was there before the batch, and its Change must check the result or do the work alone.
+	// Each of those is then applied as usual, even if the run's context has ended, and is offered no batch of its own. Its Read must return
+	// the state from before the batch, and its Change must check the result or do the work alone.
 	Batch(ctx context.Context, next []Instance) []int
 }
 

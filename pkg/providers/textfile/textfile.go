@@ -24,7 +24,7 @@ const (
 	clockTick = 20 * time.Millisecond
 )
 
-// Files reads and writes text files for one provider in one run. It caches each file until that changes.
+// Files reads and writes text files for one provider in one run. It caches each file until the file changes.
 type Files struct {
 	host     *resource.Host
 	labeler  *selinux.Labeler
@@ -191,7 +191,7 @@ func (f *Files) Remove(ctx context.Context, path string) error {
 	return entry.Remove()
 }
 
-// BackUp keeps what a file held before this run first changed it.
+// BackUp keeps a file's content from before this run first changed it.
 func (f *Files) BackUp(ctx context.Context, path string) {
 	if text, err := f.readExactly(path); err == nil {
 		f.keep(ctx, path, text)
@@ -215,7 +215,7 @@ func (f *Files) keep(ctx context.Context, path, text string) {
 	}
 	f.backedUp[path] = true
 	backup := resource.Backup{Path: path, Size: int64(len(text)), Content: strings.NewReader(text)}
-	// It is the file behind any link that changes, and that a restore must put back.
+	// If the path is a link, the file that changes is the link's target, so a restore must put that file back.
 	if entry, err := safefs.Locate(path, safefs.Follow); err == nil {
 		defer entry.Close()
 		if info, err := entry.Stat(); err == nil {

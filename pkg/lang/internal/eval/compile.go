@@ -31,7 +31,7 @@ type Node struct {
 	Parameters, Classes *value.Hash
 	// Settings are the variables of the class settings.
 	Settings *value.Hash
-	// Query, if set, answers puppetdb_query.
+	// Query answers puppetdb_query. It is nil if nothing can answer.
 	Query func(context.Context, value.Value) (value.Array, error)
 	// Exports is nil if there is no store of exports.
 	Exports exported.Source

@@ -96,7 +96,7 @@ func firstMissing(former, vardir string) (left string, err error) {
 		case path == "." && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)):
 			return fs.SkipAll
 		case errors.Is(err, fs.ErrPermission) && hasEntries(filepath.Join(vardir, path)):
-			// Somebody with the right to read it has made the copy.
+			// This process cannot read the folder, but the vardir has a copy, which somebody with the right to read it must have made.
 			return fs.SkipDir
 		case err != nil || path == ".":
 			return err

@@ -12,8 +12,8 @@ import (
 // templateVariables offers the variables of a scope as the instance variables of a template.
 type templateVariables struct {
 	scope function.Scope
-	// visible holds the variables as they were when the template started. One that it assigns later is not an instance
-	// variable.
+	// visible holds the variables as they were when the template started. A variable that the template assigns later
+	// is not an instance variable.
 	visible      function.Visible
 	compileState *compileState
 }
@@ -37,7 +37,7 @@ func lend(scope function.Scope, name string, v value.Value) ruby.Lent {
 	return ruby.Lent{Value: v, Frozen: frozen, Replace: func(changed value.Value) { scope.ReplaceVariable(name, changed) }}
 }
 
-// isFact reports whether a variable is the fact of its name. Puppet freezes those with $facts.
+// isFact reports whether a variable holds the fact of the same name. Puppet freezes such variables along with $facts.
 func isFact(scope function.Scope, name string, v value.Value) bool {
 	fact, found := scope.Node().Facts.Lookup(name)
 	if !found {

@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/doccomment"
 )
 
-// Function is what the declaration of a function says of itself.
+// Function is the documentation that a function's declaration provides.
 type Function struct {
 	Doc        string
 	Signatures []Signature

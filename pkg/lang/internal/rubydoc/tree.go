@@ -1,5 +1,5 @@
-// Package rubydoc reads the docs and signatures of modules' types and functions from their Ruby, without running it.
-// It finds only what is written out, and nothing that the code computes.
+// Package rubydoc reads the docs and signatures of modules' types and functions from their Ruby, without running it. It finds only literal
+// text, and nothing that the code computes.
 package rubydoc
 
 import (
@@ -69,7 +69,7 @@ func argument(call *syntax.Call, i int) string {
 	return text(call.Args[i])
 }
 
-// options returns the entries of the hash that is a call's last argument, if that is one.
+// options returns the entries of a call's last argument, if that argument is a hash.
 func options(call *syntax.Call) map[string]syntax.Node {
 	if len(call.Args) == 0 {
 		return nil
@@ -87,7 +87,7 @@ func entries(node syntax.Node) map[string]syntax.Node {
 	return found
 }
 
-// text returns what a literal stands for. A part of a string that is computed is "...", and any other expression is "".
+// text returns the value of a literal. An interpolated part of a string becomes "...", and any other expression gives "".
 func text(node syntax.Node) string {
 	switch node := node.(type) {
 	case *syntax.Text:

@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/doccomment"
 )
 
-// Type is what the declaration of a resource type says of itself.
+// Type is the documentation that a resource type's declaration provides.
 type Type struct {
 	Doc        string
 	Attributes map[string]Attribute

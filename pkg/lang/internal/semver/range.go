@@ -103,12 +103,13 @@ func parseTerm(term string) (interval, bool) {
 	}
 	at := bound{version: &v}
 	before := bound{version: &v, excluded: true}
-	// upTo ends just before the number at a position goes up, or the last number that was given if that comes earlier.
+	// upTo returns the bound just before the number at a position goes up: for 1.2.3 and position 1, just before 1.3.0. If the operand has
+	// no number at that position, its last number is used.
 	upTo := func(position int) bound {
 		next := v.next(min(position, count-1))
 		return bound{version: &next, excluded: true}
 	}
-	// last is the end of what the operand itself stands for, so "1.2" ends before 1.3.0.
+	// last is the end of the range that the operand itself stands for, so "1.2" ends before 1.3.0.
 	last := at
 	if count < len(v.numbers) {
 		last = upTo(count)

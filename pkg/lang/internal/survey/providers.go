@@ -42,7 +42,7 @@ func (s *surveyor) provider(at diag.Location, typeName, provider string) {
 	}
 }
 
-// providerFile notes a module's provider for a built-in type. Those of a module's own type go with that type.
+// providerFile notes a module's provider for a built-in type. The providers of a module's own type are reported with that type.
 func (s *surveyor) providerFile(at diag.Location, typeName, provider string) {
 	// A type that cannot be loaded is noted where it is used.
 	found, _ := s.program.FindType(typeName)

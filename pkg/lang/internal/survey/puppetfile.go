@@ -16,7 +16,7 @@ import (
 // PuppetfileModule is a module that r10k installs.
 type PuppetfileModule struct {
 	Name string
-	// Folder is the one into which r10k installs it.
+	// Folder is the folder into which r10k installs the module.
 	Folder string
 	Place  diag.Location
 }

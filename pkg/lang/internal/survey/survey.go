@@ -1,4 +1,4 @@
-// Package survey finds, without compiling any node, what in an environment needs Ruby or is not supported.
+// Package survey finds, without compiling any node, the parts of an environment that need Ruby or are not supported.
 package survey
 
 import (
@@ -23,7 +23,7 @@ type Survey struct {
 
 // Part is a module, or the environment's own code.
 type Part struct {
-	// Name is empty for the environment's own.
+	// Name is empty for the environment's own code.
 	Name string
 	// Files counts the manifests and templates that were read.
 	Files    int
@@ -32,7 +32,7 @@ type Part struct {
 
 // Finding is one place in the code that needs Ruby or is not supported.
 type Finding struct {
-	// Unsupported is false for what works with Ruby.
+	// Unsupported is false if the feature works when Ruby is installed.
 	Unsupported bool
 	// NeedsLibrary is set for a type or a provider that runs on Puppet's Ruby library, on each node that uses it.
 	NeedsLibrary bool

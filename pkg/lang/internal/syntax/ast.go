@@ -24,7 +24,7 @@ type At diag.Pos
 // Position implements [Node].
 func (a At) Position() diag.Pos { return diag.Pos(a) }
 
-// Block is a list of statements, whose value is that of the last.
+// Block is a list of statements, whose value is the value of the last statement.
 type Block []Node
 
 // Program is a parsed manifest.

@@ -34,7 +34,7 @@ type parser struct {
 	openBraces int
 	// scanning is above zero while a token is being read, where there is no way to recover.
 	scanning int
-	// nesting counts the enclosing blocks that are not classes; classes lists the others.
+	// nesting counts the enclosing blocks that are not classes; classes lists the enclosing classes.
 	nesting int
 	classes []string
 	// inParameterPipes is set between the bars of a parameter list, where a bar starts no lambda.

@@ -39,7 +39,7 @@ func (p *parser) atAttributeName() bool {
 	return p.token.kind == name || p.token.isKeyword() || p.token.is("*")
 }
 
-// startsAttributes reports whether what follows an opening brace is a list of attributes, and not a title.
+// startsAttributes reports whether the code after an opening brace is a list of attributes, and not a title.
 func (p *parser) startsAttributes() bool {
 	return p.token.is("}") || p.atAttributeName() && p.followedBy("=>", "+>")
 }

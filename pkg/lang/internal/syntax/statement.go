@@ -20,7 +20,7 @@ func (p *parser) statements(closing string) Block {
 	var block Block
 	known := len(p.errors)
 	for p.token.kind != endOfFile && !p.token.is(closing) {
-		// A statement that is abandoned leaves these as they were at the mistake, so they are saved to be restored.
+		// A statement that is abandoned leaves these fields as they were at the mistake, so they are saved here and restored afterwards.
 		depth, nesting, classes, openBraces := p.depth, p.nesting, p.classes, p.openBraces
 		start := p.token.offset
 		bailedOut := p.attempt(func() {

@@ -107,7 +107,7 @@ func (p *parser) appendPlain(parts []Node, start int, plain []byte) []Node {
 	return append(parts, &Literal{At: p.at(start), Value: value.String(plain)})
 }
 
-// scanEscape appends what an escape stands for. An escape that it does not know keeps its backslash.
+// scanEscape appends the text that an escape stands for. An escape that it does not know keeps its backslash.
 func (p *parser) scanEscape(plain []byte, escapes string) []byte {
 	p.offset++
 	c := p.text[p.offset]

@@ -147,7 +147,7 @@ func (t *wrapperType) accepts(from value.Type, c *comparison) bool {
 // pointer.
 var character = &stringType{size: exactly(1)}
 
-// elementOf returns the type of what iterating over an instance of t yields.
+// elementOf returns the type of the elements that iterating over an instance of t yields.
 func elementOf(t value.Type) (value.Type, bool) {
 	switch t := t.(type) {
 	case *integerType:
@@ -209,7 +209,7 @@ func (t *callableType) accepts(from value.Type, c *comparison) bool {
 		}
 		return t.block
 	}
-	// The other must take at least the parameters and the block that t takes, and its result must fit that of t.
+	// The other Callable must take at least the parameters and the block that t takes, and its return type must fit t's.
 	return other.parameters != nil &&
 		c.assignable(other.parameters, t.parameters) &&
 		c.assignable(block(other), block(t)) &&

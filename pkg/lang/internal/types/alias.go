@@ -20,7 +20,7 @@ type Alias struct {
 // NewAlias returns an alias that has no instances until it is resolved.
 func NewAlias(name string) *Alias { return &Alias{name: name} }
 
-// Resolve gives the alias its meaning. An Object type without a name takes that of the alias.
+// Resolve gives the alias its meaning. An Object type without a name takes the alias's name.
 func (a *Alias) Resolve(t value.Type) error {
 	if object, ok := t.(*objectType); ok && object.name == "" && object.spec != nil {
 		named := *object

@@ -69,7 +69,7 @@ func (c *comparison) assignable(to, from value.Type) bool {
 	return false
 }
 
-// throughAliases compares two types by what their aliases stand for.
+// throughAliases compares two types after replacing each alias with its definition.
 func (c *comparison) throughAliases(to, from value.Type) bool {
 	if !c.begin(to, from) {
 		return true
@@ -78,7 +78,7 @@ func (c *comparison) throughAliases(to, from value.Type) bool {
 	to = Unalias(to)
 	from = Unalias(from)
 	if is[*Alias](to) || is[*Alias](from) {
-		// What is still an alias has not been resolved yet.
+		// A type that is still an alias here has not been resolved yet.
 		return false
 	}
 	return c.assignable(to, from)

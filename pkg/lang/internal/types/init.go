@@ -110,7 +110,7 @@ func InitArguments(t value.Type, v value.Value) (target value.Type, args value.A
 	return init.target, args, true
 }
 
-// arguments returns what new() is given for v. An array that is a valid list of arguments is spread.
+// arguments returns the arguments that new() is given for v. An array that is a valid list of arguments is spread.
 func (t *initType) arguments(v value.Value) (args value.Array, spread bool) {
 	if list, ok := v.(value.Array); ok && len(t.extra) == 0 {
 		spreads := func(tuple *tupleType) bool { return tuple.sizes() != exactly(1) && tuple.IsInstance(list) }

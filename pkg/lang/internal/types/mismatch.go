@@ -22,9 +22,9 @@ type problem struct {
 	path string
 }
 
-// DescribeMismatch says why v is not an instance of t, as a phrase that follows the name of
-// what was checked: "expects Integer, got the string 'a', at ['www']['port']". Of a Struct it gives every mistake,
-// and of an Array or a Hash those of the first wrong element. It reveals nothing of a sensitive value.
+// DescribeMismatch says why v is not an instance of t, as a phrase that follows the name of what was checked: "expects Integer, got the
+// string 'a', at ['www']['port']". For a Struct it lists every mistake, and for an Array or a Hash the mistakes in the first wrong element.
+// It reveals nothing of a sensitive value.
 func DescribeMismatch(t value.Type, v value.Value) string {
 	problems := mismatch(t, v)
 	var phrases []string

@@ -93,7 +93,7 @@ func (p *parser) value(depth int) (value.Value, error) {
 	return p.word(depth)
 }
 
-// list reads values up to closing. In a hash they are keys and values in turn.
+// list reads values up to closing. In a hash the values alternate between keys and values.
 func (p *parser) list(closing string, depth int) (value.Array, error) {
 	items := value.Array{}
 	for {

@@ -6,7 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Held returns what a value holds, if it is a container other than an array or a hash.
+// Held returns the contents of a value, if it is a container other than an array or a hash.
 func Held(v value.Value) (value.Value, bool) {
 	switch v := v.(type) {
 	case value.Sensitive:
@@ -54,14 +54,14 @@ func partsOf(v value.Value) value.Array {
 	return nil
 }
 
-// walk visits all that a type is made of, through aliases, and each type only once.
+// walk visits every part of a type, through aliases, and each type only once.
 type walk struct {
 	seen map[dataType]bool
 	// depth is the greatest depth that was reached. The walk goes no deeper than maxAliasNesting.
 	depth int
 }
 
-// walkParts visits what t is made of. That includes t itself only if t is recursive.
+// walkParts visits the parts of t. That includes t itself only if t is recursive.
 func walkParts(t value.Type) *walk {
 	w := &walk{seen: map[dataType]bool{}}
 	w.visitParts(t, 1)

@@ -6,8 +6,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// A type that is the value of a parameter enters the catalog as an object of
-// Puppet's meta-model. Those that have no RichData here, aliases among them, enter as text.
+// A type that is the value of a parameter enters the catalog as an object of Puppet's meta-model. Types that have no RichData here, aliases
+// among them, enter as text.
 
 // pcoreObject is the hash of such an object. Pcore is Puppet's name for its meta-model.
 type pcoreObject struct{ *value.Hash }

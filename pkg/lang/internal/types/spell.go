@@ -116,7 +116,7 @@ func Quote(text string) string {
 func DoubleQuote(text string) string {
 	quoted := []byte{'"'}
 	for _, c := range []byte(text) {
-		// The two strings list, in the same order, the escaped characters and what follows the backslash for each.
+		// The two strings list, in the same order, the escaped characters and the letter that follows the backslash for each.
 		switch short := strings.IndexByte("\t\n\r\"$\\", c); {
 		case short >= 0:
 			quoted = append(quoted, '\\', `tnr"$\`[short])

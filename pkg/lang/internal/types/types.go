@@ -31,7 +31,7 @@ var (
 	Hash       value.Type = &hashType{key: Any, element: Any, size: unbounded}
 	Object     value.Type = &objectType{}
 
-	// Data is what JSON can hold, and RichData what a catalog can.
+	// Data is the type of the values that JSON can hold. RichData is the type of the values that a catalog can hold.
 	Data     value.Type = dataAlias()
 	RichData value.Type = richDataAlias()
 )

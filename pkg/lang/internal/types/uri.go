@@ -6,7 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// uriType is URI, with what the parts of its instances must match.
+// uriType is URI, with a matcher for each part of the URI that it constrains.
 type uriType struct {
 	parts *value.Hash
 }
@@ -86,8 +86,8 @@ func matchersAccept(matchers, others *value.Hash, c *comparison) bool {
 	return true
 }
 
-// Arithmetic applies a binary operator where an operand is a Timestamp or a
-// Timespan, or the left one a URI or a Binary. For other operands ok is false.
+// Arithmetic applies a binary operator where an operand is a Timestamp or a Timespan, or where the left operand is a URI or a Binary. For
+// other operands ok is false.
 func Arithmetic(op string, left, right value.Value) (result value.Value, ok bool, err error) {
 	switch base := left.(type) {
 	case *uri.URI:

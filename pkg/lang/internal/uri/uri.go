@@ -223,7 +223,7 @@ func (u *URI) Key() string {
 // RichData implements [value.Rich].
 func (u *URI) RichData() *value.Hash { return value.RichScalar(u, u.String()) }
 
-// Resolve returns what a reference means in a document at u.
+// Resolve resolves a reference, such as "../a", against the base URI u.
 func (u *URI) Resolve(reference string) (*URI, error) {
 	ref, err := Parse(reference)
 	switch {

@@ -82,7 +82,7 @@ func arrange(current, listed []winacl.ACE, purge string) []winacl.ACE {
 	case purge == purgeListed:
 		return others
 	}
-	// Windows stops at the first entry that decides, so a denial must not fall behind what is allowed.
+	// Windows stops at the first entry that decides, so a denial must come before the entries that allow access.
 	arranged := slices.Clone(listed)
 	for _, entry := range others {
 		at := slices.IndexFunc(arranged, func(e winacl.ACE) bool { return !e.Deny })

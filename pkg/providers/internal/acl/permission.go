@@ -128,7 +128,7 @@ func readMask(a *attributes.Reader) (mask winacl.Mask) {
 	return mask
 }
 
-// specific replaces the generic rights, which are the top four bits, by what they mean for a file.
+// specific replaces the generic rights, which are the top four bits, by the file rights that they stand for.
 func specific(mask winacl.Mask) winacl.Mask {
 	for i, meaning := range []winacl.Mask{winacl.FullControl, winacl.FileExecute, winacl.FileWrite, winacl.FileRead} {
 		if generic := winacl.Mask(1) << (28 + i); mask&generic != 0 {

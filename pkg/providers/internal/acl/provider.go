@@ -21,7 +21,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// system is what the type needs of Windows.
+// system holds the Windows calls that the type needs.
 type system struct {
 	lookUp func(name string) (winacl.SID, error)
 	nameOf func(winacl.SID) string
@@ -72,7 +72,7 @@ type instance struct {
 	permissions                 []permission
 	managesPermissions, inherit bool
 
-	// wanted is what Read worked out. Its owner and group are empty unless they are to change.
+	// wanted is the descriptor that Read worked out. Its owner and group are empty unless they are to change.
 	wanted winacl.Descriptor
 }
 

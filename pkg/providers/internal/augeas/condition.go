@@ -71,7 +71,7 @@ func (w *scanner) comparison() func(found, wanted string) (bool, error) {
 	}
 }
 
-// listTest reads the test that follows "match PATH" or "values PATH". pick chooses what of each node is tested.
+// listTest reads the test that follows "match PATH" or "values PATH". pick chooses which part of each node is tested.
 func (w *scanner) listTest(pick func(node) string) func([]node) (bool, error) {
 	var test func(found []string) (bool, error)
 	verb := w.takeRun("abcdefghijklmnopqrstuvwxyz_")
@@ -115,7 +115,7 @@ func (w *scanner) list() []string {
 	return elements
 }
 
-// parseMatches reads what augtool prints for match. A value may go on over several lines.
+// parseMatches reads the output of augtool's match command. A value may go on over several lines.
 func parseMatches(output string) []node {
 	var nodes []node
 	for line := range strings.SplitSeq(strings.TrimSuffix(output, "\n"), "\n") {

@@ -224,7 +224,7 @@ func (e *edit) diff(ctx context.Context) (string, error) {
 		if err := cmp.Or(err, readErr); err != nil {
 			return "", err
 		}
-		// The print command above writes a known line, which separates what the changes print from the preview.
+		// The print command above writes a known line, which separates the output of the changes from the preview.
 		_, wanted, _ := strings.Cut(output, "/augeas/version/pathx/functions/count\n")
 		diffs.WriteString(udiff.Unified(path, path+" (wanted)", old, wanted))
 	}

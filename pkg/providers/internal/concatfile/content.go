@@ -152,8 +152,8 @@ func (c *instance) serialize(documents value.Array) (string, error) {
 	return string(value.AppendJSON(nil, whole)), nil
 }
 
-// merge unites arrays and hashes. Of other values that differ, force keeps the earlier.
-// where names the place for an error message, and is "the top" for whole documents.
+// merge unites arrays and hashes. If other values differ, force keeps the earlier one. where names the place for an error message, and is
+// "the top" for whole documents.
 func (c *instance) merge(earlier, later value.Value, where string) (value.Value, error) {
 	isEmpty := func(v value.Value) bool { return value.IsUndef(v) || value.Identical(v, value.NewHash(0)) }
 	first, firstIsHash := earlier.(*value.Hash)

@@ -65,7 +65,7 @@ func isVariable(line string) bool {
 	return found && name != "" && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_") == ""
 }
 
-// parseJob returns nil for a line that is no job. A field of "*" is left out.
+// parseJob returns nil for a line that is not a job. A field of "*" is left out.
 func parseJob(line string) *value.Hash {
 	if line == "" || line[0] == '#' || isVariable(line) {
 		return nil

@@ -203,7 +203,7 @@ func (p *provider) listedUsers(ctx context.Context) []string {
 	return users
 }
 
-// ClaimListed claims the crontabs that a purge would edit, and those that local users have yet to make.
+// ClaimListed claims the crontabs that a purge would edit, and the crontabs that local users have not created yet.
 func (p *provider) ClaimListed(ctx context.Context) error {
 	for _, user := range p.listedUsers(ctx) {
 		p.table.Claim(ctx, user)

@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/attributes"
 )
 
-// Ensures reports whether the catalog has a resource, and gives it one of some values for ensure.
+// Ensures reports whether the catalog has a resource, whose ensure is one of the given values.
 func Ensures(c resource.Catalog, ref catalog.Ref, values ...string) bool {
 	r, found := c.Find(ref)
 	return found && slices.Contains(values, attributes.Read(r.Parameters).Text("ensure", ""))

@@ -48,7 +48,7 @@ type instance struct {
 	timeout, trySleep time.Duration
 	tries             int
 	logOutput         string
-	// secret hides the commands and all that they print.
+	// secret hides the commands and their output.
 	secret bool
 }
 

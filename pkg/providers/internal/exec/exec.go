@@ -210,8 +210,8 @@ func (e *instance) hide(err error) error {
 	return err
 }
 
-// identity returns the user and groups to run as, or nil for those of this process. It looks them up
-// for each command, since the run may only just have made the accounts.
+// identity returns the user and groups to run as, or nil for this process's own. It looks them up for each command, since the run may only
+// just have made the accounts.
 func (e *instance) identity(ctx context.Context) (_ *command.Identity, err error) {
 	identity := command.Identity{UID: os.Geteuid(), GID: os.Getegid()}
 	if e.user != "" {

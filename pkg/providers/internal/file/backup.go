@@ -62,8 +62,8 @@ func (p *provider) readBackup(a *attributes.Reader) backupPolicy {
 	return policy
 }
 
-// backUp backs up what is at entry, which is about to be replaced or removed. A
-// failure is an error only if the manifest asked for the backup.
+// backUp backs up the file or directory at entry, which is about to be replaced or removed. A failure is an error only if the manifest
+// asked for the backup.
 func (f *instance) backUp(ctx context.Context, entry *safefs.Entry, found safefs.Info) (err error) {
 	switch {
 	case found.Kind == absent:

@@ -77,7 +77,7 @@ func (f *instance) groupIfKnown(ctx context.Context) int {
 	return safefs.Keep
 }
 
-// put replaces what was found with a file, a directory or a link, or removes it if kind is absent.
+// put replaces the existing entry with a file, a directory or a link, or removes it if kind is absent.
 func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.Info, kind safefs.Kind) error {
 	if kind == present {
 		kind = safefs.File
@@ -105,8 +105,8 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 	if err != nil {
 		return err
 	}
-	// makeRoom backs up what was found, and removes it if it cannot simply be renamed over. A
-	// file or a link can be renamed over anything but a directory.
+	// makeRoom backs up the existing entry, and removes it if it cannot simply be renamed over. A file or a link can be renamed over
+	// anything but a directory.
 	makeRoom := func() error {
 		if err := f.backUp(ctx, entry, found); err != nil {
 			return err
@@ -187,7 +187,7 @@ func (f *instance) write(
 	return recorded.Replace(f.Ledger, entry, replacement, sum)
 }
 
-// writer returns a function that copies the content, and fails if that does not have the expected digest.
+// writer returns a function that copies the content, and fails if the content does not have the expected digest.
 func (f *instance) writer(ctx context.Context, content opener) func(io.Writer) error {
 	return func(w io.Writer) error {
 		d, isDigest := newDigester(f.plan.checksum)

@@ -33,7 +33,7 @@ func (f *instance) isSecret() bool {
 	return f.secret || f.content != nil && f.Secrets != nil && f.Secrets.QuotedIn(*f.content)
 }
 
-// openWanted opens what the file should hold, which is nothing if neither content nor source says.
+// openWanted opens the content that the file should have. It is empty if neither content nor source is given.
 func (f *instance) openWanted(ctx context.Context) (io.ReadCloser, error) {
 	switch {
 	case f.content != nil:
@@ -123,7 +123,7 @@ func (f *instance) checksumText(sum string) value.Value {
 	return value.String("{" + f.plan.checksum + "}" + sum)
 }
 
-// compareDigests gives p the digest of the file that is there and, if the content is managed, that of the wanted content.
+// compareDigests gives p the digest of the existing file and, if the content is managed, the digest of the wanted content.
 func (f *instance) compareDigests(
 	ctx context.Context, p *resource.Property, entry *safefs.Entry, found safefs.Info, managed bool,
 ) (err error) {
@@ -156,7 +156,7 @@ func (f *instance) currentDigest(ctx context.Context, entry *safefs.Entry) (stri
 	return f.digest(ctx, f.plan.checksum, entryOpener(entry))
 }
 
-// claim tells the ledger if the resource decides what the file at its path holds, or that there is to be none.
+// claim tells the ledger about the path, if the resource manages the file's content or wants no file there.
 func (f *instance) claim(ctx context.Context, entry *safefs.Entry, found safefs.Info, properties []resource.Property) {
 	if f.Ledger == nil || !f.replace {
 		return

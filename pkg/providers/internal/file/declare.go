@@ -98,7 +98,7 @@ type instance struct {
 	// purged is set if the file is to be removed because of purge => true.
 	purged bool
 
-	// plan is what the last Read decided.
+	// plan is the result of the last Read.
 	plan plan
 }
 

@@ -14,7 +14,7 @@ import (
 // readLabel returns the parts of the SELinux label that a resource gives.
 func readLabel(a *attributes.Reader) selinux.Label {
 	read := func(name string) string {
-		// Of a list, Puppet sets the first.
+		// If the value is a list, Puppet sets only its first element.
 		texts := a.Texts(name)
 		if len(texts) == 0 {
 			return ""
@@ -99,7 +99,7 @@ func (f *instance) finalKind(found safefs.Info) safefs.Kind {
 	}
 }
 
-// replacementLabel returns the label for the file, directory or link that is to replace what was found.
+// replacementLabel returns the label for the file, directory or link that is to replace the existing entry.
 func (f *instance) replacementLabel(entry *safefs.Entry, found safefs.Info, kind safefs.Kind) (selinux.Label, error) {
 	wanted, err := f.wantedLabel(entry.Path(), kind)
 	if err != nil || kind != safefs.Link || found.Kind != safefs.Link {

@@ -14,7 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// plan is what the resource wants at its path, once its source and the present file have been looked at.
+// plan is the state that the resource wants at its path, once its source and the present file have been looked at.
 type plan struct {
 	ensure safefs.Kind
 	target string
@@ -24,7 +24,7 @@ type plan struct {
 	following bool
 	// The content must have this digest, if it is compared by one.
 	checksum, digest string
-	// The owner, group and mode to set are the first of each list, unless the file has another of them.
+	// owners, groups and modes list the acceptable values. If the file has none of the values in a list, the first is set.
 	owners, groups []string
 	modes          []mode
 }
@@ -44,7 +44,7 @@ func (f *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	f.planAccess(found)
 	ensure := f.ensureProperty(found)
 	properties := append(make([]resource.Property, 0, 4), ensure)
-	// If ensure has to change, the others matter only as a record of what will be there.
+	// If ensure has to change, the other properties matter only as a record of the state to come.
 	existing := found
 	if ensure.Desired != nil && ensure.Current != ensure.Desired && !f.audits("content") {
 		existing.Kind = absent
@@ -67,7 +67,7 @@ func (f *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	return f.appendAudited(properties, found), err
 }
 
-// makePlan decides whether a file, a directory or a link belongs at the path. If there is a source, that decides.
+// makePlan decides whether a file, a directory or a link belongs at the path. If there is a source, the source's kind decides.
 func (f *instance) makePlan(ctx context.Context) error {
 	f.plan = plan{ensure: f.ensure, target: f.target, origin: f.plan.origin}
 	switch {
@@ -99,11 +99,11 @@ func (f *instance) findOrigin(ctx context.Context) error {
 	return err
 }
 
-// observe finds what is at the path. The entry is nil if its directory is missing.
+// observe finds the file, directory or link at the path. The entry is nil if its directory is missing.
 func (f *instance) observe() (*safefs.Entry, safefs.Info, error) {
 	wanted := f.plan.ensure
 	if f.follow && wanted != absent && f.plan.target == "" {
-		// A link to the wrong kind of thing is itself replaced, and what it leads to is left alone.
+		// A link to the wrong kind of thing is itself replaced, and its target is left alone.
 		info, err := safefs.Stat(f.path, safefs.Follow)
 		if err != nil && !safefs.IsMissing(err) {
 			return nil, info, err
@@ -179,7 +179,7 @@ func (f *instance) appendTarget(properties []resource.Property, entry *safefs.En
 	return append(properties, p), nil
 }
 
-// planAccess fills in what source_permissions takes from the source.
+// planAccess fills in the owner, group and mode that source_permissions takes from the source.
 func (f *instance) planAccess(found safefs.Info) {
 	p := &f.plan
 	if p.ensure == absent {
@@ -243,8 +243,8 @@ func (f *instance) appendAccess(ctx context.Context, properties []resource.Prope
 	return append(properties, p)
 }
 
-// accountProperty compares an owner or a group. If the file already has one of the wanted accounts, wanted is reduced to that one.
-// An account that does not exist is out of sync and no error, since in a noop run it may be about to be made.
+// accountProperty compares an owner or a group. If the file already has one of the wanted accounts, wanted is reduced to that one. An
+// account that does not exist is out of sync, and not an error, since in a noop run it may be about to be made.
 func accountProperty(ctx context.Context, name string, table *account.Table, wanted *[]string, id int, exists bool) resource.Property {
 	p := resource.Property{Name: name, Current: resource.Absent}
 	for i, candidate := range *wanted {
@@ -291,7 +291,7 @@ func (f *instance) modeFor(kind safefs.Kind, found safefs.Info) int {
 	return bits
 }
 
-// access returns the owner, group and mode for the file, directory or link that is to replace what was found.
+// access returns the owner, group and mode for the file, directory or link that is to replace the existing entry.
 func (f *instance) access(ctx context.Context, kind safefs.Kind, found safefs.Info) (safefs.Access, error) {
 	if onWindows {
 		access := safefs.KeepAccess()

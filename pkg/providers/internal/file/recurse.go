@@ -17,10 +17,10 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
-// recursion is how a resource manages what is below it.
+// recursion says how a resource manages the files below it.
 type recursion struct {
-	// local is set for recurse => true, which also manages files that exist only on the
-	// node. recurse => remote manages only those of the source.
+	// local is set for recurse => true, which also manages files that exist only on the node. recurse => remote
+	// manages only the files that the source has.
 	local             bool
 	purge, allSources bool
 	depth, maxFiles   int
@@ -37,8 +37,8 @@ type treeScan struct {
 	localCount, sourceCount filetree.Counter
 }
 
-// Expand scans the whole tree when it is called for the top, so that nothing changes if any part
-// cannot be read. For a file within the tree, it returns what that scan found.
+// Expand scans the whole tree when it is called for the top, so that nothing changes if any part cannot be read. For a file within the
+// tree, it returns the children that the top's scan found.
 func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err error) {
 	if f.recursion == nil {
 		return f.below, nil
@@ -79,8 +79,8 @@ func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err erro
 	return s.visit(ctx, f.path, origins, s.depth)
 }
 
-// visit returns a resource for each file in dir, each of which holds those further down.
-// origins are the source directories for dir, in order of priority.
+// visit returns a resource for each file in dir, each of which holds the resources for the files below it. origins are the source
+// directories for dir, in order of priority.
 func (s *treeScan) visit(ctx context.Context, dir string, origins []*origin, depth int) ([]resource.Generated, error) {
 	if depth == 0 || ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -97,7 +97,7 @@ func (s *treeScan) visit(ctx context.Context, dir string, origins []*origin, dep
 			continue
 		}
 		child := s.child(path, names[name])
-		// What a link leads to is never purged: only the link is.
+		// A link's target is never purged, only the link itself.
 		descend := child.ensure == safefs.Directory || child.ensure == "" || child.ensure == absent
 		if descend && child.purged && s.follow {
 			info, err := safefs.Stat(path, safefs.NoFollow)

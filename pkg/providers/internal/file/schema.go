@@ -1,7 +1,7 @@
 // Package file is the file resource type.
 //
-// declare.go reads the attributes. read.go works out what belongs at the path and compares it, with content.go for the content and
-// source.go for sources. change.go makes the change, after backup.go has kept what was there. recurse.go adds a resource for each
+// declare.go reads the attributes. read.go works out the wanted state of the path and compares it, with content.go for the content and
+// source.go for sources. change.go makes the change, after backup.go has backed up the old content. recurse.go adds a resource for each
 // file below a recursive one. On Windows, security.go maps the owner, group and mode to an access list. label.go has the SELinux label.
 package file
 
@@ -55,7 +55,7 @@ var Schema = &resource.Schema{
 	},
 }
 
-// parseTitle drops trailing slashes, but for the one that makes a root: "/" or "C:/".
+// parseTitle drops trailing slashes, except the one that makes a root: "/" or "C:/".
 func parseTitle(title string) *value.Hash {
 	if title == "" {
 		return nil

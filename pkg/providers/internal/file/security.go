@@ -18,7 +18,7 @@ func (f *instance) managesSecurity() bool {
 	return onWindows && len(f.plan.owners)+len(f.plan.groups)+len(f.plan.modes) > 0
 }
 
-// appendSecurity is appendAccess for Windows. A link has the security of what it leads to.
+// appendSecurity is appendAccess for Windows. A link has the security of its target.
 func (f *instance) appendSecurity(properties []resource.Property, entry *safefs.Entry, found safefs.Info) (_ []resource.Property, err error) {
 	if !f.managesSecurity() && f.audit == nil || found.Kind == safefs.Link {
 		return properties, nil

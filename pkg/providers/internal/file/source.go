@@ -34,13 +34,13 @@ type source struct {
 type origin struct {
 	source
 	resource.ContentInfo
-	// digests holds those that are known without reading it, by the name of their checksum.
+	// digests holds the digests that are known without reading the source, by the name of their checksum.
 	digests map[string]string
 	// isSecretFile is set for a file on this machine into which a run has written a secret.
 	isSecretFile bool
 }
 
-// fileRequest returns what another file server needs to know of a resource.
+// fileRequest returns the attributes of a resource that another file server needs.
 func (p *policy) fileRequest(a *attributes.Reader) resource.FileRequest {
 	request := resource.FileRequest{
 		Checksum: p.checksum, Permissions: p.sourcePermissions, Follow: p.follow,
@@ -95,7 +95,7 @@ func (o *origin) kind() safefs.Kind {
 	return safefs.File
 }
 
-// inspect describes what is at a source. It returns [fs.ErrNotExist] if there is nothing.
+// inspect describes the file, directory or link at a source. It returns [fs.ErrNotExist] if there is nothing.
 func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
 	if s.web != nil {
 		return p.inspectWeb(ctx, s)

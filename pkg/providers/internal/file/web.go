@@ -83,7 +83,7 @@ func etagChecksum(etag string) string {
 	return ""
 }
 
-// announcedChecksums are those that a source may give for itself, best first.
+// announcedChecksums are the checksums that a web server may announce for a source, best first.
 var announcedChecksums = [...]string{"sha256", "sha1", "md5"}
 
 func (p *provider) download(ctx context.Context, s source) (io.ReadCloser, error) {

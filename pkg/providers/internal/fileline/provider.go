@@ -212,7 +212,7 @@ func (s *lineScan) set(positions []int, line string) {
 	}
 }
 
-// insert adds the line after those that "after" finds, or else at the end.
+// insert adds the line after the lines that the attribute "after" matches, or else at the end.
 func (l *instance) insert(s *lineScan) error {
 	anchors, err := positions(s.lines, l.after)
 	switch {

@@ -1,5 +1,5 @@
-// Package filetree holds what recursive file resources and tidy share when they walk directories: which paths
-// the catalog manages, patterns for names, and a limit on the number of entries.
+// Package filetree holds the code that recursive file resources and tidy share when they walk directories: which paths the catalog manages,
+// patterns for names, and a limit on the number of entries.
 package filetree
 
 import (
@@ -74,7 +74,7 @@ const warnAbove = 1000
 
 // Counter counts the entries that a walk finds, and enforces max_files.
 type Counter struct {
-	// Limit is max_files. With 0 there is only a warning, and with -1 not even that.
+	// Limit is max_files. With 0 there is only a warning, and with -1 there is no warning either.
 	Limit int
 	Log   resource.Logger
 	count int

@@ -14,8 +14,8 @@ import (
 
 // Managed is the set of paths that a catalog manages, whole or in part.
 type Managed struct {
-	// whole has the files whose whole content is managed, edited those of which a
-	// part is, and ancestors the directories above either.
+	// whole has the files whose whole content is managed, and edited has the files that are managed in part.
+	// ancestors has the directories above both.
 	whole, edited, ancestors map[string]bool
 }
 

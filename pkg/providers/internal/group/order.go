@@ -11,8 +11,8 @@ import (
 // primaryGroupField is the index of the GID in a line of /etc/passwd.
 const primaryGroupField = 3
 
-// Relationships puts the removal of a group after the users who have it as their primary group.
-// It cannot go until they have been removed, or given another.
+// Relationships puts the removal of a group after the users who have it as their primary group. It cannot go until they have been removed,
+// or given another primary group.
 func (g *instance) Relationships() []resource.Relationship {
 	if g.ensure != "absent" {
 		return nil

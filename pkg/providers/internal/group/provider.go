@@ -39,7 +39,7 @@ type instance struct {
 	managesMembers, exactMembers  bool
 	system, allowDupe, forceLocal bool
 
-	// entry is what Read found.
+	// entry is the group's entry as Read found it.
 	entry shadow.Entry
 }
 

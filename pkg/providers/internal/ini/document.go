@@ -18,7 +18,7 @@ type Dialect struct {
 	IndentChar                   string
 	// IndentWidth is negative to follow the section's least indented setting.
 	IndentWidth int
-	// Quirks are those of the release of inifile that is installed.
+	// Quirks are the quirks of the installed release of inifile.
 	Quirks resource.Quirks
 }
 
@@ -104,7 +104,7 @@ func (d *Document) find(section, key string) (positions []int) {
 	return positions
 }
 
-// Get returns the values of a key, in order. Where a key has one value only, that is the last.
+// Get returns the values of a key, in order. If a key is meant to have only one value, the last one counts.
 func (d *Document) Get(section, key string) []string {
 	var values []string
 	for _, i := range d.find(section, key) {
@@ -206,7 +206,7 @@ func (d *Document) indent(s span) int {
 	return slices.Min(widths)
 }
 
-// Remove removes a key. With some releases of inifile, a section that this empties goes too.
+// Remove removes a key. With some releases of inifile, a section that becomes empty is removed too.
 func (d *Document) Remove(section, key string) {
 	positions := d.find(section, key)
 	for _, i := range slices.Backward(positions) {

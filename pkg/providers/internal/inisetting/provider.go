@@ -30,7 +30,7 @@ func withQuirks(host *resource.Host, quirks resource.Quirks) resource.Provider {
 			addsSection: a.Bool("force_new_section_creation", true),
 		}
 		if quirks.Has(originals.OneValue) && len(a.Texts("value")) == 0 {
-			// An empty list has no first value, so it manages none.
+			// An empty list has no first value, so no value is managed.
 			s.hasValue = false
 		}
 		if s.Key == "" && s.hasValue {

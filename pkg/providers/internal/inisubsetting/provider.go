@@ -135,7 +135,7 @@ func (s *instance) Change(ctx context.Context, _ resource.Property) error {
 	})
 }
 
-// position returns the index at which a new part goes. If the neighbour that it names is missing, that is the end.
+// position returns the index at which a new part goes. If the neighbour that it names is missing, the part goes at the end.
 func (s *instance) position(parts []string) int {
 	neighbour := slices.IndexFunc(parts, s.named(s.neighbour))
 	switch {

@@ -55,7 +55,7 @@ func startsWith(words, start []string) bool {
 	return len(start) > 0 && len(words) >= len(start) && slices.Equal(words[:len(start)], start)
 }
 
-// valueOf returns the words that are the value of a name, given those that follow it. The next option is never one of them.
+// valueOf returns the words that are the value of a name, given the words that follow the name. The next option is never one of them.
 func valueOf(name string, following []string, most int) []string {
 	value := following[:min(most, len(following))]
 	if next := slices.IndexFunc(value, isOption); next >= 0 && isOption(name) {

@@ -36,7 +36,7 @@ func (a activeMount) checkAnswers(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// readActiveMounts returns what is mounted, by mount point.
+// readActiveMounts returns the mounted file systems, by mount point.
 func readActiveMounts() (map[string]activeMount, error) {
 	text, err := os.ReadFile("/proc/self/mounts")
 	if err != nil {
@@ -52,8 +52,8 @@ func readActiveMounts() (map[string]activeMount, error) {
 	return table, nil
 }
 
-// findMounted returns what is mounted at a path, or nil. It resolves the links in the path one name at a time, and checks each
-// network file system before it enters it, because any access to one whose server is down would hang.
+// findMounted returns the file system that is mounted at a path, or nil. It resolves the links in the path one name at a time, and checks
+// each network file system before it enters it, because any access to a file system whose server is down would hang.
 func findMounted(ctx context.Context, path string) (*activeMount, error) {
 	table, err := readActiveMounts()
 	if err != nil || !filepath.IsAbs(path) {

@@ -91,8 +91,8 @@ func isSwap(r records.Record) bool {
 // Identity implements [resource.Identified].
 func (m *instance) Identity() string { return m.Key }
 
-// Relationships puts a mount after those above it, and before the files on it.
-// Of two that are both to be unmounted, the inner goes first, since it keeps the outer busy.
+// Relationships puts a mount after the mounts above it, and before the files on it. If two nested mounts are both to be unmounted, the
+// inner one goes first, since it keeps the outer one busy.
 func (m *instance) Relationships() []resource.Relationship {
 	var all []resource.Relationship
 	for below, dir := m.Key, filepath.Dir(m.Key); dir != below; below, dir = dir, filepath.Dir(dir) {
@@ -170,7 +170,7 @@ func (m *instance) fstabMustChange() bool {
 	return m.Absent || m.Found().Fields == nil || !m.IsRight(m.Found()) || len(m.Elsewhere) > 0
 }
 
-// Refresh remounts what is mounted.
+// Refresh remounts the file system, if it is mounted.
 func (m *instance) Refresh(ctx context.Context) error {
 	active, err := findMounted(ctx, m.Key)
 	if err != nil || active == nil || m.justMounted {

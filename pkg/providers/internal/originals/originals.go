@@ -1,24 +1,23 @@
 // Package originals lists the Ruby sources that native types stand in for, by their digests.
 //
-// To add a release, read how its files differ from those of the nearest one here, and give the
-// native type a quirk for each difference in what it does. Then add the digest that
-// "go run ./tools/moduledigest MODULE" prints. A label that starts with "after" is
-// for the module's main branch, as it was some time after that release.
+// To add a release, read how its files differ from those of the nearest release listed here, and give the native type a quirk for each
+// difference in behaviour. Then add the digest that "go run ./tools/moduledigest MODULE" prints. A label that starts with "after" is for
+// the module's main branch, as it was some time after that release.
 package originals
 
 import "github.com/bunraku-project/bunraku/pkg/resource"
 
 // The quirks of older sources of puppetlabs-concat.
 const (
-	// OneTag has a file gather only the fragments whose tag equals its own, even if that is a list.
+	// OneTag makes a file gather only the fragments whose tag equals its own, even if its tag is a list.
 	OneTag resource.Quirks = 1 << iota
 	// EmptyContentIsUnmanaged leaves a file's content as it is when the fragments add up to nothing.
 	EmptyContentIsUnmanaged
-	// BlankLineCountsAsEnded has ensure_newline pass over a fragment with a blank line anywhere in it.
+	// BlankLineCountsAsEnded makes ensure_newline skip a fragment with a blank line anywhere in it.
 	BlankLineCountsAsEnded
 	// NestedListsConflict treats two lists under one key as values that differ, and does not unite them.
 	NestedListsConflict
-	// LineFeedOnWindows has ensure_newline add a bare line feed on Windows too.
+	// LineFeedOnWindows makes ensure_newline add a bare line feed on Windows too.
 	LineFeedOnWindows
 )
 
@@ -30,7 +29,7 @@ const (
 	EmptiedSectionGoes
 	// BlankSectionGoes also removes a section in which only blank lines are left.
 	BlankSectionGoes
-	// NoPrefixInSectionName takes a line for a header only if the name has none of the characters of the prefix.
+	// NoPrefixInSectionName treats a line as a header only if the name has none of the characters of the prefix.
 	NoPrefixInSectionName
 	// EmptiedSettingStays keeps a key when its last subsetting goes.
 	EmptiedSettingStays

@@ -13,7 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// apt is the back end for apt-get. It reads dpkg's database for what is installed.
+// apt is the back end for apt-get. It reads dpkg's database to find the installed packages.
 type apt struct {
 	*dpkg
 	// tracked are the packages with ensure => latest. One call of apt-cache reads the candidates of them all.
@@ -117,7 +117,7 @@ func aptGet(p *instance) ([]string, error) {
 	}
 	args := []string{"apt-get", "-q", "-y", "-o", "DPkg::Options::=" + configOption(p)}
 	if p.ensure[0] != present {
-		// The latest is older than what is installed if a pin says so.
+		// The latest version can be older than the installed one, if a pin says so.
 		args = append(args, "--allow-downgrades", "--allow-change-held-packages")
 	}
 	return append(args, p.installOptions...), nil
@@ -173,8 +173,9 @@ func (a *apt) unfinished(ctx context.Context, p *instance) (names []string, _ er
 	return names, err
 }
 
-// ignoreUnrelatedFailure returns nil if apt-get installed the new package and failed only because of others. Every call of apt-get
-// tries again to configure the packages that were left unfinished, which before lists, and fails if they do.
+// ignoreUnrelatedFailure returns nil if apt-get installed the new package and failed only because of other packages.
+// Every call of apt-get tries again to configure the packages that were left unfinished, and fails if any of them
+// fails. The argument before lists those packages.
 func (a *apt) ignoreUnrelatedFailure(ctx context.Context, p *instance, before []string, failure error) error {
 	after, err := a.unfinished(context.WithoutCancel(ctx), p)
 	isOwn := func(name string) bool {

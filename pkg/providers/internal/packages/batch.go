@@ -10,8 +10,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// batcher is a manager that can install several packages in one call, and say beforehand what that would do.
-// Each method takes its options from p.
+// batcher is a manager that can install several packages in one call, and say beforehand what the call would do. Each
+// method takes its options from p.
 type batcher interface {
 	// simulate returns all the packages that one call for the names would install or upgrade. It
 	// fails if that call would fail, or would remove or downgrade anything.
@@ -42,8 +42,8 @@ type batch struct {
 // batchShare is one package's part in a batch.
 type batchShare struct {
 	*batch
-	// brings lists the package and those of its dependencies that the batch installs. adds
-	// lists the ones among them that no earlier member brings.
+	// brings lists the package and those of its dependencies that the batch installs. adds lists the packages in
+	// brings that no earlier member brings.
 	brings, adds []string
 	// installed is set if the database had the package after the call.
 	installed bool
@@ -101,7 +101,7 @@ func (p *instance) hasOptionsOf(other *instance) bool {
 		p.keepConfig == other.keepConfig && p.allowCDROM == other.allowCDROM && p.allowVirtual == other.allowVirtual
 }
 
-// gather returns p and those after it that the same command would install, with the indices of the latter.
+// gather returns p and the following packages that the same command would install, with the indices of those following packages.
 func (p *instance) gather(ctx context.Context, next []resource.Instance) (members []*instance, indices []int) {
 	members = []*instance{p}
 	for i, offered := range next {

@@ -39,7 +39,7 @@ func (r *packageRelations) addRPM(kind, relation string) {
 		r.supplements = append(r.supplements, names...)
 	case "Requires", "Recommends":
 		r.needs = append(r.needs, names)
-		// A package's files are not listed among what it provides, so there is no telling which package supplies a missing file.
+		// A package's files are not listed among its provides, so there is no telling which package supplies a missing file.
 		r.needsUnknown = r.needsUnknown || slices.ContainsFunc(names, isMissingFile)
 	}
 }

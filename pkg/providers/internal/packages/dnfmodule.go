@@ -29,18 +29,18 @@ type dnfModule struct {
 	// enableOnly is set if the stream is only to be made available, and none of its packages installed.
 	enableOnly bool
 
-	// found is what Read saw.
+	// found is the state that Read found.
 	found moduleState
 }
 
-// moduleState is what dnf knows of one module.
+// moduleState is the state of one module, as dnf reports it.
 type moduleState struct {
 	// available lists the streams that the repositories have.
 	available []string
-	// stream is the one that is enabled, if any is.
+	// stream is the enabled stream, if there is one.
 	stream   string
 	disabled bool
-	// profiles lists those that are installed.
+	// profiles lists the installed profiles.
 	profiles []string
 }
 
@@ -173,7 +173,7 @@ func (m *dnfModule) Change(ctx context.Context, property resource.Property) erro
 	if wanted == absent {
 		return m.reset(ctx)
 	}
-	// The reset removes packages, so what would fail after it is refused first.
+	// The reset removes packages, so a stream that could not be installed afterwards is refused first.
 	if err := m.checkPossible(ctx, wanted); err != nil {
 		return err
 	}

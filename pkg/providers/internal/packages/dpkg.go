@@ -48,7 +48,7 @@ func (d *deb) isInstalled() bool {
 	return d.status == "installed" || strings.HasPrefix(d.status, "triggers-")
 }
 
-// isNamed takes a name or a pattern, with or without an architecture.
+// isNamed reports whether the package matches a name or a pattern, with or without an architecture.
 func (d *deb) isNamed(wanted string) bool {
 	name, architecture, qualified := strings.Cut(wanted, ":")
 	if qualified && architecture != d.architecture && d.architecture != "all" {
@@ -71,8 +71,8 @@ func (d *deb) providesName(virtual string) bool {
 	return false
 }
 
-// findDeb returns the state of a package. With allowVirtual, a name that dpkg does not
-// know is looked for among what installed packages provide.
+// findDeb returns the state of a package. With allowVirtual, a name that dpkg does not know is looked for among the virtual names that
+// installed packages provide.
 func findDeb(debs []deb, name string, allowVirtual bool) state {
 	found := state{name: name}
 	for i := range debs {

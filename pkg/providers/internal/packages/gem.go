@@ -111,7 +111,7 @@ func (*gem) install(ctx context.Context, p *instance, wanted string) error {
 		requirement := cmp.Or(version.ParseRange(wanted).Join(), wanted)
 		options = append(options, "--version", requirement)
 	}
-	// What follows a "--" among the options is for the build, and so comes last.
+	// Options after a "--" are for the build, and so come last.
 	own := p.installOptions
 	build := []string(nil)
 	if i := slices.Index(own, "--"); i >= 0 {

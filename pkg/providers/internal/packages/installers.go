@@ -27,7 +27,7 @@ const (
 	rebootRequired  = 3010
 )
 
-// installerSystem is what the back end needs of Windows.
+// installerSystem holds the Windows calls that the back end needs.
 type installerSystem interface {
 	// programs returns the entries of the machine and the user, in both views of the registry.
 	programs() ([]program, error)
@@ -167,8 +167,8 @@ func installerSource(p *instance) (string, error) {
 	return filepath.Abs(source)
 }
 
-// mismatchError says how Add/Remove Programs differs from what is wanted. For the
-// nearest name, it prefers those that the installer added.
+// mismatchError says how Add/Remove Programs differs from the wanted package. For the nearest name, it prefers the
+// names that the installer added.
 func (w *installers) mismatchError(name, wanted string, added []string) error {
 	all, err := w.programs()
 	if err != nil {

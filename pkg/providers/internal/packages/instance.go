@@ -38,7 +38,7 @@ type instance struct {
 	installOptions, uninstallOptions                  []string
 	keepConfig, allowCDROM, allowVirtual, installOnly bool
 
-	// found is what Read saw.
+	// found is the state that Read found.
 	found state
 	// share is its part in a call for several packages, if it has one.
 	share *batchShare
@@ -68,7 +68,7 @@ func (p *instance) Suitable(ctx context.Context) error {
 	return p.manager.suitable(ctx, p)
 }
 
-// checkArguments refuses what a package manager would take for an option. Not all of them know "--".
+// checkArguments refuses any argument that a package manager would mistake for an option. Not all of them know "--".
 func (p *instance) checkArguments() error {
 	if p.name == "" {
 		return errors.New("the name is empty")
@@ -154,7 +154,7 @@ func (p *instance) Read(ctx context.Context) (_ []resource.Property, err error) 
 	return []resource.Property{ensure, mark}, nil
 }
 
-// satisfies reports whether what was found meets one value of ensure.
+// satisfies reports whether the package's state meets one value of ensure.
 func (p *instance) satisfies(found state, wanted string) bool {
 	switch wanted {
 	case present, latest:

@@ -70,7 +70,7 @@ func parsePipVersions(output string) (versions []string, found bool) {
 	return versions, found
 }
 
-// list does not use pip freeze, which gives no version for what was installed from a file or an address.
+// list does not use pip freeze, which gives no version for a package that was installed from a file or an address.
 func (m *pip) list(ctx context.Context, p *instance) (map[string][]string, error) {
 	program := m.program(ctx, p)
 	return m.installed.Get(program, func() (map[string][]string, error) {

@@ -17,7 +17,7 @@ type program struct {
 	update bool
 }
 
-// manageable leaves out updates, and what has no name or no way to be removed.
+// manageable leaves out updates, and entries that have no name or no way to be removed.
 func (p program) manageable() bool {
 	if p.msi {
 		return p.name != "" && isGUID(p.key)

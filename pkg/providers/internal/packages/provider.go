@@ -18,9 +18,9 @@ import (
 // manager is one package manager, such as apt or pip. Puppet calls it a provider, and this package also calls it a back end.
 type manager interface {
 	features() features
-	// suitable says what the machine lacks for it.
+	// suitable returns an error that names anything that the manager needs and the machine lacks.
 	suitable(ctx context.Context, p *instance) error
-	// list maps the names of all that is installed to their versions, newest first.
+	// list maps the names of all installed packages to their versions, newest first.
 	list(ctx context.Context, p *instance) (map[string][]string, error)
 	query(ctx context.Context, p *instance) (state, error)
 	// matches reports whether an installed version is the wanted one, or in the wanted range.
@@ -48,9 +48,9 @@ type features struct {
 	sourceOnly bool
 }
 
-// state is what a manager knows of one package.
+// state is the state of one package, as a manager reports it.
 type state struct {
-	// name differs from the resource's if that is virtual.
+	// name differs from the resource's name if that name is virtual.
 	name string
 	// versions is empty unless it is installed.
 	versions []string
@@ -63,7 +63,7 @@ type provider struct {
 	managers map[string]manager
 	// defaultBackEnd is the back end of a package that names no provider.
 	defaultBackEnd string
-	// modules caches what dnf knows of its modules.
+	// modules caches dnf's list of modules.
 	modules *tool.Memo[map[string]moduleState]
 }
 
@@ -90,7 +90,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 
 // DefaultProvider names the provider that Puppet would choose, whether or not it is implemented here.
 func DefaultProvider(facts *value.Hash) string {
-	// Puppet chooses before it applies anything, so what the run later does to PATH has no say.
+	// Puppet chooses before it applies anything, so the run's later changes to PATH do not count.
 	ctx := context.Background()
 	family := tool.Fact(facts, "os.family")
 	if family == "redhat" {

@@ -9,8 +9,8 @@ import (
 // relations has the packages of a plan, by name.
 type relations map[string]*packageRelations
 
-// packageRelations is what one package needs and provides. Versions are ignored, which
-// can only add dependencies, and so errs towards separate calls.
+// packageRelations lists the names that one package needs and provides. Versions are ignored, which can only add dependencies, and so errs
+// towards separate calls.
 type packageRelations struct {
 	// needs lists the dependencies, including weak ones. Each is a list of alternatives.
 	needs    [][]string
@@ -87,7 +87,7 @@ func (r relations) divide(names []string) (shares []batchShare) {
 		for i := 0; i < len(s.brings); i++ {
 			from := s.brings[i]
 			if brought[from] {
-				// An earlier call would have settled all that it needs.
+				// An earlier call would have settled all of its dependencies.
 				continue
 			}
 			s.adds = append(s.adds, from)

@@ -37,7 +37,7 @@ func (r *rpmPackage) fullVersion() string {
 	return strings.TrimPrefix(r.epoch+":"+r.version+"-"+r.release, "0:")
 }
 
-// isNamed takes what rpm -q does: a name, perhaps with a version, a release and an architecture.
+// isNamed accepts the same labels as rpm -q: a name, perhaps with a version, a release and an architecture.
 func (r *rpmPackage) isNamed(label string) bool {
 	rest, found := strings.CutPrefix(label, r.name)
 	if !found {

@@ -39,7 +39,7 @@ type unlistedFile struct {
 	Packages map[string]unlistedInstall `json:"packages"`
 }
 
-// describeAttempt returns a digest of all that decides what an installation does, a local installer's content included.
+// describeAttempt returns a digest of every input of an installation, a local installer's content included.
 func describeAttempt(source, wanted string, options []string) (string, error) {
 	digest := sha256.New()
 	_, _ = fmt.Fprintf(digest, "%q %q %q", source, wanted, options)

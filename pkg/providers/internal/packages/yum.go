@@ -82,7 +82,7 @@ func (y *yum) latest(ctx context.Context, p *instance) (string, error) {
 		args := slices.Concat([]string{y.program, "-y"}, options, []string{"check-update"})
 		answer, err := p.run.Ask(ctx, args...)
 		if answer.Status != 0 && answer.Status != updatesAvailable {
-			// As in Puppet, a repository that is down does not hold up all that needs an installed package.
+			// As in Puppet, a repository that is down does not hold up every resource that needs an installed package.
 			p.run.Log.Log(resource.Warning, "updates cannot be checked for: "+answer.Err().Error())
 		}
 		return parseYumTable(answer.Stdout), err
@@ -120,7 +120,7 @@ func (y *yum) install(ctx context.Context, p *instance, wanted string) error {
 	return y.confirmVersion(ctx, p, wanted)
 }
 
-// plan returns the command, and its argument, that lead to what is wanted.
+// plan returns the command, and its argument, that bring the package to the wanted state.
 func (y *yum) plan(ctx context.Context, p *instance, wanted string) (action, target string, err error) {
 	installed := len(p.found.versions) > 0
 	switch {

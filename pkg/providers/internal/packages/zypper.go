@@ -13,7 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// zypper is the back end for SUSE's package manager. It reads rpm's database for what is installed.
+// zypper is the back end for SUSE's package manager. It reads rpm's database to find the installed packages.
 type zypper struct {
 	*rpm
 	updates *tool.Memo[map[string][]string]

@@ -28,7 +28,7 @@ type Entry struct {
 	// Excludes, if set, reports whether an entry with this key is in fact another resource's, and
 	// must be left alone. namesakes is the number of entries with the key.
 	Excludes func(r Record, namesakes int) bool
-	// Prefers, if set, helps to choose among several entries with this key. It reports whether one is likely to be meant.
+	// Prefers, if set, helps to choose among several entries with this key. It reports whether an entry is likely to be the declared one.
 	Prefers func(Record) bool
 	// Same replaces the usual comparison of a field.
 	Same func(name string, current, desired value.Value) bool
@@ -37,12 +37,12 @@ type Entry struct {
 
 	// ensured is set if the manifest gives ensure.
 	ensured bool
-	// found is what Read found, in the target foundIn. It has no fields if there was nothing.
+	// found is the record that Read found, in the target foundIn. It has no fields if there was nothing.
 	found   Record
 	foundIn string
 }
 
-// Declare reads what all these types share: ensure, provider, and a target that is a path.
+// Declare reads the attributes that all these types share: ensure, provider, and a target that is a path.
 func Declare(table *Table, a *attributes.Reader, provider, key, defaultTarget string) *Entry {
 	a.Choice("provider", provider)
 	e := &Entry{
@@ -120,8 +120,8 @@ func (e *Entry) matching(p *parsedFile) []int {
 	return positions
 }
 
-// closest returns the position of the entry that is most like the declaration, so that a change spares
-// the others of the same name. The fields count in the order in which they were wanted. Of equals, the last wins.
+// closest returns the position of the entry that is most like the declaration, so that a change spares the others of the same name. The
+// fields count in the order in which they were wanted. In a tie, the last entry wins.
 func (e *Entry) closest(p *parsedFile, positions []int) int {
 	narrow := func(fits func(Record) bool) {
 		fitting := slices.DeleteFunc(slices.Clone(positions), func(i int) bool { return !fits(p.records[i]) })
@@ -148,7 +148,7 @@ func (e *Entry) IsRight(r Record) bool {
 	return true
 }
 
-// Found returns what Read found.
+// Found returns the record that Read found.
 func (e *Entry) Found() Record { return e.found }
 
 // Read implements [resource.Instance]. The first property that it returns is always ensure.

@@ -1,8 +1,8 @@
 // Package records serves the types whose resources are entries in a shared file,
 // such as hosts or a crontab. A type says how to parse and write one entry.
 //
-// A file is parsed once for all its resources. What no resource changes keeps
-// its bytes, and no header or time is added, so equal content is never rewritten.
+// A file is parsed once for all its resources. Text that no resource changes is kept byte for byte, and no header or time is added, so
+// equal content is never rewritten.
 package records
 
 import (
@@ -49,7 +49,7 @@ func (r Record) Join(name, separator string) string { return strings.Join(r.Word
 // Table reads and writes the files of one resource type. A target names one of them: it is a path or, for cron, a user.
 type Table struct {
 	Parse func(text string) []Record
-	// Render writes an entry. Its Text is what it replaces, if anything.
+	// Render writes an entry. The record's Text is the old text of the entry, if there was any.
 	Render func(r Record) (string, error)
 	// Load returns the text of a target, or "" if it does not exist. Unless fresh is set, it may return a cached text.
 	Load func(ctx context.Context, target string, fresh bool) (string, error)

@@ -44,7 +44,7 @@ func (p keyProvider) Declare(_ context.Context, r *catalog.Resource) (resource.I
 // Identity implements [resource.Identified].
 func (k *key) Identity() string { return identity(k.path) }
 
-// Relationships puts a key after the nearest above it, or before it if both are to go.
+// Relationships puts a key after the nearest declared key above it, or before that key if both are to be removed.
 func (k *key) Relationships() []resource.Relationship {
 	above := k.nearestDeclared(k.path.parent())
 	if k.path.subkey == "" || above == nil {

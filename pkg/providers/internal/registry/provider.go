@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// store is the registry. What is not there gives an error that is [fs.ErrNotExist].
+// store is the registry. A missing key or value gives an error that matches [fs.ErrNotExist].
 type store interface {
 	// list returns the names in a key.
 	list(k keyPath) (subkeys, values []string, err error)
@@ -20,7 +20,7 @@ type store interface {
 	deleteValue(v valuePath) error
 }
 
-// common is what the providers and the resources of keys and of values all need.
+// common holds the state that the providers and the resources of keys and of values all need.
 type common struct {
 	catalog resource.Catalog
 	// store is nil except on Windows.

@@ -77,11 +77,12 @@ func lastSystemUID() int {
 
 // nameResolver is a provider whose resources have other names, which only the machine knows.
 type nameResolver interface {
-	// ListedNames returns the titles under which List gives what a name stands for.
+	// ListedNames returns the titles under which List reports the resource that a name refers to.
 	ListedNames(name string) ([]string, error)
 }
 
-// declaredOtherwise returns the listed titles of what the catalog may name in another way, as by a product code or a SID.
+// declaredOtherwise returns the listed titles of the resources that the catalog may name in another way, such as by a
+// product code or a SID.
 func (r *rule) declaredOtherwise(provider resource.Provider) (titles []string, _ error) {
 	resolver, ok := provider.(nameResolver)
 	if !ok {
@@ -112,7 +113,7 @@ func listerForPurge(schema *resource.Schema, provider resource.Provider) (resour
 
 // CheckGenerate lets a rehearsal find a purge that cannot work on any node.
 func (r *rule) CheckGenerate() error {
-	// A rehearsal has no provider for a type in Ruby, so only the node can tell of that.
+	// A rehearsal has no provider for a type in Ruby, so such a type can be checked only on the node.
 	schema, provider, _ := r.catalog.Provider(r.typeName)
 	if !r.purge || provider == nil {
 		return nil

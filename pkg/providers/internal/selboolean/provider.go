@@ -61,7 +61,7 @@ func (b *boolean) Read(ctx context.Context) ([]resource.Property, error) {
 		return nil, err
 	}
 	if strings.Contains(answer.Stderr, "Error getting active value") {
-		// In a noop run, a module that is not loaded yet may be the one to bring it.
+		// In a noop run, the boolean may come from a policy module that has not been loaded yet.
 		return []resource.Property{property}, fmt.Errorf("the SELinux boolean %s %w", b.name, resource.ErrNotThere)
 	}
 	if err := answer.Err(); err != nil {

@@ -34,7 +34,7 @@ type rule struct {
 // alias says that a directory, and all below it, is labelled as another is.
 type alias struct{ from, to string }
 
-// contextFiles returns the paths of all the files that make up the table, given that of the main one.
+// contextFiles returns the paths of all the files that make up the table, given the path of the main file.
 func contextFiles(main string) []string {
 	return []string{main, main + ".homedirs", main + ".local", main + ".subs", main + ".subs_dist"}
 }
@@ -64,7 +64,7 @@ func loadFileContexts(main string) (*fileContexts, error) {
 	return c, errors.Join(localErr, distributionErr)
 }
 
-// readRows returns the words of each line that is no comment. A missing file has no lines.
+// readRows returns the words of each line that is not a comment. A missing file has no lines.
 func readRows(path string) ([][]string, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -37,7 +37,7 @@ func PolicyName() (string, error) {
 // Labeler knows which label a file should have. With SELinux off it makes one system call in all.
 type Labeler struct {
 	isEnabled func() bool
-	// Any change of the run may mount something, or add to the policy.
+	// Any change that the run makes may mount something, or add to the policy.
 	mounts   *tool.Memo[mounts]
 	contexts *tool.Memo[*fileContexts]
 	ranges   *tool.Memo[map[string]string]

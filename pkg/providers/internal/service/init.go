@@ -18,7 +18,7 @@ const scriptDir = "/etc/init.d"
 // initScripts is the back end that calls System V scripts directly.
 type initScripts struct{ base }
 
-// names leaves out the scripts that are no services, some of which would halt the machine if asked for their status.
+// names leaves out the scripts that are not services, some of which would halt the machine if asked for their status.
 func (initScripts) names(ctx context.Context) (names []string, err error) {
 	dangerous := []string{
 		"boot", "functions", "halt", "killall", "rc", "rcS", "reboot", "sendsigs", "shutdown", "single", "umountfs", "umountnfs", "umountroot",
@@ -106,7 +106,7 @@ func (initScripts) control(ctx context.Context, s *instance, verb string) error 
 	return s.tellScript(ctx, s.script, verb)
 }
 
-// debian is the back end that adds update-rc.d to the init scripts, to say what starts at boot.
+// debian is the back end that adds update-rc.d to the init scripts, to control which services start at boot.
 type debian struct{ initScripts }
 
 func (debian) suitable(ctx context.Context) error {
@@ -138,7 +138,7 @@ func (debian) enablement(ctx context.Context, s *instance) (enablement, error) {
 	switch answer.Status {
 	case allowed, fallback:
 		return enabled, err
-	// With these two, policy-rc.d hides the answer, so only the links in the runlevels can tell.
+	// With these two statuses, policy-rc.d hides the answer, so only the links in the runlevels can tell.
 	case forbidden, uncertain:
 		links, _ := filepath.Glob("/etc/rc*.d/S??*")
 		links = slices.DeleteFunc(links, func(link string) bool { return filepath.Base(link)[len("S00"):] != s.name })

@@ -39,7 +39,7 @@ func (s *instance) audits(property string) bool {
 	return slices.Contains(s.audited, property) || slices.Contains(s.audited, "all")
 }
 
-// Read asks only about what is managed or audited, since asking may run the manifest's own command.
+// Read asks only about the properties that are managed or audited, since asking may run the manifest's own command.
 func (s *instance) Read(ctx context.Context) (properties []resource.Property, err error) {
 	if s.ensure != nil || s.audits("ensure") {
 		p := resource.Property{Name: "ensure", Current: stopped, Desired: s.ensure, Message: "started", AbsorbsRefresh: true}
@@ -79,8 +79,8 @@ func (e enablement) shown(wanted enablement) value.Value {
 	return value.String(e)
 }
 
-// satisfies reports whether a state is acceptable. No command changes a static or
-// indirect unit, so that counts as both true and false.
+// satisfies reports whether a state is acceptable. No command changes a static or indirect unit, so such a unit
+// counts as both true and false.
 func (e enablement) satisfies(wanted enablement) bool {
 	if wanted == masked {
 		return e == masked
@@ -122,8 +122,8 @@ func (s *instance) Refresh(ctx context.Context) error {
 	return s.manager.control(ctx, s, "restart")
 }
 
-// perform starts, stops or restarts the service. It prefers the manifest's command for the verb, and then the back end's, which
-// is usual. With neither, it runs the binary, signals the process, or stops and starts the service.
+// perform starts, stops or restarts the service. It prefers the manifest's command for the verb, and then the back end's command, given as
+// usual. With neither, it runs the binary, signals the process, or stops and starts the service.
 func (s *instance) perform(ctx context.Context, verb string, usual []string) error {
 	run := s.run
 	run.Service = s.name

@@ -20,7 +20,7 @@ import (
 // manager is one service manager, such as systemd. Puppet calls it a provider, and this package also calls it
 // a back end. Commands that the manifest gives take priority over the manager's.
 type manager interface {
-	// suitable says what the machine lacks for it.
+	// suitable returns an error that names anything that the manager needs and the machine lacks.
 	suitable(ctx context.Context) error
 	names(ctx context.Context) ([]string, error)
 	running(ctx context.Context, s *instance) (bool, error)
@@ -28,7 +28,7 @@ type manager interface {
 	control(ctx context.Context, s *instance, verb string) error
 }
 
-// enabler is a manager that decides what starts at boot.
+// enabler is a manager that controls which services start at boot.
 type enabler interface {
 	enablement(ctx context.Context, s *instance) (enablement, error)
 	// enable enables, disables or masks a service.
@@ -66,7 +66,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 
 // DefaultProvider names the provider that Puppet would choose, whether or not it is implemented here.
 func DefaultProvider(facts *value.Hash) string {
-	// Puppet chooses before it applies anything, so what the run later does to PATH has no say.
+	// Puppet chooses before it applies anything, so the run's later changes to PATH do not count.
 	ctx := context.Background()
 	switch family := tool.Fact(facts, "os.family"); {
 	case tool.ForWindows(facts):

@@ -32,7 +32,7 @@ func Number(text string) value.Value {
 	return value.String(text)
 }
 
-// Membership returns a property whose value is a set of names. Unless exactly is set, wanted only adds to it.
+// Membership returns a property whose value is a set of names. Unless exactly is set, wanted only adds to the current set.
 func Membership(name string, current, wanted []string, managed, exactly bool) resource.Property {
 	set := func(names []string) value.Array {
 		sorted := slices.Sorted(slices.Values(names))

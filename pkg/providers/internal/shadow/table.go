@@ -1,5 +1,5 @@
-// Package shadow holds what the user and group types share: the account
-// databases, field by field, and the properties that are read from them.
+// Package shadow holds the code that the user and group types share: the account databases, field by field, and the
+// properties that are read from them.
 package shadow
 
 import (
@@ -67,7 +67,7 @@ func (t *Table) Local() ([]Entry, error) {
 	t.loaded = info
 	t.entries = parse(string(data))
 	t.byName = map[string]Entry{}
-	// The entries are taken backwards, so that the first of a name wins.
+	// The entries are taken backwards, so that the first entry with a name wins.
 	for _, entry := range slices.Backward(t.entries) {
 		t.byName[entry[0]] = entry
 	}
@@ -86,7 +86,7 @@ func (t *Table) Find(ctx context.Context, name string, localOnly bool) (Entry, e
 		return entry, nil
 	}
 	found, err := t.getent(ctx, "--", name)
-	// getent takes a name of digits for a number.
+	// getent treats a name that is all digits as an ID.
 	if len(found) == 0 || !strings.EqualFold(found[0][0], name) {
 		return nil, err
 	}

@@ -118,7 +118,7 @@ type sweep struct {
 	removals   []resource.Generated
 }
 
-// visit collects what is to be removed at and below path, and reports whether nothing will be left there.
+// visit collects the files to remove at and below path, and reports whether nothing will be left there.
 func (s *sweep) visit(ctx context.Context, path string, depth int) (gone bool, err error) {
 	names, err := safefs.List(path, safefs.NoFollow)
 	if err != nil {

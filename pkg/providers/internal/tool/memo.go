@@ -2,8 +2,8 @@ package tool
 
 import "github.com/bunraku-project/bunraku/pkg/resource"
 
-// Memo caches what a provider has read from the machine, until the run next changes anything. Any change may
-// outdate it: an exec can install a package, and a package can start a service.
+// Memo caches the data that a provider has read from the machine, until the run next changes anything. Any change may outdate it: an exec
+// can install a package, and a package can start a service.
 type Memo[T any] struct {
 	host    *resource.Host
 	changes int

@@ -1,5 +1,5 @@
-// Package tool runs the programs that manage a system's packages, services and accounts. [Runner] runs one and logs it, [Require]
-// checks that one is installed, and [Memo] caches what one printed.
+// Package tool runs the programs that manage a system's packages, services and accounts. [Runner] runs one and logs it, [Require] checks
+// that one is installed, and [Memo] caches a program's output.
 package tool
 
 import (
@@ -71,7 +71,7 @@ func (r Runner) With(settings ...string) Runner {
 type Result struct {
 	Status         int
 	Stdout, Stderr string
-	// what names the command in messages. If secret is set, they leave its output out.
+	// what names the command in messages. If secret is set, the messages leave out the command's output.
 	what   string
 	secret bool
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// ForWindows reports whether the facts are those of a Windows node, or failing any, whether this is one.
-// A catalog is also declared on other machines than its own, to rehearse it.
+// ForWindows reports whether the facts describe a Windows node or, if there are no facts, whether this machine runs Windows. A catalog is
+// also declared on other machines than its own, to rehearse it.
 func ForWindows(facts *value.Hash) bool {
 	family := Fact(facts, "os.family")
 	return family == "windows" || family == "" && runtime.GOOS == "windows"

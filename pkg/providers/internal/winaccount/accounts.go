@@ -147,7 +147,7 @@ func reconcile[T comparable](r nameList, current, wanted []T, set func(item T, i
 	return nil
 }
 
-// respell replaces each wanted name by the current one that differs only in case.
+// respell replaces each wanted name by the current name that differs only in case.
 func respell(wanted, current []string) []string {
 	wanted = slices.Clone(wanted)
 	for i, name := range wanted {

@@ -12,7 +12,7 @@ import (
 
 var errNoService = errors.New("there is no such service")
 
-// manager is the service control manager, and what it takes to choose an account.
+// manager is the service control manager, together with the calls that are needed to choose a service's account.
 type manager interface {
 	names() ([]string, error)
 	status(name string) (status, error)

@@ -102,7 +102,7 @@ func (controlManager) config(name string) (c config, err error) {
 	return c, err
 }
 
-// isDelayed is false for what has no such setting, as a driver has not.
+// isDelayed is false for a service that has no such setting, such as a driver.
 func isDelayed(handle windows.Handle) bool {
 	var info windows.SERVICE_DELAYED_AUTO_START_INFO
 	buffer := (*byte)(unsafe.Pointer(&info))

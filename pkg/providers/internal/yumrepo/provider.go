@@ -177,7 +177,7 @@ func (r *instance) Read(ctx context.Context) ([]resource.Property, error) {
 func (p *provider) EditedFile(ctx context.Context, r *catalog.Resource) string {
 	a := attributes.Read(r.Parameters)
 	repo := &instance{Entry: &records.Entry{Key: a.Text("name", r.Title)}, provider: p, file: a.Text("target", "absent")}
-	// What cannot be read fails the resource in its own turn.
+	// A folder that cannot be read fails the resource later, when it is applied.
 	dirs, _ := p.dirs()
 	for _, path := range p.repoFiles(dirs) {
 		entries, _ := p.table.Entries(ctx, path)

@@ -15,7 +15,7 @@ type Bound struct{ Operator, Version string }
 // Range is conditions that must all hold.
 type Range []Bound
 
-// ParseRange reads a text such as ">=1.0 <2.0" or "~> 1.2, != 1.2.5". It returns nil for any other, such as a plain version.
+// ParseRange reads a text such as ">=1.0 <2.0" or "~> 1.2, != 1.2.5". It returns nil for any other text, such as a plain version.
 func ParseRange(text string) (bounds Range) {
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimLeft(text, ", ") {
 		var b Bound
@@ -90,7 +90,7 @@ func span(text string, belongs func(byte) bool) (head, rest string) {
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
 
-// compareNumbers compares digits of any length. None at all stand for 0.
+// compareNumbers compares digits of any length. An empty string counts as 0.
 func compareNumbers(a, b string) int {
 	a = strings.TrimLeft(a, "0")
 	b = strings.TrimLeft(b, "0")

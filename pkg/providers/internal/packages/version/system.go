@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// split takes apart "epoch:version-release", in which the first and the last are optional.
+// split takes apart "epoch:version-release", in which the epoch and the release are optional.
 func split(text string) (epoch, version, release string) {
 	if digits, rest := span(text, isDigit); strings.HasPrefix(rest, ":") {
 		epoch = digits
@@ -47,7 +47,7 @@ func debianPart(a, b string) int {
 	return 0
 }
 
-// debianWeight ranks what a text starts with: a tilde, then a digit or nothing, then letters, then the rest.
+// debianWeight ranks the first character of a text: a tilde, then a digit or nothing, then letters, then the rest.
 func debianWeight(text string) int {
 	switch {
 	case text == "" || isDigit(text[0]):
@@ -63,7 +63,7 @@ func debianWeight(text string) int {
 // RPM is the order of rpm-version(7).
 func RPM(a, b string) int { return compareParts(a, b, rpmPart) }
 
-// RPMWanted compares an installed version with a wanted one, of which a missing epoch or release matches any.
+// RPMWanted compares an installed version with a wanted one, in which a missing epoch or release matches any epoch or release.
 func RPMWanted(installed, wanted string) int {
 	epoch, version, release := split(installed)
 	wantedEpoch, wantedVersion, wantedRelease := split(wanted)
