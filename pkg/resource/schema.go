@@ -19,15 +19,15 @@ type Schema struct {
 	// Name is in lower case, as in a declaration.
 	Name string
 	Doc  string
-	// Module names the module that brings the type in Puppet, as "puppetlabs-stdlib".
-	// It is empty for a built-in type. One that ends in "_core" need not be installed.
+	// Module names the module that brings the type in Puppet, as "puppetlabs-stdlib". It is empty for a built-in type. A module whose name
+	// ends in "_core" need not be installed.
 	Module string
-	// ModuleOptional lets code use the type without its module, unless it has a type of that name itself.
+	// ModuleOptional lets code use the type without its module, unless the code defines a type of that name itself.
 	ModuleOptional bool
 	// Original is set if the type replaces a module's Ruby type. It does so only
 	// while the module's source is one that Original lists.
 	Original *Original
-	// WithQuirks returns a provider that behaves as an older source of the Original does. It is nil if all behave alike.
+	// WithQuirks returns a provider that behaves as an older source of the Original does. It is nil if all sources behave alike.
 	WithQuirks func(host *Host, quirks Quirks) Provider
 	// Attributes leaves out the metaparameters. The first namevar is the main
 	// one, for which "name" also stands.
@@ -46,8 +46,7 @@ type Schema struct {
 type Attribute struct {
 	Name string
 	Doc  string
-	// Property is set if the attribute is state that is read and changed, and
-	// not a parameter that says how.
+	// Property is set if the attribute is state that is read and changed, and not a parameter that controls how the resource is applied.
 	Property bool
 	// Namevar is set if the attribute is part of the resource's identity.
 	Namevar bool

@@ -42,7 +42,7 @@ func (t *Types) answer(ctx context.Context, operation string, args value.Array) 
 	return answerForRun(ctx, t.host, operation, args)
 }
 
-// answerForRun handles the calls that read or change the run. Those about one resource start with its type and its title.
+// answerForRun handles the calls that read or change the run. Calls about one resource start with its type and its title.
 func answerForRun(ctx context.Context, host *resource.Host, operation string, args value.Array) (value.Value, error) {
 	switch operation {
 	case "stop":
@@ -143,7 +143,7 @@ func withoutNeedlessProvider(host *resource.Host, typeName string, parameters *v
 	return parameters
 }
 
-// nativeAttributes gives the name of each attribute of a built-in type, and whether it is a namevar. For any other it gives undef.
+// nativeAttributes gives the name of each attribute of a built-in type, and whether it is a namevar. For any other type it gives undef.
 func (t *Types) nativeAttributes(name string) value.Value {
 	if strings.Contains(name, "::") || t.definition(name) != "" {
 		return value.Undef{}

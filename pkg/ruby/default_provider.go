@@ -142,7 +142,7 @@ func likelihoodOfCall(call *syntax.Call, facts *value.Hash) likelihood {
 	return weakest
 }
 
-// couldMatch reports whether a value that was given to defaultfor may fit a fact. One that is computed always may.
+// couldMatch reports whether a value that was given to defaultfor may fit a fact. A computed value always may.
 func couldMatch(wanted syntax.Node, fact string) bool {
 	switch wanted := wanted.(type) {
 	case *syntax.Array:

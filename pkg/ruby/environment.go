@@ -5,7 +5,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// noteEnvironment takes all that modules have changed in ENV so far. A removed variable is undef.
+// noteEnvironment records all the changes that modules have made to ENV so far. A removed variable is undef.
 func (t *Types) noteEnvironment(changed *value.Hash) {
 	t.changedEnv = changed
 	t.commandEnv = make(command.Changes, changed.Len())

@@ -16,8 +16,8 @@ type Inspector interface {
 	All(ctx context.Context, typeName string, facts *value.Hash) ([]*catalog.Resource, error)
 }
 
-// readableProperties lists what a fact may read of a type, and is empty for a type that it may not ask.
-// These are the properties that our providers and Puppet's give in the same form. None is secret.
+// readableProperties lists the properties of a type that a fact may read, and is empty for a type that facts may not ask about. These are
+// the properties that our providers and Puppet's give in the same form. None is secret.
 func readableProperties(typeName string) []string {
 	switch typeName {
 	case "user":

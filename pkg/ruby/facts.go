@@ -17,7 +17,8 @@ import (
 // maxFactSteps limits the interpreter's work on one file or one resolution. That many steps take some seconds.
 const maxFactSteps = 400_000_000
 
-// factTimeout bounds the time of all custom facts together. Each command of one has five minutes, unless it asks otherwise.
+// factTimeout bounds the time of all custom facts together. Each command that a fact runs has five minutes, unless
+// the fact sets another limit.
 const factTimeout = 30 * time.Minute
 
 // Facts gathers the custom facts of modules.
@@ -34,7 +35,7 @@ type Facts struct {
 	Inspector Inspector
 	// HTTPSIdentity, if set, returns the certificate that Puppet's HTTP client offers, and the authorities that it trusts.
 	HTTPSIdentity func() (tls.Certificate, []*x509.Certificate, error)
-	// RealRuby runs them in a Ruby worker, and not in the interpreter.
+	// RealRuby runs the facts in a Ruby worker, and not in the interpreter.
 	RealRuby bool
 	// Log receives messages at Puppet's levels. At the extra level "ruby" it is told
 	// whether each file ran in the interpreter or in a worker.
@@ -43,9 +44,8 @@ type Facts struct {
 	InWorker func(file string)
 }
 
-// Gather returns the custom facts, which can read the others. One that could not
-// be gathered is a [value.Unknown]. An error means that there is no telling which
-// facts are missing, so nothing may be compiled.
+// Gather returns the custom facts, which can read the built-in and external facts. A fact that could not be gathered is a [value.Unknown].
+// An error means that there is no telling which facts are missing, so nothing may be compiled.
 func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) (*value.Hash, error) {
 	paths, err := f.files()
 	if len(paths) == 0 || err != nil {

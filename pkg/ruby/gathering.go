@@ -118,13 +118,13 @@ func (g *gathering) isPluginError(err error) bool {
 	return raised.Class != "LoadError" || strings.Contains(raised.Message, "-- win32")
 }
 
-// mayBeMissing reports whether the message of a NameError may be about what a file that we could not load defines.
+// mayBeMissing reports whether the message of a NameError may be about a name that is defined in a file which could not be loaded.
 func (g *gathering) mayBeMissing(message string) bool {
 	return g.incomplete && !strings.Contains(message, " for nil")
 }
 
-// isStandIn reports whether a built-in fact only imitates one of stdlib, and so yields to stdlib's own. The fact
-// puppet_server is not listed, because stdlib reads it from a setting that Bunraku lacks.
+// isStandIn reports whether a built-in fact only imitates a fact of stdlib, and so yields to stdlib's own. The fact puppet_server is not
+// listed, because stdlib reads it from a setting that Bunraku lacks.
 func isStandIn(name string) bool {
 	return slices.Contains([]string{
 		"is_pe", "package_provider", "puppet_environmentpath", "puppet_vardir", "root_home", "service_provider",
@@ -191,7 +191,7 @@ func (g *gathering) lookup(name string) (value.Value, error) {
 	}
 	builtIn, isBuiltIn := g.builtIn.Lookup(name)
 	if g.facts[name] == nil && !isBuiltIn {
-		// A file that is being loaded may ask for the fact of one that comes later.
+		// A file that is being loaded may ask for a fact that a later file defines.
 		g.loadPending()
 	}
 	f := g.facts[name]

@@ -13,7 +13,7 @@ import (
 type provider struct {
 	types  *Types
 	schema *resource.Schema
-	// isBuiltIn is set if only the provider is in Ruby. Its resources then share their names with those of the built-in type.
+	// isBuiltIn is set if only the provider is in Ruby. Its resources then share their names with the resources of the built-in type.
 	isBuiltIn bool
 }
 

@@ -1,4 +1,4 @@
-// Package ruby runs, on a node, what modules wrote in Ruby: custom facts, and resource types with their providers.
+// Package ruby runs the Ruby code of modules on a node: custom facts, and resource types with their providers.
 //
 // [Facts] gathers custom facts, in the built-in interpreter if it can. [Types] applies modules' types in a worker, which is a Ruby
 // process that has loaded Puppet's library. The worker is started only when a catalog needs it, or early by [Preload]. Go decides
@@ -31,12 +31,12 @@ const providerTimeout = time.Hour
 type Options struct {
 	// LibDirs are the lib folders of one environment and its modules.
 	LibDirs []string
-	// Catalog, if set, is what the run applies. Types may ask for its classes.
+	// Catalog, if set, is the catalog that the run applies. Types may ask for its classes.
 	Catalog *catalog.Catalog
 	Facts   *value.Hash
-	// Noop is what types are told of the run. The harness decides what is changed.
+	// Noop tells types whether the run is noop. The harness, not the types, decides which changes are made.
 	Noop bool
-	// VarDir holds what providers keep between runs.
+	// VarDir holds the files that providers keep between runs.
 	VarDir string
 	// Preloaded, if set, saves the wait for Puppet's library.
 	Preloaded *Library
@@ -56,7 +56,7 @@ type Types struct {
 	// exitHandlers has a function for each block that a module gave to at_exit. It
 	// tells the run that the block will never be called.
 	exitHandlers []func(cause string)
-	// changedEnv is what modules have changed in ENV, which a worker that replaces a broken one is given.
+	// changedEnv holds the changes that modules have made to ENV. A worker that replaces a broken one is given them.
 	changedEnv *value.Hash
 	// commandEnv has the same changes, for the commands of built-in types.
 	commandEnv command.Changes
@@ -175,7 +175,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Close runs what modules have left for the end of the process, such as a reboot, and stops Ruby.
+// Close runs the work that modules have left for the end of the process, such as a reboot, and stops Ruby.
 func (t *Types) Close() error {
 	var failures []error
 	if t.worker != nil && !t.worker.Broken() {
@@ -238,7 +238,7 @@ func (t *Types) ensureWorker(ctx context.Context) error {
 	return err
 }
 
-// loseExitHandlers tells the run that what was given to at_exit has gone with its worker.
+// loseExitHandlers tells the run that the blocks given to at_exit were lost with their worker.
 func (t *Types) loseExitHandlers() {
 	for _, lose := range t.exitHandlers {
 		lose("Ruby ended before its at_exit could run")

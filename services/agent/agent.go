@@ -2,8 +2,8 @@
 // a run is requested, it sends the node's facts to the compiler, applies the catalog
 // that comes back, streams an event for each resource, and delivers a report.
 //
-// A run never waits for the bus to accept what it sends. Events, reports and backups that must arrive
-// go through the spool, a queue on disk. If the server cannot be reached, a scheduled run applies the cached catalog.
+// A run never waits for the bus to accept its messages. Events, reports and backups that must arrive go through the spool, a queue on disk.
+// If the server cannot be reached, a scheduled run applies the cached catalog.
 //
 // An agent uses only core NATS, under subjects that end in its node's name. It
 // trusts only the replies to its own calls.
@@ -54,9 +54,9 @@ type Config struct {
 	Log       zerolog.Logger
 	// Node is the node's name.
 	Node string
-	// Version is the program's, for the list of nodes.
+	// Version is the program's version, for the list of nodes.
 	Version string
-	// VarDir holds what lasts between runs, local backups included.
+	// VarDir holds the state that lasts between runs, local backups included.
 	VarDir string
 	// Settings are the Puppet settings that custom facts and deferred functions can read. Each run adds its own noop.
 	Settings *value.Hash
@@ -77,7 +77,7 @@ type Config struct {
 	RunInterval time.Duration
 	// SplayLimit is the first part of each interval, over which the fleet's runs are spread.
 	SplayLimit time.Duration
-	// Environment is the one to ask for. Without it the server chooses.
+	// Environment is the environment to ask for. Without it the server chooses.
 	Environment string
 	// UseCache makes a run apply the cached catalog if it gets no new one. A requested run never does.
 	UseCache bool
@@ -136,7 +136,7 @@ type node struct {
 	caller      rpc.Caller
 	home        home
 	spoolSender *spoolSender
-	// progress keeps the node within what the server lets it send.
+	// progress keeps the node within the server's limit on progress events.
 	progress bus.ProgressAllowance
 	// daemonID and bootID let the dispatcher notice two machines with one certificate. daemonID is empty for a single run.
 	daemonID, bootID string
@@ -202,7 +202,7 @@ func (n *node) leave(daemon bool) {
 	_, _ = n.sendHeartbeat(ctx, last)
 }
 
-// Result is what became of a single run.
+// Result is the outcome of a single run.
 type Result struct {
 	events.RunFinished
 	// Applied is nil if the run had no catalog to apply.
@@ -213,8 +213,8 @@ type Result struct {
 	interrupted bool
 }
 
-// RunOnce does one run, after any that is in progress, and delivers what is spooled.
-// It works beside a daemon. An error means that there was no run.
+// RunOnce does one run, after any run that is in progress, and delivers the spooled items. It works beside a daemon.
+// An error means that there was no run.
 func RunOnce(ctx context.Context, cfg Config) (Result, error) {
 	n, err := newNode(cfg)
 	if err != nil {

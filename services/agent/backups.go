@@ -155,8 +155,8 @@ func WaitingBackups(varDir string) (func(backupindex.Entry) bool, error) {
 	return func(e backupindex.Entry) bool { return waiting[e.ID()] }, nil
 }
 
-// PruneBackups applies limits after a run that added to a bucket, and keeps what has yet to be forwarded.
-// The caller must hold the agent's run lock.
+// PruneBackups applies limits after a run that added to a bucket, and keeps the backups that have yet to be forwarded. The caller must hold
+// the agent's run lock.
 func PruneBackups(ctx context.Context, run *filebucket.Run, varDir string, limits backupindex.Retention) error {
 	if !run.Wrote() {
 		return nil
@@ -168,8 +168,8 @@ func PruneBackups(ctx context.Context, run *filebucket.Run, varDir string, limit
 	return run.Prune(ctx, limits, waiting)
 }
 
-// forwardAll sends backups to the bucket service. It goes on after a refusal and returns those at the end, but stops at any
-// other error.
+// forwardAll sends backups to the bucket service. It goes on after a refusal and returns the refusals at the end, but
+// stops at any other error.
 func (n *node) forwardAll(ctx context.Context, kept []pendingBackup) (refusals error) {
 	for _, one := range kept {
 		if err := n.forward(ctx, one); rpc.IsRefusal(err) {

@@ -48,14 +48,14 @@ type catalogInfo struct {
 func (info catalogInfo) checksum(catalog []byte) string {
 	sources := []byte("{}")
 	if len(info.Sources) > 0 {
-		// This cannot fail, since they were read from JSON.
+		// This cannot fail, since the sources were read from JSON.
 		sources, _ = json.Marshal(info.Sources)
 	}
 	digests := blob.Digest(catalog) + blob.Digest(sources)
 	return blob.Digest([]byte(digests))
 }
 
-// stage writes a new catalog beside the cached one, without replacing that yet. It copies the catalog's plugins from syncedDir.
+// stage writes a new catalog beside the cached one, without replacing it yet. It copies the catalog's plugins from syncedDir.
 func (c cache) stage(from catalogInfo, catalog []byte, syncedDir string) error {
 	if err := os.MkdirAll(c.pluginDir(), 0o700); err != nil {
 		return err
@@ -82,7 +82,7 @@ func (c cache) stage(from catalogInfo, catalog []byte, syncedDir string) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// keepPlugin copies a plugin into the cache, unless that has a good copy.
+// keepPlugin copies a plugin into the cache, unless the cache already has a good copy.
 func (c cache) keepPlugin(source api.Source, path string) error {
 	if _, err := c.plugin(source); err == nil {
 		return nil

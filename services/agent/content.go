@@ -32,7 +32,7 @@ type moduleFiles struct {
 	packDigest string
 }
 
-// lookUp returns what the catalog's listing says of a path, with any link followed.
+// lookUp returns the entry for a path in the catalog's listing, with any link followed.
 func (m *moduleFiles) lookUp(path string) (api.Source, error) {
 	source, ok := m.sources[path]
 	switch {

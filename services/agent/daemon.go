@@ -37,8 +37,8 @@ type Agent struct {
 	// finished is the result of the last requested run, until the dispatcher has it. It is also on disk, but is kept here so that a
 	// full disk does not make runs repeat.
 	finished *api.FinishedRun
-	// scheduled is when the last scheduled run began, which is kept here for the same reason. due is when the next will, or zero if
-	// that is not worked out yet.
+	// scheduled is when the last scheduled run began, which is kept here for the same reason. due is when the next one will begin, or zero
+	// if that is not worked out yet.
 	scheduled, due time.Time
 	// repeat is set while a scheduled run that was interrupted by a stop has yet to be done again. repeated is set once this
 	// process has begun a scheduled run.

@@ -40,7 +40,7 @@ type preparedCatalog struct {
 	toConfirm bool
 }
 
-// read decodes the catalog. If a later compile gave the same catalog, it takes the version and UUID of that one.
+// read decodes the catalog. If a later compile gave the same catalog, it takes the version and UUID of that compile.
 func (prepared *preparedCatalog) read(data []byte) error {
 	err := prepared.catalog.UnmarshalJSON(data)
 	if prepared.Stamp != nil {
@@ -172,7 +172,7 @@ func (r *run) reportUnknowns(facts *value.Hash) {
 	}
 }
 
-// compile asks the compiler for a catalog. If that is the one that the node has, it fills the reply in from last.
+// compile asks the compiler for a catalog. If the node already has that catalog, compile fills in the reply from last.
 func (r *run) compile(ctx context.Context, prepared *preparedCatalog, last cachedCatalog) (reply api.CatalogReply, err error) {
 	request := api.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, prepared.facts)}
 	request.Plugins = prepared.Plugins.Digest
@@ -210,7 +210,7 @@ func (r *run) compile(ctx context.Context, prepared *preparedCatalog, last cache
 	return reply, nil
 }
 
-// receive reads a new catalog, and stages it for the cache if the run may replace that.
+// receive reads a new catalog, and stages it for the cache if the run may replace the cached one.
 func (r *run) receive(prepared *preparedCatalog, reply api.CatalogReply) error {
 	prepared.Digest = reply.Digest
 	prepared.Stamp = reply.Unchanged

@@ -133,8 +133,8 @@ func (n *node) lockRuns(ctx context.Context) (unlock func(), err error) {
 	return unlock, nil
 }
 
-// recoverEarlierRuns spools the report and the backups of a run whose process died. It fails if it cannot read what that run
-// left, since the next run would overwrite it.
+// recoverEarlierRuns spools the report and the backups of a run whose process died. It fails if it cannot read the files that the run left,
+// since the next run would overwrite it.
 func (n *node) recoverEarlierRuns() error {
 	s, err := n.home.readState()
 	if err != nil {

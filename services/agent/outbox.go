@@ -16,10 +16,10 @@ const (
 	maxBatch = 64
 )
 
-// outbox queues what one run sends, so that the run waits for neither the bus nor the disk. What does not fit in its queues is
-// dropped: the report still lists every resource, and the local bucket still holds every backup.
+// outbox queues the events and backups that one run sends, so that the run waits for neither the bus nor the disk. An item that does not
+// fit in its queues is dropped: the report still lists every resource, and the local bucket still holds every backup.
 type outbox struct {
-	// progress holds the events for the watchers, and record those of them that the server stores.
+	// progress holds the events for the watchers, and record holds the events that the server stores.
 	progress, record *queue[events.Event]
 	backups          *queue[pendingBackup]
 	senders          sync.WaitGroup

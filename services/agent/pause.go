@@ -21,7 +21,7 @@ func (n *node) paused() string {
 	return s.Paused
 }
 
-// notePause saves what the dispatcher said of the fleet's pause. The caller must hold the run lock.
+// notePause saves the fleet's pause state, as the dispatcher reported it. The caller must hold the run lock.
 func (n *node) notePause(reason string) {
 	n.unsavedPause = nil
 	if reason == n.paused() {
@@ -33,7 +33,7 @@ func (n *node) notePause(reason string) {
 	}
 }
 
-// checkPause asks the dispatcher whether the fleet is paused, and if so fails, unless this single run may ignore that.
+// checkPause asks the dispatcher whether the fleet is paused, and if so fails, unless this single run may ignore the pause.
 func (n *node) checkPause(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()

@@ -15,7 +15,7 @@ import (
 // stateCheckInterval is how often the agent checks for state that another process has changed, as --disable does.
 const stateCheckInterval = 3 * time.Second
 
-// presence returns what a heartbeat says of the node. If the state cannot be read, it says nothing of runs.
+// presence returns the node's state, for a heartbeat. If the state cannot be read, it says nothing of runs.
 func (n *node) presence(daemon bool) api.Presence {
 	s, _ := n.home.readState()
 	return api.Presence{
@@ -53,8 +53,8 @@ func (n *node) sendHeartbeats(ctx context.Context, daemon bool) {
 		if current != sent || now.After(due) {
 			reply, err := n.sendHeartbeat(ctx, current)
 			n.isHeard.Store(err == nil)
-			// If the dispatcher has work for the node, its wake may have been lost. Only a heartbeat with no news wakes the
-			// daemon, since that asks for work after a run anyway.
+			// If the dispatcher has work for the node, its wake may have been lost. Only a heartbeat with no news wakes the daemon, since
+			// the daemon asks for work after a run anyway.
 			if err == nil && !reply.Idle && current == sent {
 				n.wake.raise()
 			}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// An unchanged resource waits for others to share its batch: for watchedDelay if anyone is watching, and otherwise for
-	// unwatchedDelay, which is what someone who joins in mid-run has to wait.
+	// An unchanged resource waits for others to share its batch: for watchedDelay if anyone is watching, and otherwise for unwatchedDelay,
+	// which is how long a watcher who joins in mid-run has to wait.
 	watchedDelay   = 2 * time.Millisecond
 	unwatchedDelay = 500 * time.Millisecond
 	// watchersInterval is how often a run asks who is watching, and watchersTimeout is how long it waits for the answer.
@@ -23,7 +23,7 @@ const (
 	watchersTimeout  = 2 * time.Second
 )
 
-// liveProgress sends one run's events to the watchers. Unchanged resources go in batches, unless a watcher cannot read those.
+// liveProgress sends one run's events to the watchers. Unchanged resources go in batches, unless a watcher cannot read batches.
 type liveProgress struct {
 	node     *node
 	batcher  *bus.Batcher

@@ -2,7 +2,7 @@ package agent
 
 import "sync"
 
-// queue passes items from one goroutine to another. Unlike a channel, it takes memory only for what waits in it.
+// queue passes items from one goroutine to another. Unlike a channel, it takes memory only for the items that are waiting.
 type queue[T any] struct {
 	// ready has a token whenever there may be something to take, or the queue has been closed.
 	ready signal
@@ -14,7 +14,7 @@ type queue[T any] struct {
 
 func newQueue[T any]() *queue[T] { return &queue[T]{ready: newSignal()} }
 
-// add reports whether the item went in, which it does if fewer than limit are waiting.
+// add adds the item if fewer than limit are waiting, and reports whether it did.
 func (q *queue[T]) add(item T, limit int) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()

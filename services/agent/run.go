@@ -24,7 +24,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// runSpec holds what differs from one run to the next. Its PendingRun is empty unless the run was requested.
+// runSpec holds the settings that differ from one run to the next. Its PendingRun is empty unless the run was requested.
 type runSpec struct {
 	api.PendingRun
 	retryTimeout time.Duration
@@ -123,7 +123,7 @@ func (r *run) warn(format string, args ...any) {
 	r.observer.Logged(apply.LogEntry{Time: time.Now(), Level: resource.Warning, Message: fmt.Sprintf(format, args...)})
 }
 
-// converge gets a catalog and applies it. It returns what makes the run as a whole a failure.
+// converge gets a catalog and applies it. It returns the error, if any, that fails the run as a whole.
 func (r *run) converge(ctx context.Context) error {
 	defer r.home.cache().discard()
 	// This is for reads of module files. The node's own setting may shorten it, but not lengthen it.

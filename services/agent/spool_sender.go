@@ -33,7 +33,7 @@ const (
 	flushTimeout = time.Minute
 )
 
-// spoolSender delivers what is in the spool, in order.
+// spoolSender delivers the items in the spool, in order.
 type spoolSender struct {
 	node      *node
 	spool     spool.Spool
@@ -97,7 +97,7 @@ func (c *spoolSender) logDropped(dropped spool.Dropped) {
 	}
 }
 
-// close saves what is still in memory, if it can. The spool sender must have stopped serving.
+// close saves the items that are still in memory, if it can. The spool sender must have stopped serving.
 func (c *spoolSender) close() {
 	if len(c.unspooled.list()) == 0 {
 		return
@@ -307,7 +307,7 @@ func (c *spoolSender) send(ctx context.Context, content any) (err error) {
 	return err
 }
 
-// sendReport sends a report without its list of resources, and then whole if the server turns out to need that.
+// sendReport sends a report without its list of resources, and then whole if the server turns out to need the list.
 func (c *spoolSender) sendReport(ctx context.Context, report events.Report) error {
 	if short, list := runevents.Shorten(report); list != nil {
 		reply, err := api.IngestShortReport.Call(ctx, c.node.caller, short)

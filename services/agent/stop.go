@@ -16,7 +16,7 @@ func (a *Agent) run(ctx context.Context, spec runSpec) Result {
 	runCtx, interrupt := context.WithCancelCause(runCtx)
 	defer interrupt(nil)
 	unwatch := context.AfterFunc(ctx, func() {
-		// A supervisor may start the next daemon before this run has ended. That one then waits for the run lock.
+		// A supervisor may start the next daemon before this run has ended. The new daemon then waits for the run lock.
 		a.unlock()
 		if !own.RunAskedToStop() {
 			interrupt(context.Cause(ctx))
@@ -29,7 +29,7 @@ func (a *Agent) run(ctx context.Context, spec runSpec) Result {
 	return a.node.run(runCtx, spec)
 }
 
-// reloadState reads what the previous daemon saved after this one had started. The caller must hold the run lock.
+// reloadState reads the state that the previous daemon saved after this one had started. The caller must hold the run lock.
 func (a *Agent) reloadState() {
 	saved, err := a.node.home.readState()
 	if err != nil {

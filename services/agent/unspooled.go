@@ -27,7 +27,7 @@ type memoryQueue struct {
 	items []*unspooledItem
 }
 
-// add keeps something, and drops what is over the limit in the order in which the spool does.
+// add queues an item. If the queue is then over its limit, it drops items in the same order as the spool does.
 func (u *memoryQueue) add(kind spool.Kind, content any) spool.Dropped {
 	// The content is encoded only to measure it. Events, reports and backups can always be encoded.
 	encoded, _ := rawtext.Marshal(content, json.Marshal)

@@ -1,5 +1,5 @@
-// Package bucket is the service that keeps file content by digest: what a file held before a run replaced it, and the
-// module files that catalogs refer to. Small content lives in JetStream, and the rest in a folder.
+// Package bucket is the service that keeps file content by digest: the old content of files that runs have replaced, and the module files
+// that catalogs refer to. Small content lives in JetStream, and the rest in a folder.
 //
 // Knowing a digest grants nothing. A node reads a module file only with a "ticket", a signature that the compiler
 // obtains and sends along with the node's catalog. It reads a backup only if the index has it under the node's own
@@ -59,7 +59,7 @@ type Config struct {
 	MaxReplicated int64
 	// BackupQuota is how many bytes one node may back up in a day.
 	BackupQuota int64
-	// Retention limits the backups. If it is nil, [backupindex.ServerRetention] does.
+	// Retention limits the backups. If it is nil, [backupindex.ServerRetention] applies.
 	Retention *backupindex.Retention
 	// ModuleFileAge is how long a module file is kept after it was last granted or read.
 	ModuleFileAge time.Duration
@@ -172,8 +172,8 @@ func (s *Service) inspect(ctx context.Context, caller string, upload rpc.Staged)
 	return chunks, err
 }
 
-// write stores an upload even if its content is there already. That mends a damaged copy, protects it from a garbage
-// collection that is under way, and tells the caller nothing of what others have stored.
+// write stores an upload even if its content is there already. That mends a damaged copy, protects it from a garbage collection that is
+// under way, and tells the caller nothing about the content that others have stored.
 func (s *Service) write(ctx context.Context, caller string, upload rpc.Staged) error {
 	content := s.bus.OpenUpload(ctx, caller, upload)
 	// A copy in the folder is the one that is read, whatever the limit was when it was made.

@@ -85,7 +85,7 @@ func (f folder) allCopies() map[string][]string {
 		return nil
 	}
 	all := map[string][]string{}
-	// An error is ignored, since what is missed now is left for the next garbage collection.
+	// An error is ignored, since any file that is missed now is left for the next garbage collection.
 	entries, _ := os.ReadDir(f.contentDir(""))
 	for _, entry := range entries {
 		if blob.ValidDigest(entry.Name()) {
@@ -190,7 +190,7 @@ func (f folder) commit(upload rpc.Staged) error {
 	return f.remove(ref.SHA256, earlier)
 }
 
-// put keeps all that a reader yields, unless it fails.
+// put stores everything that a reader yields. If the reader fails, nothing is stored.
 func (f folder) put(content io.Reader) error {
 	transfer := uuid.New()
 	ref, err := blob.Split(content, func(index int, chunk []byte) error {
@@ -215,7 +215,7 @@ func (f folder) chunk(digest string, index int) ([]byte, error) {
 // sweep removes abandoned uploads until ctx ends.
 func (f folder) sweep(ctx context.Context) {
 	for {
-		// Errors are ignored, since what is missed now is swept next time.
+		// Errors are ignored, since any upload that is missed now is swept next time.
 		entries, _ := os.ReadDir(f.incoming(""))
 		for _, entry := range entries {
 			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {

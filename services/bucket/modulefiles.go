@@ -91,7 +91,7 @@ func (s *Service) storeLargeContent(ctx context.Context, _ string, upload rpc.St
 	return rpc.Empty{}, s.storeLeased(ctx, upload.SHA256, nil, commit)
 }
 
-// grant signs a ticket for each digest, with which one node may read that content. It also lists those that must be uploaded.
+// grant signs a ticket for each digest, with which one node may read that content. It also lists the digests that must be uploaded.
 func (s *Service) grant(ctx context.Context, _ string, request api.GrantRequest) (api.GrantReply, error) {
 	if err := events.CheckNode(request.Node); err != nil {
 		return api.GrantReply{}, rpc.Refuse("%v", err)

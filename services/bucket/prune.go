@@ -20,12 +20,11 @@ import (
 // the content, even if it is there already. (3) Settle the claim by compare-and-swap, if it is still there. Only
 // settled rows are shown to anyone.
 //
-// A garbage collection also has three. (A) Note what content exists. (B) Read all rows, claims included. (C) Remove
-// what no row names, but only the copies that (A) noted: in JetStream up to a revision, and in the folder by a file
-// name that no later copy has.
+// A garbage collection also has three steps. (A) Note what content exists. (B) Read all rows, claims included. (C) Remove the content that
+// no row names, but only the copies that (A) noted: in JetStream up to a revision, and in the folder by a file name that no later copy has.
 //
-// Take any settled row and any collection. If (1) came before (B) began, then (B) sees the row, and (C) spares what it
-// names. Otherwise (2) came after (A), and (C) cannot touch what (2) wrote.
+// Take any settled row and any collection. If (1) came before (B) began, then (B) sees the row, and (C) spares the content that the row
+// names. Otherwise (2) came after (A), and (C) cannot touch the copy that (2) wrote.
 //
 // An upload that dies leaves a claim, which is removed after an hour. If the upload was only slow, its step (3) fails
 // and its caller tries again. A collection that dies leaves content for the next one. Rows are removed before (A),

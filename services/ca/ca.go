@@ -68,8 +68,8 @@ type Config struct {
 	EnrolRate float64
 	// MaxWaiting is how many requests may wait to be signed.
 	MaxWaiting int
-	// MaxUnknownMachines bounds the records that unknown machines can cause by booting from the network: both of those
-	// that have only been seen, and of those that have begun to install and never enrolled.
+	// MaxUnknownMachines bounds the records that unknown machines can cause by booting from the network: both for machines that have only
+	// been seen, and for machines that have begun to install and never enrolled.
 	MaxUnknownMachines int
 }
 
@@ -93,7 +93,7 @@ type Service struct {
 
 	conns []*nats.Conn
 	// conn is in the services' account, system in NATS's system account, and callouts answers the auth callout. conns
-	// has all that are open.
+	// holds every open connection.
 	conn, system, callouts *nats.Conn
 	bus                    *bus.Service
 }

@@ -23,7 +23,7 @@ const (
 	calloutSubject = "$SYS.REQ.USER.AUTH"
 	// enrolTimeout is how long a client with no certificate stays connected.
 	enrolTimeout = time.Minute
-	// maxLookups bounds the callouts that wait for a store or the servers, and lookupTimeout is how long each may.
+	// maxLookups bounds the callouts that wait for a store or the servers, and lookupTimeout is how long each may wait.
 	maxLookups    = 256
 	lookupTimeout = 10 * time.Second
 )

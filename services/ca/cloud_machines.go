@@ -220,7 +220,7 @@ func (s *Service) noteFailed(ctx context.Context, operator string, failure api.M
 		}
 		return true, nil
 	})
-	// If another command has created the instance meanwhile, that may have been given this attempt's token.
+	// If another command has created the instance meanwhile, the instance may have been given this attempt's token.
 	if err != nil || m.State != api.MachineStateFailed {
 		return rpc.Empty{}, err
 	}

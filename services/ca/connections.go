@@ -57,7 +57,7 @@ func (c connection) holder() pki.ID {
 	return pki.ID{Kind: pki.Kind(kind), Name: name}
 }
 
-// tag returns what follows a prefix in the connection's tags.
+// tag returns the rest of the connection's tag that starts with a prefix.
 func (c connection) tag(prefix string) string {
 	for _, tag := range c.Tags {
 		if text, ok := strings.CutPrefix(tag, prefix); ok {

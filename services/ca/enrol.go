@@ -63,7 +63,7 @@ func (s *Service) decideEnrolment(ctx context.Context, request api.EnrolRequest,
 	if !wellFormed {
 		return api.EnrolReply{Refused: "the message is not an event of type " + string(api.TypeEnrolRequest) + " with a request"}
 	}
-	// A node that sends the certificate that it holds is only asking whether that is revoked.
+	// A node that sends the certificate that it holds is only asking whether the certificate is revoked.
 	if request.Held != nil {
 		return s.answerRevoked(request.Held)
 	}

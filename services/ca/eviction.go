@@ -21,7 +21,7 @@ const (
 	routeCheckInterval = 500 * time.Millisecond
 	// evictAfter is longer than a server takes to make its routes again, if it has lost them only because it stalled.
 	evictAfter = 2 * time.Second
-	// evictionBatch is how many clients are evicted at each check, which is about as many as the others can admit.
+	// evictionBatch is how many clients are evicted at each check, which is about as many as the other servers can admit.
 	evictionBatch = 250
 )
 

@@ -13,8 +13,8 @@ const (
 	expiryWarningInterval = 24 * time.Hour
 )
 
-// runMaintenance warns daily of certificates that will soon expire. Every ten minutes it copies to the store what only
-// the folder has, such as credentials that were made offline.
+// runMaintenance warns daily of certificates that will soon expire. Every ten minutes it copies to the store the records that only the
+// folder has, such as credentials that were made offline.
 func (s *Service) runMaintenance(ctx context.Context) {
 	var warned time.Time
 	for {
@@ -37,7 +37,7 @@ func (s *Service) runMaintenance(ctx context.Context) {
 	}
 }
 
-// warnOfExpiry logs each certificate that will soon expire. Those on which more depends get an earlier warning.
+// warnOfExpiry logs each certificate that will soon expire. The more that depends on a certificate, the earlier its warning comes.
 func (s *Service) warnOfExpiry() {
 	warn := func(c *x509.Certificate, notice time.Duration, message string) {
 		if left := time.Until(c.NotAfter); left > 0 && left < notice {

@@ -29,7 +29,7 @@ type mutedNodes struct {
 // mute says until when a node is muted, and when it was last disconnected.
 type mute struct{ until, kicked time.Time }
 
-// mutedUntil returns a time that is past for a node that is not muted.
+// mutedUntil returns when a node's mute ends. For a node that is not muted, that time is in the past.
 func (m *mutedNodes) mutedUntil(id pki.ID) time.Time {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -1,7 +1,7 @@
 package ca
 
-// This file has the records of machines. cloud_machines.go has the steps of one at a provider, and netboot_machines.go
-// those of one that boots from the network.
+// This file has the records of machines. cloud_machines.go has the steps for a machine at a provider, and netboot_machines.go has the steps
+// for a machine that boots from the network.
 
 import (
 	"cmp"
@@ -95,7 +95,7 @@ func (s *Service) allMachines(ctx context.Context) ([]machine, error) {
 	return all, s.machines.follower.Whole(ctx)
 }
 
-// summarize adds to a record what the certificates say of its node.
+// summarize adds to a record the state of its node, as the certificates show it.
 func (s *Service) summarize(m machine) api.Machine {
 	summary := m.Machine
 	holder := s.registry.known(nodeID(m.Name))
@@ -188,7 +188,7 @@ func (s *Service) withdrawTokens(ctx context.Context, attempts []attempt) error 
 	return nil
 }
 
-// noteEnrolment records the key that has used a machine's token. A machine may have several tokens, and only one key may use any.
+// noteEnrolment records the key that has used a machine's token. A machine may have several tokens, and only one key may use any of them.
 func (s *Service) noteEnrolment(ctx context.Context, used token) error {
 	m, err := s.machines.Update(ctx, used.Machine, func(m *machine, _ bool) (bool, error) {
 		isItsToken := slices.ContainsFunc(m.Attempts, func(a attempt) bool { return a.TokenDigest == used.Digest })

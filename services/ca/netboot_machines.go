@@ -232,7 +232,7 @@ func errTicketSpent() error {
 	return rpc.Refuse("the ticket has been used, has expired, or is not this machine's")
 }
 
-// accepts reports whether a ticket is that of the machine's offer, and the offer is still open.
+// accepts reports whether a ticket belongs to the machine's offer, and the offer is still open.
 func (seen sighting) accepts(presented api.InstallTicket) bool {
 	isOpen := seen.Reason == "" && time.Since(seen.Last) < ticketLifetime && seen.Offer.Installer == presented.Installer
 	return isOpen && subtle.ConstantTimeCompare([]byte(seen.Offer.Ticket), []byte(presented.Ticket)) == 1
@@ -330,7 +330,7 @@ func (s *Service) reinstallMachine(ctx context.Context, operator string, request
 		if !m.awaitsReinstall() {
 			m.Replacement = events.Hardware{}
 		} else if seen.Last.After(m.Changed) {
-			// The command has shown the operator what this boot said of itself, if that differs from the record.
+			// The command has shown the operator the hardware that this boot reported, if it differs from the record.
 			m.Replacement = seen.Hardware
 		}
 		m.step(m.State, operator)

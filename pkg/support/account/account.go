@@ -27,8 +27,8 @@ type Account struct {
 	Members []string
 }
 
-// Table is the database of users or of groups. It reads its file again when that changes, as it
-// does when a run adds an account. It is not safe for concurrent use.
+// Table is the database of users or of groups. It reads its file again when the file changes, as it does when a run adds an account. It is
+// not safe for concurrent use.
 type Table struct {
 	database, noun string
 	loaded         os.FileInfo
@@ -122,7 +122,7 @@ func (t *Table) load() {
 			t.accounts = append(t.accounts, found)
 		}
 	}
-	// The accounts are taken backwards, so that the first of a name or number wins.
+	// The accounts are taken backwards, so that the first account with a name or number wins.
 	for _, found := range slices.Backward(t.accounts) {
 		t.byKey[found.Name] = found
 		t.byKey[strconv.Itoa(found.ID)] = found
@@ -154,8 +154,8 @@ func (t *Table) parse(line string) (found Account, ok bool) {
 	return found, ok && hasGroup
 }
 
-// getent returns what that program prints for a key, or "" if there is no such key or no
-// getent. A key that starts with a dash would be taken for an option.
+// getent returns the output of the program getent for a key, or "" if there is no such key or no getent. A key that starts with a dash
+// would be taken for an option.
 func getent(ctx context.Context, database, key string) string {
 	if key == "" || key[0] == '-' {
 		return ""

@@ -90,7 +90,7 @@ func (r *Reader) text(name string, v value.Value) string {
 	return ""
 }
 
-// Text returns a string, number or boolean as text. An array of one stands for its element.
+// Text returns a string, number or boolean as text. An array of one element stands for that element.
 func (r *Reader) Text(name, fallback string) string {
 	v := r.Value(name)
 	if list, ok := v.(value.Array); ok && len(list) == 1 {
@@ -120,8 +120,8 @@ func (r *Reader) Texts(name string) []string {
 	}
 }
 
-// Choice returns a parameter that must be one of the given words. The first word is
-// the default. If that is empty, a manifest may not give it.
+// Choice returns a parameter that must be one of the given words. The first word is the default. If that word is empty, it is only the
+// default, and a manifest may not give it.
 func (r *Reader) Choice(name string, words ...string) string {
 	if !r.Has(name) {
 		return words[0]

@@ -9,7 +9,7 @@ import (
 // ErrTooMuchOutput says that a command printed more than its [Capture] holds.
 var ErrTooMuchOutput = errors.New("too much output")
 
-// Capture keeps all that a command prints, up to a limit. Past that it closes the command's pipe, which ends most programs.
+// Capture keeps a command's output, up to a limit. Past that it closes the command's pipe, which ends most programs.
 type Capture struct {
 	// Limit is in bytes.
 	Limit      int
@@ -33,7 +33,7 @@ func (c *Capture) Err() error {
 	return fmt.Errorf("%w: it printed more than %d MiB, which is the limit", ErrTooMuchOutput, c.Limit>>20)
 }
 
-// Bytes returns what was printed.
+// Bytes returns the captured output.
 func (c *Capture) Bytes() []byte { return c.kept.Bytes() }
 
 func (c *Capture) String() string { return c.kept.String() }

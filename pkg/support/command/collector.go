@@ -12,7 +12,7 @@ type collector struct {
 	onLine  func(string)
 	kept    []byte
 	dropped bool
-	// partial is the line that has yet to end, and isCut is set if that is too long to be held whole.
+	// partial is the line that has yet to end, and isCut is set if that line is too long to be held whole.
 	partial []byte
 	isCut   bool
 }

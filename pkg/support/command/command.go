@@ -36,10 +36,10 @@ type Command struct {
 	// Line, on Windows, is the whole command line, program and all, in place of the one that
 	// quoting Args would give. It suits programs with rules of their own, as cmd.exe and msiexec.exe have.
 	Line string
-	// Env is the whole environment, in which the last of a name wins. It defaults to [RunEnvironment] in the C locale.
+	// Env is the whole environment, in which the last entry for a name wins. It defaults to [RunEnvironment] in the C locale.
 	Env []string
 	Dir string
-	// As is the user and groups to run as, or nil for those of this process.
+	// As is the user and groups to run as, or nil for this process's own.
 	As *Identity
 	// Umask is in octal, or empty for this process's.
 	Umask string
@@ -66,14 +66,14 @@ type Command struct {
 // Identity is who a command runs as.
 type Identity struct {
 	UID, GID int
-	// Groups are the supplementary groups. If it is nil, they stay those of this process.
+	// Groups are the supplementary groups. If it is nil, the command keeps this process's groups.
 	Groups []int
 }
 
 // Result is how a command ended.
 type Result struct {
 	Status int
-	// Output is standard output and error together, as valid UTF-8, and only the end if there was much.
+	// Output is standard output and error together, as valid UTF-8, cut to its end if it was long.
 	Output string
 }
 

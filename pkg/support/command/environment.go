@@ -19,8 +19,8 @@ type Changes map[string]*string
 
 type changesKey struct{}
 
-// WithEnvironment returns the context for a run. Its environment is that of this process until [SetChanges] is called.
-// A context that belongs to a run already is returned as it is, so a caller can share the run's environment.
+// WithEnvironment returns the context for a run. Its environment is the process's own until [SetChanges] is called. A context that belongs
+// to a run already is returned as it is, so a caller can share the run's environment.
 func WithEnvironment(ctx context.Context) context.Context {
 	if ctx.Value(changesKey{}) != nil {
 		return ctx

@@ -49,8 +49,8 @@ func guardOutput(pipe *os.File) (dismiss func()) {
 	return func() { _, _ = controlWriter.WriteString("\n") }
 }
 
-// duplicate returns a copy of a pipe to give to a child process. Giving it the pipe itself
-// would switch that to blocking mode, in which deadlines do not work.
+// duplicate returns a copy of a pipe to give to a child process. Giving it the pipe itself would switch the pipe to blocking mode, in which
+// deadlines do not work.
 func duplicate(pipe *os.File) (*os.File, error) {
 	raw, err := pipe.SyscallConn()
 	if err != nil {

@@ -32,8 +32,8 @@ func Verbatim(given string) (args []string, line string) {
 	return []string{program}, strings.Replace(strings.TrimSpace(given), program, withBackslashes, 1)
 }
 
-// PowerShell returns the arguments that give a script to "powershell" or "pwsh" on Windows.
-// It looks in dirs, then where that one is installed, and then in the PATH.
+// PowerShell returns the arguments that give a script to "powershell" or "pwsh" on Windows. It looks in dirs, then in that PowerShell's
+// usual folder, and then in the PATH.
 func PowerShell(ctx context.Context, program, script string, dirs []string) ([]string, error) {
 	installed := filepath.Join(os.Getenv("SystemRoot"), `System32\WindowsPowerShell\v1.0`)
 	if program == "pwsh" {

@@ -190,7 +190,7 @@ func isControlVerb(word string) bool {
 	return strings.HasSuffix(word, "start") || slices.Contains([]string{"stop", "force-reload", "--now", "kill", "pkill", "killall"}, word)
 }
 
-// wordsOf splits arguments, which may hold shell text, into words in lower case. Of a path it keeps the last part.
+// wordsOf splits arguments, which may hold shell text, into words in lower case. It keeps only the last part of a path.
 func wordsOf(args []string) []string {
 	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`;&|()'"`, r) }
 	text := strings.ToLower(strings.Join(args, " "))

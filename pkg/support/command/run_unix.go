@@ -119,7 +119,7 @@ func (c Command) newProcess(program string, args []string, output *os.File) *exe
 	return process
 }
 
-// endGroup sends SIGTERM to a process group, and SIGKILL to what is left of it after killGrace.
+// endGroup sends SIGTERM to a process group, and SIGKILL to any processes that remain after killGrace.
 func endGroup(leader int) {
 	err := syscall.Kill(-leader, syscall.SIGTERM)
 	deadline := time.Now().Add(killGrace)
@@ -148,7 +148,7 @@ func collect(pipe *os.File, onLine func(string), output chan<- string) {
 	}
 	_ = pipe.SetReadDeadline(time.Time{})
 	if raw, err := pipe.SyscallConn(); err == nil {
-		// Take what the command left in the pipe, without waiting for more. No pipe holds over a megabyte.
+		// Take any output that the command left in the pipe, without waiting for more. No pipe holds over a megabyte.
 		_ = raw.Read(func(fd uintptr) bool {
 			for total := 0; total <= 1<<20; {
 				length, _ := syscall.Read(int(fd), buffer)

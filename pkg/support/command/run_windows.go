@@ -147,8 +147,8 @@ func startIn(job windows.Handle, process *exec.Cmd) error {
 	return nil
 }
 
-// collect reads until the pipe ends, or the command has exited and left nothing in it.
-// A read of such a pipe cannot be interrupted, so it reads only what is known to be there.
+// collect reads until the pipe ends, or the command has exited and left nothing in it. A read of such a pipe cannot be interrupted, so it
+// reads only the bytes that are known to be there.
 func collect(pipe *os.File, onLine func(string), exited <-chan struct{}, output chan<- string) {
 	defer func() { _ = pipe.Close() }()
 	c := &collector{onLine: onLine}

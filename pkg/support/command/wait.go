@@ -1,6 +1,6 @@
 package command
 
-// This file decides what becomes of a running command when its time is up, its run is stopped, or the agent's service is.
+// This file decides what becomes of a running command when its time is up, its run is stopped, or the agent's own service is stopped.
 
 import (
 	"context"

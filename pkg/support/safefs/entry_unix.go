@@ -154,8 +154,8 @@ func (e *Entry) Remove() error {
 	return e.call("remove", func() error { return unix.Unlinkat(e.dir, e.name, flags) })
 }
 
-// SetAccess changes the owner, group and mode of the entry itself. At no moment
-// does it allow anyone what neither the old access nor the new allows. A link has no mode.
+// SetAccess changes the owner, group and mode of the entry itself. At no moment does it give anyone a right that neither the old access nor
+// the new one gives. A link has no mode.
 func (e *Entry) SetAccess(access Access) error {
 	info, err := e.Stat()
 	if err != nil {

@@ -195,7 +195,7 @@ func (e *Entry) Remove() error {
 
 func isPrivate(access Access) bool { return access.Mode != Keep && access.Mode&0o077 == 0 }
 
-// SetAccess makes the entry private if the mode allows only its owner anything. Package winacl sets anything finer.
+// SetAccess makes the entry private if the mode gives rights only to its owner. Package winacl sets anything finer.
 func (e *Entry) SetAccess(access Access) error {
 	if !isPrivate(access) {
 		return nil
@@ -205,7 +205,7 @@ func (e *Entry) SetAccess(access Access) error {
 	return winacl.Write(e.path, private)
 }
 
-// Mkdir makes a directory, which inherits its access list unless the mode allows only its owner anything.
+// Mkdir makes a directory, which inherits its access list unless the mode gives rights only to its owner.
 func (e *Entry) Mkdir(access Access) error {
 	if isPrivate(access) {
 		return winacl.Privileged(func() error { return winacl.MakePrivate(e.path) })

@@ -20,9 +20,8 @@ const (
 	noDirectory = 0
 )
 
-// Locate opens the directory that holds an absolute path, which keeps it and those above it from
-// being renamed. With follow, a link at the path itself is resolved too. The caller closes the entry.
-// The entry's path has the long names, in the case that they have on the disk.
+// Locate opens the directory that holds an absolute path, which keeps it and its ancestors from being renamed. With follow, a link at the
+// path itself is resolved too. The caller closes the entry. The entry's path has the long names, in the case that they have on the disk.
 func Locate(path string, follow bool) (*Entry, error) {
 	if !filepath.IsAbs(path) {
 		return nil, fmt.Errorf("%s is not an absolute path", path)

@@ -144,8 +144,8 @@ func (e *Entry) Replace(r Replacement) error {
 	return e.commit(temporary, err)
 }
 
-// setMetadata gives the new file at fd the wanted owner, group and mode. What is not given,
-// and the extended attributes, come from the file that it replaces.
+// setMetadata gives the new file at fd the wanted owner, group and mode. Any of these that is not given, and the extended attributes, come
+// from the file that it replaces.
 func (e *Entry) setMetadata(fd int, wanted Access) error {
 	old, err := e.Stat()
 	if err = ignoreMissing(err); err != nil {
@@ -186,7 +186,7 @@ func (e *Entry) copyAttributes(to int) error {
 		// Linux allows no more than this for one attribute, or for the list of their names.
 		largest = 64 << 10
 	)
-	// What the system has no support for, or keeps from anyone but root, cannot be kept.
+	// An attribute that the system does not support, or allows only to root, cannot be kept.
 	unlessDenied := func(err error) error {
 		if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
 			return nil

@@ -106,8 +106,8 @@ func (e *Entry) Replace(r Replacement) error {
 	return e.setAttributes(e.attributes() | kept)
 }
 
-// setMetadata gives the new file the wanted owner and access list. What is not given comes from the
-// file that it replaces or, if there is none, is inherited from the folder.
+// setMetadata gives the new file the wanted owner and access list. Anything that is not given comes from the file that it replaces or, if
+// there is none, is inherited from the folder.
 func (e *Entry) setMetadata(file windows.Handle, r Replacement) error {
 	inherited, err := winacl.ReadHandle(file)
 	if err != nil {

@@ -83,10 +83,10 @@ type Info struct {
 
 // Replacement is a file to be written.
 type Replacement struct {
-	// Access overrides that of the regular file that is being replaced. Without
-	// either, the file belongs to this process and has mode 0644.
+	// Access overrides the owner, group and mode of the regular file that is being replaced. Without either, the file belongs to this
+	// process and has mode 0644.
 	Access Access
-	// Security, on Windows, overrides that of the file that is being replaced, or what a new one inherits.
+	// Security, on Windows, overrides the security of the file that is being replaced, or the security that a new file would inherit.
 	Security *winacl.Wanted
 	Write    func(w io.Writer) error
 	// Modified, if set, becomes the file's time.
@@ -100,7 +100,7 @@ func IsMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// Stat describes what is at path or, with follow, what a link there leads to.
+// Stat describes the file at path. With follow, it describes the target of a link at path.
 func Stat(path string, follow bool) (Info, error) {
 	entry, err := Locate(path, follow)
 	if err != nil {

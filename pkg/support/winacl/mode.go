@@ -16,7 +16,7 @@ type Wanted struct {
 	Mode         int
 }
 
-// Apply returns the protected descriptor that w makes of the current one. Applied again, it changes nothing.
+// Apply returns the protected descriptor that results from applying w to the current one. Applied again, it changes nothing.
 func (w Wanted) Apply(current Descriptor, directory bool) Descriptor {
 	d := Descriptor{Owner: current.Owner, Group: current.Group, DACL: slices.Clone(current.DACL), Protected: true}
 	if w.Owner != "" {
@@ -56,7 +56,7 @@ func handOver(list []ACE, from, to SID) (handed []ACE) {
 	return handed
 }
 
-// rights returns what three bits of a mode allow.
+// rights returns the rights that three bits of a mode (rwx) grant.
 func rights(bits int, mayDeleteChildren bool) Mask {
 	mask := ReadControl | ReadAttributes | Synchronize
 	for i, right := range [...]Mask{FileExecute, FileWrite, FileRead} {
@@ -119,7 +119,7 @@ func (w Wanted) entries(owner, group SID, directory bool) []ACE {
 	return list
 }
 
-// Mode returns the mode that is nearest to the access list. What other accounts may do does not show in it.
+// Mode returns the mode that is nearest to the access list. The rights of other accounts do not show in it.
 func (d Descriptor) Mode() (mode int) {
 	for _, ace := range d.DACL {
 		if ace.Deny || ace.Flags&InheritOnly != 0 {

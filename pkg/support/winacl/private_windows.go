@@ -21,7 +21,7 @@ func Self() Trust {
 	return Trust(user.User.Sid.String())
 }
 
-// MakePrivate makes a folder that is private from its first moment. It fails if there is one.
+// MakePrivate makes a folder that is private from its first moment. It fails if the folder exists.
 func MakePrivate(dir string) error {
 	const isDirectory = true
 	private := Self().Private(Elevated(), isDirectory)
@@ -41,7 +41,7 @@ func MakePrivate(dir string) error {
 	return nil
 }
 
-// Claim makes a private folder, or checks that the one that is there has a trusted owner.
+// Claim makes a private folder, or checks that the existing folder has a trusted owner.
 func Claim(dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err

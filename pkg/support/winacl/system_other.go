@@ -27,7 +27,7 @@ func Elevated() bool { return false }
 // ProgramData is empty anywhere but on Windows.
 func ProgramData() string { return "" }
 
-// MakePrivate makes a folder for this user alone. It fails if there is one.
+// MakePrivate makes a folder for this user alone. It fails if the folder exists.
 func MakePrivate(dir string) error { return os.Mkdir(dir, 0o700) }
 
 // Seal fails anywhere but on Windows.

@@ -52,7 +52,7 @@ func (s SID) Name() string {
 	return strings.TrimPrefix(domain+`\`+name, `\`)
 }
 
-// Read returns the security of what is at path, even if it is a link.
+// Read returns the security of the file or folder at path, even if it is a link.
 func Read(path string) (d Descriptor, err error) {
 	err = withFile(path, "read the access list of", windows.READ_CONTROL, func(file windows.Handle) error {
 		d, err = ReadHandle(file)
@@ -61,8 +61,8 @@ func Read(path string) (d Descriptor, err error) {
 	return d, err
 }
 
-// Write sets the access list of what is at path, even if it is a link, and its owner and group unless they
-// are empty. Windows itself works out the inherited entries, here and below, so those in d are left out.
+// Write sets the access list of the file or folder at path, even if it is a link, and its owner and group unless they are empty. Windows
+// itself works out the inherited entries, here and below, so those in d are left out.
 func Write(path string, d Descriptor) error {
 	access := uint32(windows.READ_CONTROL | windows.WRITE_DAC)
 	if d.Owner != "" || d.Group != "" {
@@ -71,7 +71,7 @@ func Write(path string, d Descriptor) error {
 	return withFile(path, "set the access list of", access, func(file windows.Handle) error { return WriteHandle(file, d) })
 }
 
-// withFile opens what is at path with some rights, even if it is a link, and calls use within [Privileged].
+// withFile opens the file or folder at path with some rights, even if it is a link, and calls use within [Privileged].
 func withFile(path, operation string, access uint32, use func(windows.Handle) error) error {
 	name, err := windows.UTF16PtrFromString(path)
 	if err == nil {
@@ -232,13 +232,13 @@ func Elevated() bool {
 	if err != nil {
 		return false
 	}
-	// The token 0 stands for that of the caller.
+	// The token 0 stands for the caller's token.
 	member, _ := windows.Token(0).IsMember(administrators)
 	return member
 }
 
-// ProgramData returns the folder in which programs keep what is not any one user's.
-// It asks the system, since a service and an installer need not have the same environment.
+// ProgramData returns the folder in which programs keep data that belongs to no single user. It asks the system, since a service and an
+// installer need not have the same environment.
 func ProgramData() string {
 	if dir, err := windows.KnownFolderPath(windows.FOLDERID_ProgramData, 0); err == nil {
 		return dir

@@ -30,7 +30,7 @@ func (t Trust) Hides(d Descriptor) bool {
 func (t Trust) onlyTrustedHave(d Descriptor, rights Mask) bool {
 	for _, ace := range d.DACL {
 		grants := !ace.Deny && ace.Mask&rights != 0
-		// CREATOR OWNER is no account. It is a placeholder for whoever creates a file in the folder.
+		// CREATOR OWNER is not an account. It is a placeholder for whoever creates a file in the folder.
 		if grants && !t.Has(ace.SID) && ace.SID != CreatorOwner {
 			return false
 		}

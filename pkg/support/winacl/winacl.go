@@ -108,5 +108,5 @@ func (d Descriptor) SDDL() string {
 	return text.String()
 }
 
-// ErrNoAccount says that no account has a name.
+// ErrNoAccount says that no account has the given name.
 var ErrNoAccount = errors.New("there is no such account")

@@ -22,9 +22,9 @@ import (
 type Site struct {
 	T   testing.TB
 	Dir string
-	// Options are those of the next run.
+	// Options apply to the next run.
 	Options apply.Options
-	// Functions are those that code can call beside the built-in ones.
+	// Functions are extra functions that code can call, beside the built-in ones.
 	Functions []lang.Function
 }
 
@@ -108,7 +108,7 @@ func (s *Site) Fails(code, complaint string) {
 	}
 }
 
-// Converge checks that noop changes nothing, that a run does what is wanted, and that a second one is silent.
+// Converge checks that noop changes nothing, that a run's digest equals want, and that a second run changes nothing.
 func (s *Site) Converge(code, want string) *apply.Report {
 	s.T.Helper()
 	before := s.Tree(".")

@@ -47,7 +47,7 @@ func (i invocation) arguments(alwaysShell bool) []string {
 	return words
 }
 
-// isShellWord reports whether word is an assignment, or a keyword or built-in that the shell must run even if a program has its name.
+// isShellWord reports whether word is an assignment, or a built-in that the shell must run even if a program has its name.
 func isShellWord(word string) bool {
 	builtins := []string{
 		"alias", "bg", "cd", "command", "fc", "fg", "getopts", "hash", "jobs", "read", "type", "ulimit", "umask", "unalias", "wait",

@@ -35,9 +35,8 @@ type Watcher struct {
 	polling bool
 }
 
-// Set replaces the files to watch, and starts watching folders that have been created since the last call. It reports whether
-// anything is newly watched, since that may have changed unnoticed until now. After an error the watcher still works, by waking
-// every second.
+// Set replaces the files to watch, and starts watching folders that have been created since the last call. It reports whether anything is
+// newly watched, since such a file may have changed unnoticed until now. After an error the watcher still works, by waking every second.
 func (w *Watcher) Set(files []string) (grown bool, err error) {
 	old := w.files
 	dirs := map[string]bool{}

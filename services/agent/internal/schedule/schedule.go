@@ -23,7 +23,7 @@ type Schedule struct {
 	Splay time.Duration
 }
 
-// Next returns when the next run is due, given when the last began, if one has.
+// Next returns when the next run is due, given when the last run began, if there was one.
 func (s Schedule) Next(last, now time.Time) time.Time {
 	if last.IsZero() {
 		return now

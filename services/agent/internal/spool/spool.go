@@ -1,7 +1,7 @@
-// Package spool keeps what an agent has yet to deliver, in order, in a folder of bounded size.
+// Package spool keeps the items that an agent has yet to deliver, in order, in a folder of bounded size.
 //
-// Each item is a file that appears whole or not at all. Items are numbered by the clock, so those that two
-// processes add at once may come in either order. One process at a time may take items away.
+// Each item is a file that appears whole or not at all. Items are numbered by the clock, so items that two processes add at once may come
+// in either order. One process at a time may take items away.
 package spool
 
 import (
@@ -43,7 +43,7 @@ type Spool struct {
 	MaxBytes int64
 }
 
-// Item is one entry. Its file's name holds all of this, so that a listing needs no more.
+// Item is one entry. Its file's name holds all of these fields, so that a listing needs no more.
 type Item struct {
 	Kind   Kind
 	Size   int64
@@ -81,7 +81,7 @@ func list(dir string) ([]Item, error) {
 	return items, err
 }
 
-// Add stores a value durably, and returns what it dropped to stay within the limits.
+// Add stores a value durably, and returns the counts of the items that it dropped to stay within the limits.
 func (s Spool) Add(kind Kind, value any) (Dropped, error) {
 	data, err := stored.Encode(value)
 	if err != nil {
@@ -103,7 +103,7 @@ func (s Spool) Add(kind Kind, value any) (Dropped, error) {
 	return s.trim(append(items, item)), nil
 }
 
-// trim drops items until the rest fit. What it cannot do now, the next call does.
+// trim drops items until the rest fit. If an item cannot be dropped now, the next call tries again.
 func (s Spool) trim(items []Item) Dropped {
 	count := len(items)
 	size := int64(0)
@@ -136,7 +136,7 @@ func (s Spool) trim(items []Item) Dropped {
 	return dropped
 }
 
-// Dropped returns what has been dropped since [Spool.ForgetDropped].
+// Dropped returns the counts of the items dropped since [Spool.ForgetDropped].
 func (s Spool) Dropped() Dropped {
 	var dropped Dropped
 	err := stored.Read(filepath.Join(s.Dir, droppedFile), &dropped)
@@ -151,13 +151,13 @@ func (s Spool) ForgetDropped() error {
 	return ignoreAbsence(os.Remove(filepath.Join(s.Dir, droppedFile)))
 }
 
-// Read decodes an item into what target points to.
+// Read decodes an item into the value that target points to.
 func (s Spool) Read(item Item, target any) error { return stored.Read(s.path(item), target) }
 
 // Remove takes away an item that has been delivered.
 func (s Spool) Remove(item Item) error { return ignoreAbsence(os.Remove(s.path(item))) }
 
-// SetAside moves an item that cannot be delivered out of the way, and returns where to.
+// SetAside moves an item that cannot be delivered out of the way, and returns its new path.
 func (s Spool) SetAside(item Item) (string, error) {
 	dir := filepath.Join(s.Dir, refusedDir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -180,7 +180,7 @@ func (s Spool) SetAside(item Item) (string, error) {
 	return path, errors.Join(err, ignoreAbsence(renameErr))
 }
 
-// Tidy removes what a crash left half written. Only the process that may add items may call it.
+// Tidy removes the files that a crash left half written. Only the process that may add items may call it.
 func (s Spool) Tidy() error {
 	entries, err := os.ReadDir(s.Dir)
 	for _, entry := range entries {

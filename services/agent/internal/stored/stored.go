@@ -26,7 +26,7 @@ func Encode(value any) ([]byte, error) {
 	return rawtext.Marshal(envelope{Version: version, Data: value}, json.Marshal)
 }
 
-// Decode undoes [Encode], into what target points to.
+// Decode is the reverse of [Encode]. It decodes into the value that target points to.
 func Decode(data []byte, target any) error {
 	e := envelope{Data: target}
 	err := json.Unmarshal(data, &e)
