@@ -8,7 +8,7 @@
 //   - drift.go looks for managed files that were edited by hand.
 //   - walk.go visits the resources in order. The point at which one is applied is called its turn.
 //   - harness.go applies one resource: it reads, compares, changes what differs, and records an event.
-//   - refresh.go delivers refreshes. One that is due and not yet delivered is owed, and is kept on disk for the next run.
+//   - refresh.go delivers refreshes. A refresh that is due and not yet delivered is owed, and is kept on disk for the next run.
 //
 // The ledger (files.go) is the record of what each managed file held after the
 // last run. The recorder (recorder.go) fills the [Report].

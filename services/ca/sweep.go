@@ -30,8 +30,8 @@ func (s *Service) keepSweeping(ctx context.Context) {
 	}
 }
 
-// sweep closes the connections that would not be admitted now: those of one user, or of all if user is empty.
-// It also renews the leases of the operators that it finds.
+// sweep closes the connections that would not be admitted now: the connections of one user, or of all users if user is empty. It also
+// renews the leases of the operators that it finds.
 func (s *Service) sweep(ctx context.Context, user string) error {
 	var operators []connection
 	err := s.eachConnection(ctx, user, func(c connection) {
@@ -47,7 +47,7 @@ func (s *Service) sweep(ctx context.Context, user string) error {
 	if err != nil {
 		return err
 	}
-	// These come last, so that a store that is slow or away holds up no revocation.
+	// The leases are renewed last, so that a store that is slow or away holds up no revocation.
 	for _, c := range operators {
 		o := operator{ID: c.holder(), Role: api.Role(c.tag(roleTag))}
 		if c.Account == api.SharedAdminAccount {

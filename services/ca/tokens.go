@@ -95,7 +95,7 @@ func (s *Service) storeToken(ctx context.Context, secret string, t token) (api.C
 
 // redeem uses up a token for a request's name and key.
 func (s *Service) redeem(ctx context.Context, secret string, request *x509.CertificateRequest) (approval, error) {
-	// The write that spent the token may be among what a damaged store has lost.
+	// The write that spent the token may be among the writes that a damaged store has lost.
 	if err := s.tokens.Whole(ctx); err != nil {
 		return approval{}, err
 	}

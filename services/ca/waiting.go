@@ -28,8 +28,8 @@ type waitingRequest struct {
 
 func (w waitingRequest) expiry() time.Time { return w.Summary.Expires }
 
-// addWaiting puts a request on the list. The first request for a name is never replaced, so what an
-// admin has looked at is what gets signed.
+// addWaiting puts a request on the list. The first request for a name is never replaced, so the request that an admin has looked at is the
+// one that gets signed.
 func (s *Service) addWaiting(ctx context.Context, request *x509.CertificateRequest) error {
 	name := request.Subject.CommonName
 	fingerprint := pki.Fingerprint(request.RawSubjectPublicKeyInfo)

@@ -13,19 +13,19 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// maxOutput bounds what a classifier or a trusted external command prints.
+// maxOutput bounds the output of a classifier or a trusted external command.
 const maxOutput = 8 << 20
 
-// classification is what the server has decided about a node.
+// classification holds the environment, classes and parameters that the server has decided on for a node.
 type classification struct {
 	environment string
 	// classes maps each name to its parameters, or to undef.
 	classes, parameters *value.Hash
 }
 
-// classify asks the external node classifier, if there is one. The result names an environment even if there is an error.
-// That is the classifier's, or else the one that the agent asks for, or else assigned, which is that of the node's
-// enrolment token, or else the default.
+// classify asks the external node classifier, if there is one. The result names an environment even if there is an error. In order of
+// preference, that is the classifier's environment, the one that the agent asks for, assigned (the environment of the node's enrolment
+// token), or the default.
 func (s *Service) classify(ctx context.Context, node, assigned, agentEnvironment string) (classification, error) {
 	c := classification{environment: cmp.Or(assigned, s.cfg.Environment.Name)}
 	var badName error
@@ -47,7 +47,7 @@ func (s *Service) classify(ctx context.Context, node, assigned, agentEnvironment
 	return c, nil
 }
 
-// runProgram runs a program with a node's name as its last argument, and returns what it prints.
+// runProgram runs a program with a node's name as its last argument, and returns its output.
 func (s *Service) runProgram(ctx context.Context, program []string, node string) ([]byte, error) {
 	if node[0] == '-' {
 		return nil, errors.New("the node's name would be taken for an option")
@@ -74,7 +74,7 @@ func (s *Service) runProgram(ctx context.Context, program []string, node string)
 	return output.Bytes(), nil
 }
 
-// parse takes the classes, the parameters and any environment from what the classifier printed.
+// parse takes the classes, the parameters and any environment from the classifier's output.
 func (c *classification) parse(output []byte) error {
 	parsed, err := classifier.Parse(output)
 	if err == nil && parsed.Environment != "" {

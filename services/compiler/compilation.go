@@ -55,7 +55,7 @@ type compilation struct {
 	// plugins is the digest of the environment's plugins.
 	plugins string
 	catalog *catalog.Catalog
-	// exchange gives the compile the exports of other nodes, and stores the node's own. queries are those of its collectors.
+	// exchange gives the compile the exports of other nodes, and stores the node's own. queries are the queries of the node's collectors.
 	exchange *exports.Compile
 	queries  []lang.ExportQuery
 	database *puppetDB
@@ -95,7 +95,7 @@ func (c *compilation) run(ctx context.Context, agentEnvironment string) (err err
 	return err
 }
 
-// prepareNode classifies the node, and gathers all that it is compiled from.
+// prepareNode classifies the node, and gathers all the inputs of its compile.
 func (c *compilation) prepareNode(ctx context.Context, agentEnvironment string) (node lang.Node, err error) {
 	c.classification, err = c.classify(ctx, c.node, c.assigned, cmp.Or(c.forced, agentEnvironment))
 	c.environment = cmp.Or(c.forced, c.environment)
@@ -208,7 +208,7 @@ func (c *compilation) publish(ctx context.Context, d *deployment) (err error) {
 	return err
 }
 
-// deliver makes what the node is sent: the catalog's digest, and the catalog itself unless the node has it already.
+// deliver prepares the reply to the node: the catalog's digest, and the catalog itself unless the node has it already.
 func (c *compilation) deliver() (err error) {
 	c.effectDigest = c.key.effectDigest(c.catalog, c.files.found, c.plugins)
 	c.digest = c.key.exactDigest(c.effectDigest, c.catalog, c.sources, c.isSecret)
@@ -334,8 +334,7 @@ func (c *compilation) findTrial(ctx context.Context, request api.CatalogRequest)
 	return nil
 }
 
-// store puts the catalog in the inventory. It does not for a trial, nor for a noop run in another environment than the
-// stored catalog's.
+// store puts the catalog in the inventory. It skips this for a trial, and for a noop run in another environment than the stored catalog's.
 func (c *compilation) store(ctx context.Context, noop bool) error {
 	if c.isTrial {
 		return nil

@@ -178,7 +178,7 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	if err == nil {
 		err = c.publishExports(ctx, request)
 	} else if len(c.queries) > 0 && isRealRun && !isTransient(ctx, err) {
-		// What the node collected may have caused the failure, so it should run again when that changes.
+		// The exports that the node collected may have caused the failure, so the node should run again when they change.
 		s.logStoreError(node, c.exchange.Failed(ctx, request.Run, c.queries))
 	}
 	if err == nil {

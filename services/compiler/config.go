@@ -31,19 +31,19 @@ const maxTimeout = 4 * time.Minute
 type Config struct {
 	// Conn is the service's own connection. It remains the caller's to close.
 	Conn *nats.Conn
-	// Log also gets what the code itself logs.
+	// Log also receives the messages that the Puppet code logs.
 	Log zerolog.Logger
 
-	// Environment holds what all environments share, and names the default one.
-	// Without an EnvironmentPath, it is the only one.
+	// Environment holds the options that all environments share, and names the default environment. Without an
+	// EnvironmentPath, that is the only environment.
 	Environment lang.Options
 	// Types are the resource types by which a [Preview] works out what a change does. Nil means the built-in ones.
 	Types []resource.Type
-	// EnvironmentPath lists folders of environments. The first that has a name wins.
+	// EnvironmentPath lists folders of environments. The first folder that has an environment of the wanted name wins.
 	EnvironmentPath []string
 	// IgnoreAgentEnvironment leaves the choice to the classifier and the default.
 	IgnoreAgentEnvironment bool
-	// MaxEnvironments is how many are kept parsed while no compile uses them.
+	// MaxEnvironments is how many environments are kept parsed while no compile uses them.
 	MaxEnvironments int
 	// Settle is how long changed code must stay unchanged before it is compiled. DeployPause is used in its place for
 	// code that has changed since r10k last finished.
@@ -51,12 +51,12 @@ type Config struct {
 
 	// FileServerConfig is the path of fileserver.conf, which need not exist.
 	FileServerConfig string
-	// OwnServers are the hosts, with any port, that mean this server in an address such as puppet://HOST/modules/ntp/ntp.conf.
-	// The host "puppet" and the fact servername always do.
+	// OwnServers are the hosts, with any port, that mean this server in an address such as puppet://HOST/modules/ntp/ntp.conf. The host
+	// "puppet" and the fact servername always mean this server.
 	OwnServers []string
 
-	// DeployRuns has the nodes whose catalogs a deploy changes run once it has settled,
-	// at most DeployConcurrency of an environment at once. Zero means the default.
+	// DeployRuns triggers runs after a deploy has settled, on the nodes whose catalogs it changes. At most DeployConcurrency nodes of one
+	// environment run at once, and zero means the default.
 	DeployRuns        bool
 	DeployConcurrency int
 
@@ -91,7 +91,7 @@ type Config struct {
 	alias, otherDir string
 }
 
-// complete fills in the defaults, and refuses what could never work.
+// complete fills in the defaults, and refuses settings that could never work.
 func (c *Config) complete() error {
 	c.Environment.Name = cmp.Or(c.Environment.Name, "production")
 	c.Workers = cmp.Or(max(c.Workers, 0), runtime.GOMAXPROCS(0))

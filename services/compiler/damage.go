@@ -23,7 +23,7 @@ func (c *compilation) checkCollected(ctx context.Context) error {
 	if len(c.queries) == 0 && len(c.database.answers) == 0 {
 		return nil
 	}
-	// After the stores are restored from a backup, they may lack what this node has already collected and applied.
+	// After the stores are restored from a backup, they may lack exports or query results that this node has already collected and applied.
 	restore, err := c.bus.Restored(ctx)
 	if err != nil || restore.Time.IsZero() {
 		return inventoryError(err)

@@ -13,13 +13,13 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
-// willApply reports whether the node means to apply the catalog. One that has synced other
-// plugins throws it away, and asks again with other facts.
+// willApply reports whether the node means to apply the catalog. A node that has synced other plugins throws the catalog away, and asks
+// again with other facts.
 func (c *compilation) willApply(request api.CatalogRequest) bool {
 	return !request.Noop && (request.Plugins == "" || request.Plugins == c.plugins)
 }
 
-// recordDelivery completes the reply of a compile that has succeeded, and stores the facts and what the node is given.
+// recordDelivery completes the reply of a compile that has succeeded, and stores the facts and a record of the delivery.
 func (c *compilation) recordDelivery(ctx context.Context, request api.CatalogRequest, facts []byte, reply *api.CatalogReply) (err error) {
 	reply.Digest = c.digest
 	if c.encoded == nil {

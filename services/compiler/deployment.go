@@ -32,7 +32,7 @@ const (
 	bytesPerLookup = 256
 )
 
-// deployment is one state of an environment's files, with all that has been worked out from it.
+// deployment is one state of an environment's files, with everything that has been parsed or cached from them.
 type deployment struct {
 	name, dir string
 	code      *lang.Environment
@@ -58,7 +58,7 @@ type deployment struct {
 	used  time.Time
 }
 
-// deploymentHistory is what is remembered of an environment from one deployment to the next.
+// deploymentHistory is the state of an environment that is carried from one deployment to the next.
 type deploymentHistory struct {
 	landmarks landmarks
 	// snapshot is out of date, but is kept because its watches still report which files are being written. It may be
@@ -113,14 +113,14 @@ func (d *deployment) open(
 	if closed, err := d.awaitWriters(ctx); !closed {
 		return false, err
 	}
-	// findRoots opened the environment before the snapshot was taken, so what it read may be out of date. It is opened
-	// once more.
+	// findRoots opened the environment before the snapshot was taken, so the files that it read may have changed. The
+	// environment is opened once more.
 	options.OnRead = func(path string, isGlob bool) {
 		d.noteForeignPath(cfg, path)
 		d.watchBeforeRead(path, isGlob, cfg.Settle)
 	}
 	d.code, err = lang.OpenEnvironment(options)
-	// A change is looked for before the error, since it may have caused that.
+	// A change is looked for before the error, since the change may have caused the error.
 	hasSameRoots := slices.Equal(roots, rootsOf(cfg, d.dir, d.code))
 	if !hasSameRoots || d.snapshot.Changed() {
 		return false, nil
@@ -193,7 +193,7 @@ func findRoots(cfg *Config, options lang.Options) []string {
 	return rootsOf(cfg, options.Dir, code)
 }
 
-// rootsOf lists what to watch. The code is nil if the environment cannot be opened.
+// rootsOf lists the files and folders to watch. The code is nil if the environment cannot be opened.
 func rootsOf(cfg *Config, dir string, code *lang.Environment) []string {
 	var roots []string
 	switch {

@@ -26,7 +26,7 @@ const (
 	agreementWait = 2 * time.Minute
 )
 
-// deployRecord is what the compilers know together of one environment's code.
+// deployRecord is the record of one environment's code that all compilers share.
 type deployRecord struct {
 	// Copies holds the digest of each compiler's copy. Newest is the one that changed last, at Moved.
 	Copies map[string]string `json:"copies"`
@@ -81,8 +81,7 @@ type deployWatch struct {
 
 	content  codewatch.Content
 	snapshot *codewatch.Snapshot
-	// digest is that of this compiler's copy of the code. recordedDigest is the last one that it wrote to the
-	// [deployRecord].
+	// digest is the digest of this compiler's copy of the code. recordedDigest is the last one that it wrote to the [deployRecord].
 	digest, recordedDigest string
 }
 

@@ -37,7 +37,7 @@ func newStoredNode(name string, stored *value.Hash) storedNode {
 	return n
 }
 
-// dryResult is what a node would be given.
+// dryResult is the result of a dry compile: the catalog, files and plugins that a node would be given.
 type dryResult struct {
 	// environment is set even if the compile failed.
 	environment string

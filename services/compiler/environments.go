@@ -28,7 +28,7 @@ type environments struct {
 
 	mu      sync.Mutex
 	current map[string]*deployment
-	// histories are by name. One is taken out while its environment is being opened.
+	// histories are keyed by environment name. A history is taken out while its environment is being opened.
 	histories map[string]*deploymentHistory
 	stopped   bool
 }
@@ -143,7 +143,7 @@ func (e *environments) keepHistory(name string, latest *deploymentHistory) {
 	}
 }
 
-// reuse returns the deployment that is kept, if it is still what is on disk.
+// reuse returns the cached deployment, if it still matches the files on disk.
 func (e *environments) reuse(name, dir string) *deployment {
 	e.mu.Lock()
 	d := e.current[name]

@@ -38,7 +38,7 @@ func (c *compilation) publishExports(ctx context.Context, request api.CatalogReq
 	if err := c.exchange.Publish(ctx, request.Run, request.Partial); err != nil || !c.exchange.HasWritten {
 		return err
 	}
-	// A node that was revoked during its compile must not put back what has just been withdrawn.
+	// A node that was revoked during its compile must not put back the exports that have just been withdrawn.
 	if _, _, err := c.certified(ctx, c.node); !rpc.IsRefusal(err) {
 		return nil
 	}

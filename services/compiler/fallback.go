@@ -27,7 +27,7 @@ func (s *Service) fallbackEnvironment(ctx context.Context, node, assigned string
 	return c.environment
 }
 
-// isMissing reports whether an environment is known not to exist. One that only cannot be read is not missing.
+// isMissing reports whether an environment is known not to exist. An environment that merely cannot be read is not missing.
 func (e *environments) isMissing(name string) bool {
 	if len(e.cfg.EnvironmentPath) == 0 {
 		return name != e.cfg.Environment.Name

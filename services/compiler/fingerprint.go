@@ -44,8 +44,8 @@ func loadDigestKey(ctx context.Context, js jetstream.JetStream) (digestKey, erro
 	return digestKey(key), err
 }
 
-// effectDigest returns the digest of all that decides what a run does to a node: its catalog, module files and
-// plugins. It leaves out the catalog's version and UUID, and where resources were declared.
+// effectDigest returns the digest of every input of a node's run: its catalog, module files and plugins. It leaves out the catalog's
+// version and UUID, and where resources were declared.
 func (k digestKey) effectDigest(c *catalog.Catalog, sources map[string]api.Source, plugins string) string {
 	w := k.begin()
 	w.text(c.Name, c.Environment, plugins)

@@ -74,7 +74,7 @@ func (s *Service) digestCode(ctx context.Context, _, environment string) (digest
 	return digest, err
 }
 
-// codeDigests remembers the digests of each environment's files, so that a deploy costs only those that it changed.
+// codeDigests remembers the digests of each environment's files, so that a deploy costs only the files that it changed.
 type codeDigests struct {
 	mutex    sync.Mutex
 	contents *lru.Cache[string, *codewatch.Content]

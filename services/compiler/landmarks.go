@@ -46,7 +46,7 @@ func findLandmarks(cfg *Config, dir string, code *lang.Environment) landmarks {
 	return found
 }
 
-// mainManifest is listed in place of the main manifest's path, since environment.conf may move that.
+// mainManifest is listed in place of the main manifest's path, since environment.conf may move the manifest.
 const mainManifest = "the main manifest"
 
 // hasContent reports whether a file exists and is not empty. A copy that failed often leaves an empty file.
@@ -55,14 +55,14 @@ func hasContent(path string) bool {
 	return err == nil && info.Size() > 0
 }
 
-// holdsFile reports whether a path is a file with content, or a folder with one whose name has the suffix.
+// holdsFile reports whether a path is a file with content, or a folder that holds such a file whose name has the suffix.
 func holdsFile(path, suffix string) bool {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return hasContent(path)
 	}
 	found := false
-	// Errors are ignored, since to a compile a folder that cannot be read holds no file either. The separator at the end makes
-	// the walk follow the path if that is a link.
+	// Errors are ignored, since to a compile a folder that cannot be read holds no file either. The separator at the end makes the walk
+	// follow the path if it is a link.
 	_ = filepath.WalkDir(path+string(filepath.Separator), func(below string, entry fs.DirEntry, _ error) error {
 		isFile := entry != nil && !entry.IsDir()
 		if isFile && strings.HasSuffix(below, suffix) && hasContent(below) {

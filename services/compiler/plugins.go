@@ -21,7 +21,7 @@ const (
 	localesKey = "/locales/"
 )
 
-// listPlugins answers with what a node needs of the environment before it gathers its facts.
+// listPlugins answers with the environment's plugins, which a node needs before it gathers its facts.
 func (s *Service) listPlugins(ctx context.Context, node string, request api.PluginsRequest) (api.PluginsReply, error) {
 	if request.Run != (api.Run{}) {
 		if err := request.Check(); err != nil {

@@ -149,7 +149,7 @@ func (p *previews) compare(ctx context.Context, _ string, request api.PreviewReq
 	return reply, err
 }
 
-// inputs returns what a node is compiled from, for a command that compiles the code on its own machine.
+// inputs returns the inputs of a node's compile, for a command that compiles the code on its own machine.
 func (p *previews) inputs(ctx context.Context, _ string, request api.NodeName) (reply api.NodeInputs, err error) {
 	c, asked, err := p.loadNode(ctx, request.Node)
 	if c == nil {

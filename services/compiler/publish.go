@@ -38,15 +38,15 @@ func newPublisher(caller rpc.Caller) *publisher {
 	return &publisher{caller: caller, uploaded: memo.NewCache[string, time.Time](maxSources)}
 }
 
-// storedContent is what the bucket stores under one digest: a file, or a pack of them.
+// storedContent is the content that the bucket stores under one digest: a file, or a pack of them.
 type storedContent struct {
 	blob.Ref
-	// name is that of the file, or of the pack's first file.
+	// name is the name of the file, or of the pack's first file.
 	name string
 	open func() (io.ReadCloser, error)
 }
 
-// storedContents returns what the bucket must have for a listing, by digest.
+// storedContents returns the contents that the bucket must have for a listing, by digest.
 func (l *listing) storedContents() map[string]storedContent {
 	storedContents := map[string]storedContent{}
 	for digest, file := range l.origins {

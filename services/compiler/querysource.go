@@ -15,8 +15,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// querySource gives queries what is stored of the fleet: the inventory and its index, the exports, and the reporter's
-// history. It serves one request of the query API, or all the queries of one compile.
+// querySource gives queries access to the fleet's stored data: the inventory and its index, the exports, and the reporter's history. It
+// serves one request of the query API, or all the queries of one compile.
 type querySource struct {
 	service *Service
 	// compiling is the compile that asks, if one does. Its node is always found, with the facts that it has just sent,
@@ -28,7 +28,7 @@ type querySource struct {
 	usedDocuments atomic.Bool
 }
 
-// The engine finds these two by a type assertion, so a method that changed would otherwise go unnoticed.
+// The engine finds these two interfaces by a type assertion, so a method that changed would otherwise go unnoticed.
 var (
 	_ pql.Index   = (*querySource)(nil)
 	_ pql.History = (*querySource)(nil)
@@ -183,7 +183,7 @@ func (q *querySource) Catalog(ctx context.Context, node string, needed catalog.R
 	return found, nil
 }
 
-// storedCatalog reads a node's catalog, or only the resources that are needed if those have a type.
+// storedCatalog reads a node's catalog, or only the resources that are needed if needed names a type.
 func (q *querySource) storedCatalog(ctx context.Context, node string, needed catalog.Ref) (*catalog.Catalog, error) {
 	if needed.Type == "" {
 		return q.service.inventory.Catalog(ctx, node)

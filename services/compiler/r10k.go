@@ -11,7 +11,7 @@ import (
 // r10kRecord is the last thing that r10k writes when it deploys an environment. Nothing marks the start.
 const r10kRecord = ".r10k-deploy.json"
 
-// r10kState is what an environment's folder shows of r10k's work on it.
+// r10kState is the state of r10k's deploy, as far as an environment's folder shows it.
 type r10kState struct {
 	// manages is set if there is a record, or if the folder looks like a first deploy under way.
 	manages bool

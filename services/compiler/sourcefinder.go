@@ -14,8 +14,8 @@ type SourceFinder struct {
 	digests    *digests
 }
 
-// NewSourceFinder returns a finder for some modules, which are given as folders by name.
-// Of cfg it uses FileServerConfig and OwnServers.
+// NewSourceFinder returns a finder for some modules, which are given as folders by name. From cfg it uses only
+// FileServerConfig and OwnServers.
 func NewSourceFinder(cfg Config, modules map[string]string) (*SourceFinder, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err

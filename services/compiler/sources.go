@@ -30,9 +30,9 @@ type listing struct {
 	absent []string
 	// origins holds a file that has each digest.
 	origins map[string]origin
-	// packed says, by digest, which of those are stored within a pack.
+	// packed says, by digest, which files are stored within a pack.
 	packed map[string]packedFile
-	// digest is that of the whole listing. It is set only for plugins and locales.
+	// digest is the digest of the whole listing. It is set only for plugins and locales.
 	digest string
 }
 
@@ -56,7 +56,7 @@ func (l *listing) checkSize() error {
 	return nil
 }
 
-// sources finds what the puppet: addresses of a catalog stand for.
+// sources finds the files that a catalog's puppet: addresses name.
 //
 // An address that names another server is looked up too. Bunraku's agent will ask that server, but
 // Puppet's agent may be asking the gateway under a name that this service does not know.
@@ -97,8 +97,8 @@ func (d *deployment) sources(ctx context.Context, cfg *Config, digests *digests,
 	return all, nil
 }
 
-// listSource describes one path for a node. The files of modules are listed once for a deployment. Those of a mount
-// are listed for each catalog, since they change without a deploy and may differ from node to node.
+// listSource describes one path for a node. The files of modules are listed once for a deployment. The files of a mount are listed for each
+// catalog, since they change without a deploy and may differ from node to node.
 func (d *deployment) listSource(
 	ctx context.Context, digests *digests, name string, mounts func() (localcontent.Mounts, error), node string,
 ) (*listing, error) {
@@ -136,7 +136,7 @@ func appendAddresses(addresses []localcontent.Address, v value.Value) []localcon
 	return addresses
 }
 
-// list returns the listing that is cached under a key. If there is none, it has fill make one.
+// list returns the listing that is cached under a key. If there is none, it calls fill to make one.
 func (d *deployment) list(ctx context.Context, digests *digests, key string, fill func(*lister)) (*listing, error) {
 	unlock, err := d.listingLocks.Lock(ctx, key)
 	if err != nil {
@@ -246,7 +246,8 @@ func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo)
 	l.found[name] = source
 }
 
-// addOrigin keeps, of files with the same content, the first by path. So the packs do not depend on the order of listing.
+// addOrigin records a file as the origin of its content. If several files have the same content, the first by path is kept. So the packs do
+// not depend on the order of listing.
 func (l *lister) addOrigin(file origin) {
 	known, isKnown := l.origins[file.SHA256]
 	if !isKnown || comparePaths(file, known) < 0 {

@@ -48,8 +48,7 @@ func (s *Service) certified(ctx context.Context, node string) (extensions *value
 	return extensions, certified.Environment, nil
 }
 
-// withTrusted returns facts as they are stored. It adds the fact "trusted", and replaces any of that name that the
-// node sent.
+// withTrusted returns facts as they are stored. It adds the fact "trusted", and replaces any fact of that name that the node sent.
 func withTrusted(node string, facts, extensions *value.Hash) *value.Hash {
 	hostname, domain, qualified := strings.Cut(node, ".")
 	trusted := value.NewHash(5).
@@ -64,7 +63,7 @@ func withTrusted(node string, facts, extensions *value.Hash) *value.Hash {
 	return facts.Clone().Put("trusted", trusted)
 }
 
-// external returns $trusted['external']: what the program prints, or what each program of the folder does.
+// external returns $trusted['external']: the output of the program, or of each program in the folder.
 func (s *Service) external(ctx context.Context, node string) (value.Value, error) {
 	path := s.cfg.TrustedExternal
 	byProgram := value.NewHash(0)

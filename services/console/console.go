@@ -24,7 +24,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/console/internal/web"
 )
 
-// DefaultListen is where the console listens if it is told nothing, and the port is free.
+// DefaultListen is where the console listens by default, if that port is free.
 const DefaultListen = "127.0.0.1:8142"
 
 // Config describes an instance of the service.

@@ -15,9 +15,8 @@ const (
 	maxOpenJobs = 1000
 	// maxCanaries keeps job.accepted, which lists them again, within one message.
 	maxCanaries = 500
-	// announceBatch is how many nodes' requests are put on the record, the stream of stored events, at a time.
-	// Each is a synced write, so those of a
-	// larger job follow its acceptance, which would otherwise take minutes.
+	// announceBatch is how many nodes' requests are put on the record, the stream of stored events, at a time. Each is a synced write, so a
+	// larger job's remaining requests are recorded after its acceptance, which would otherwise take minutes.
 	announceBatch = 1000
 )
 
@@ -69,7 +68,7 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 			return &j, nil
 		}
 	}
-	// A job for changed nodes has had its hold since before they were found.
+	// A job for changed nodes has had its hold since before those nodes were found.
 	if j.Found == nil {
 		if err := s.placeHold(ctx, &j); err != nil {
 			return nil, err

@@ -78,7 +78,7 @@ func fitsAny(patterns []string, node string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return selector.Fits(pattern, node) })
 }
 
-// exactFacts returns those of a target's facts whose value is not a pattern. The index cannot search for the others.
+// exactFacts returns the facts in a target whose value is not a pattern. The index cannot search for the others.
 func exactFacts(wanted map[string]string) (facts []inventory.Fact) {
 	for name, text := range wanted {
 		if !selector.IsPattern(text) {

@@ -29,7 +29,7 @@ const (
 	nodesPerCall = 16
 	// leaseTime is how long a comparison must stand still before another instance takes it over.
 	leaseTime = 30 * time.Second
-	// maxNamed bounds the names in a summary, which shares a message with those of all the job's nodes.
+	// maxNamed bounds the names in a summary, which shares a message with the names of all the job's nodes.
 	maxNamed = 20
 )
 
@@ -40,7 +40,7 @@ type comparison struct {
 	// Holder is the instance that is at work on it, and Moved when it last stored a step.
 	Holder string    `json:"holder"`
 	Moved  time.Time `json:"moved"`
-	// Ended says that no more nodes will be compared, and Cancelled why, if an operator is the cause.
+	// Ended says that no more nodes will be compared, and Cancelled gives the reason if an operator ended the comparison.
 	Ended     bool   `json:"ended,omitempty"`
 	Cancelled string `json:"cancelled,omitempty"`
 }
@@ -93,7 +93,7 @@ func (cs *comparisons) countOpen() int {
 	return len(cs.open)
 }
 
-// next returns the comparison that has waited longest for a step, of those that this instance may work on.
+// next returns the comparison that has waited longest for a step, among the comparisons that this instance may work on.
 func (cs *comparisons) next(notBefore map[string]time.Time) (id string) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -280,7 +280,7 @@ func (s *Service) showComparing(ctx context.Context, id, cancel string) (*events
 	if err != nil {
 		return nil, err
 	}
-	// Once there is a rollout, runs may have begun, so the caller describes the job from that.
+	// Once there is a rollout, runs may have begun, so the caller describes the job from the rollout.
 	if _, revision, err := s.jobs.rollouts.Get(ctx, id); err != nil || revision > 0 {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ const (
 type idHistory struct {
 	Latest string   `json:"latest,omitempty"`
 	Former []string `json:"former,omitempty"`
-	// Returns counts the times that a former one was heard, and Returned is the last of them.
+	// Returns counts the times that a former ID was heard, and Returned is the last of them.
 	Returns  int       `json:"returns,omitempty"`
 	Returned time.Time `json:"returned,omitzero"`
 }

@@ -152,7 +152,7 @@ func (s holdStatus) holdsBack(node string) bool {
 	return isInJob && s.job.holdsBack(s.job.job, index)
 }
 
-// keepsFrom reports whether a node is kept from what is deployed in an environment, which is empty if it is not known.
+// keepsFrom reports whether a node is kept from the code that is deployed in an environment. The environment is empty if it is not known.
 func (s holdStatus) keepsFrom(node, environment string) bool {
 	switch {
 	case !s.holdsBack(node):

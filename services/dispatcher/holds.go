@@ -104,10 +104,10 @@ func (s *Service) holdStatuses(ctx context.Context) ([]holdStatus, error) {
 	return found, err
 }
 
-// observeCode notes which code is deployed, and stops the job if that is no longer what it began with.
+// observeCode notes which code is deployed, and stops the job if that is no longer the code that the job began with.
 func (s *Service) observeCode(ctx context.Context, before holdStatus, seen codeObservation) (holdStatus, error) {
-	// The observation is first tried on a copy, and the store is used only if that changes. Nearly every node brings the same
-	// code as the one before, and the hold of a large job is slow to read again.
+	// The observation is first tried on a copy, and the store is used only if the copy changes. Nearly every node brings the same code as
+	// the one before, and the hold of a large job is slow to read again.
 	stored := before.Hold
 	stored.Code = maps.Clone(stored.Code)
 	var err error
@@ -194,7 +194,7 @@ func (s *Service) listHolds(ctx context.Context, _ string, _ rpc.Empty) ([]event
 	return listed, err
 }
 
-// releaseHolds frees the chosen nodes from one job's hold, or from all holds, and returns those that were held.
+// releaseHolds frees the chosen nodes from one job's hold, or from all holds, and returns the nodes that were held.
 func (s *Service) releaseHolds(ctx context.Context, operator string, request api.ReleaseRequest) ([]string, error) {
 	if request.JobID == "" && len(request.Nodes) == 0 {
 		return nil, rpc.Refuse("name a job, or the nodes to release; '*' is every node")

@@ -51,7 +51,7 @@ func (s *Service) findJob(ctx context.Context, _ string, ref events.JobRef) (eve
 	return events.JobRef{JobID: id}, err
 }
 
-// currentJob says how a job stands. If cancelReason is set, it first cancels the job with that reason.
+// currentJob returns the current state of a job. If cancelReason is set, it first cancels the job with that reason.
 func (s *Service) currentJob(ctx context.Context, id, cancelReason string) (events.Job, error) {
 	comparing, err := s.showComparing(ctx, id, cancelReason)
 	if err != nil {

@@ -16,21 +16,21 @@ import (
 const (
 	// fewNodes is how many nodes are read one by one, before listing all of them is likely to be quicker.
 	fewNodes = 500
-	// nodeReads is how many of those are read at once, so that they do not wait for each round trip in turn.
+	// nodeReads is how many nodes are read at once, so that they do not wait for each round trip in turn.
 	nodeReads = 16
 )
 
-// knownNode joins what a node has said of itself to what the compiler knows of it.
+// knownNode combines a node's own heartbeat data with the compiler's data about the node.
 type knownNode struct {
 	presence
 	environment string
 	classes     []string
-	// unreadable is set if the node's presence cannot be read, and unclassified if its environment and classes cannot.
+	// unreadable is set if the node's presence cannot be read, and unclassified if its environment and classes cannot be read.
 	unreadable, unclassified error
 }
 
-// knownNodes returns every node that the stores know, by name. If a store has lost data, it returns what is left along with
-// the error.
+// knownNodes returns every node that the stores know, by name. If a store has lost data, it returns the remaining
+// nodes along with the error.
 func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) {
 	var rows []store.Row[presence]
 	var heard map[string]time.Time
@@ -124,7 +124,7 @@ func (s *Service) readNode(ctx context.Context, name string) (*knownNode, error)
 	return &n, nil
 }
 
-// damage says why some of what is stored of the node cannot be read, if that is so.
+// damage says why some of the node's stored data cannot be read. It is empty if all of it can.
 func (n knownNode) damage() string {
 	if err := cmp.Or(n.unreadable, n.unclassified); err != nil {
 		return err.Error()

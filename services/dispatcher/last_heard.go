@@ -26,8 +26,8 @@ const (
 // seconds writes them to a table in the bus's memory. So all instances share them, they outlive any one instance, and no
 // heartbeat waits for a disk.
 //
-// They only ever add to what the nodes' stored [presence] says. So when a restart of the bus empties the table, a node can
-// look offline until it has connected again, but never online when it is not.
+// These times only ever add to the nodes' stored [presence]. So when a restart of the bus empties the table, a node can look offline until
+// it has connected again, but never online when it is not.
 //
 // The table can also be down while the stores on disk work. Replicas that have lost their memory elect no leader until all
 // servers of the cluster are back. Until then every heartbeat goes to disk, and readers do without the table.
@@ -146,7 +146,7 @@ func (h *lastHeard) keepSharing(ctx context.Context) {
 	}
 }
 
-// share writes the unshared times to the table. It keeps those that have changed meanwhile for the next call.
+// share writes the unshared times to the table. It keeps the times that have changed meanwhile for the next call.
 func (h *lastHeard) share(ctx context.Context) {
 	h.dropStale(time.Now())
 	times := h.copyUnshared()

@@ -14,13 +14,13 @@ const (
 	// jobs may be woken after each answer.
 	paceInterval     = 100 * time.Millisecond
 	wakesPerInterval = 128
-	// longQueue is the number of waiting calls from which no more nodes are woken. It keeps a compiler busy while the
-	// next nodes gather their facts.
+	// longQueue is the number of waiting calls at or above which no more nodes are woken. It keeps a compiler busy
+	// while the next nodes gather their facts.
 	longQueue = 128
-	// fullQueue is the number from which a node is not even given its run when it asks by itself, as every agent does
-	// after a heartbeat. It leaves room for the nodes that have been woken already.
+	// fullQueue is the number of waiting calls at or above which a node is not even given its run when it asks by itself, as every agent
+	// does after a heartbeat. It leaves room for the nodes that have been woken already.
 	fullQueue = 4 * longQueue
-	// queueTimeout is how long the jobs wait for that answer.
+	// queueTimeout is how long the jobs wait for a compiler to report its queue.
 	queueTimeout = time.Second
 )
 
@@ -45,8 +45,8 @@ func (p *pacer) allowance(ctx context.Context) int {
 	}
 	ctx, cancel := context.WithTimeout(ctx, queueTimeout)
 	defer cancel()
-	// The bus picks one compiler at random, as it does for the nodes' calls. If none is running, the job goes on, and
-	// its nodes find that out for themselves. One that is slow to answer counts as busy.
+	// The bus picks one compiler at random, as it does for the nodes' calls. If none is running, the job goes on, and its nodes find that
+	// out for themselves. A compiler that is slow to answer counts as busy.
 	waiting, _ := api.CountWaiting.Call(ctx, p.caller, rpc.Empty{})
 	p.asked = time.Now()
 	p.isFull.Store(waiting >= fullQueue || ctx.Err() != nil)

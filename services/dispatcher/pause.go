@@ -25,7 +25,7 @@ func (s *Service) paused(ctx context.Context, _ string, _ rpc.Empty) (api.PauseS
 	if err == nil {
 		err = s.pause.Whole(ctx)
 	}
-	// The fleet may have been paused, so it counts as such.
+	// The fleet may have been paused, so it counts as paused.
 	if store.IsDamage(err) {
 		return api.PauseState{Paused: true, Pause: events.Pause{By: "dispatcher", Reason: err.Error(), Since: time.Now().UTC()}}, nil
 	}
@@ -90,8 +90,8 @@ func (s *Service) resumeFleet(ctx context.Context, by string, _ rpc.Empty) (ende
 	return ended, err
 }
 
-// wakeAfterPause gets a job going again. It wakes only the first of the nodes that wait, since all of a large job's
-// would swamp the services. The job's [waker] goes on from there, at the pace of the compilers.
+// wakeAfterPause gets a job going again. It wakes only the first of the nodes that wait, since all the nodes of a large job would swamp the
+// services. The job's [waker] goes on from there, at the pace of the compilers.
 func (s *Service) wakeAfterPause(j snapshot) {
 	_, limit := j.freeSlots(j.job)
 	woken := 0

@@ -22,7 +22,7 @@ const (
 	storeInterval = time.Hour
 )
 
-// presence is what a node's agent last said, and when by the dispatcher's clock. It is stored when it changes, so the stored
+// presence is the last heartbeat of a node's agent, with its time by the dispatcher's clock. It is stored when it changes, so the stored
 // times need [presence.heardAt].
 type presence struct {
 	api.Presence
@@ -50,7 +50,7 @@ func (p presence) isRoutine(stored presence) bool {
 	return !p.Once && p.Seen.Sub(stored.Seen) < storeInterval && reflect.DeepEqual(p, stored.heardAt(p.Seen))
 }
 
-// heartbeat notes what an agent says of itself, and tells it whether there may be work for it.
+// heartbeat notes an agent's reported state, and tells it whether there may be work for it.
 func (s *Service) heartbeat(ctx context.Context, node string, reported api.Presence) (api.HeartbeatReply, error) {
 	// A node may send anything, so each of its texts is cut to a length.
 	const maxReason = 1024
@@ -144,8 +144,8 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 	if err != nil {
 		return nil, err
 	}
-	// For a target of plain names nothing has been read yet. Such a target does not ask for the whole fleet, and so what is
-	// left after a loss will do.
+	// For a target of plain names nothing has been read yet. Such a target does not ask for the whole fleet, and so the data that is left
+	// after a loss will do.
 	if known == nil {
 		known, err = s.knownAmong(ctx, selected)
 	}
@@ -214,7 +214,7 @@ func (s *Service) readyFirst(ctx context.Context, nodes []string) error {
 		return nil
 	})
 	slices.SortStableFunc(nodes, func(a, b string) int { return rank[a] - rank[b] })
-	// The order is only a preference, so what is left of a damaged store will do.
+	// The order is only a preference, so the remaining data of a damaged store will do.
 	if store.IsLoss(err) {
 		return nil
 	}

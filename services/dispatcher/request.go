@@ -110,9 +110,9 @@ func unwrap[T any](m message, want events.Type, example string) (target T, ident
 	return target, identity, checkFields(body, strings.ToUpper)
 }
 
-// checkFields refuses what package json would silently accept in an object: a null, an empty environment, a limit of
-// 0, and two fields of one name. A script that has lost a value must not end up asking for more than it meant. Two names
-// count as the same if fold returns the same for both.
+// checkFields refuses some things in an object that package json would silently accept: a null, an empty environment, a limit of 0, and two
+// fields of one name. A script that has lost a value must not end up asking for more than it meant. Two names count as the same if fold
+// returns the same for both.
 func checkFields(object []byte, fold func(string) string) error {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
@@ -138,7 +138,7 @@ func checkFields(object []byte, fold func(string) string) error {
 		case isZero && slices.Contains(limits, strings.ToLower(name)):
 			return rpc.Refuse("%q is 0: give 1 or more, or leave it out", name)
 		case field[0] == '{':
-			// Unlike those of fields, the names of facts keep their case.
+			// Unlike the names of fields, the names of facts keep their case.
 			keepCase := func(name string) string { return name }
 			if err := checkFields(field, keepCase); err != nil {
 				return err

@@ -23,7 +23,7 @@ type job struct {
 	Unknown []events.UnknownNode `json:"unknown,omitempty"`
 	// Comparing says that the nodes have yet to be narrowed to those that have changed.
 	Comparing bool `json:"comparing,omitempty"`
-	// Found is what the comparison came to, and Cancelled the reason if an operator cut it short.
+	// Found is the result of the comparison. Cancelled is the reason, if an operator cut the comparison short.
 	Found     *events.Comparison `json:"found,omitempty"`
 	Cancelled string             `json:"cancelled,omitempty"`
 }

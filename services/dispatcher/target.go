@@ -75,9 +75,9 @@ func isNodePattern(pattern string) bool {
 	return err == nil && isName(pattern, "_.-*?[]^") && pattern == strings.ToLower(pattern)
 }
 
-// selectNodes returns the nodes that a target fits: first those that it names, in its order, and then the rest by name.
-// A node that it names need not be known. It also returns what is known of the nodes, or nil if the target has only
-// plain names, for which nothing is read.
+// selectNodes returns the nodes that a target fits: first the nodes that it names, in its order, and then the rest by
+// name. A node that it names need not be known. It also returns the stored data about the nodes, or nil if the target
+// has only plain names, for which nothing is read.
 func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) (selected []string, known map[string]knownNode, err error) {
 	var patterns []string
 	listed := map[string]bool{}

@@ -56,7 +56,7 @@ func (s *Service) keepAdvancingJobs(ctx context.Context) {
 }
 
 // advance takes the next step in one job: it closes a job that has ended, wakes the nodes that may start, or gives up
-// on those of an overdue job.
+// on the nodes of an overdue job.
 func (s *Service) advance(ctx context.Context, j snapshot, w *waker) error {
 	now := time.Now()
 	w.observe(j.States, now)
@@ -99,7 +99,7 @@ func (s *Service) wake(ctx context.Context, j snapshot, w *waker) error {
 	return nil
 }
 
-// announceMore records the requests of a large job's next nodes, which lets those start.
+// announceMore records the requests of a large job's next nodes, which lets those nodes start.
 func (s *Service) announceMore(ctx context.Context, j snapshot) error {
 	if j.Unannounced == 0 {
 		return nil

@@ -70,7 +70,7 @@ func (s *Service) answerUnattributed(ctx context.Context, msg *nats.Msg) *nats.M
 	})
 }
 
-// readStoredRequests accepts what the stream holds, until the service stops.
+// readStoredRequests accepts the requests in the stream, until the service stops.
 func (s *Service) readStoredRequests(ctx context.Context) {
 	warn := func(err error) { s.bus.Log.Warn().Err(err).Msg("reading the stored run requests") }
 	consume := func() error {

@@ -6,17 +6,17 @@ import "time"
 // services can take it, and its nodes do not all call at once.
 const maxWoken = 256
 
-// waker chooses whom to wake for one job. It goes through the nodes once, in order, waking
-// no more than can start. From then on it goes through all that are left, at intervals.
+// waker chooses whom to wake for one job. It goes through the nodes once, in order, waking no more than can start. From then on it goes
+// through the remaining nodes, at intervals.
 type waker struct {
 	// next is the first node that has not been woken.
 	next int
-	// The nodes from index again up to until are still to be woken in the present pass over those that are left.
+	// The nodes from index again up to until are still to be woken in the present pass over the remaining nodes.
 	again, until int
 	// wokenAt has the nodes that were woken lately, and when.
 	wokenAt map[int]time.Time
-	// states are the rollout's, and moved is when they last changed. woken is when a node was last woken, and settled
-	// when the job was last checked for silent nodes.
+	// states is a copy of the rollout's States, and moved is when they last changed. woken is when a node was last woken, and settled when
+	// the job was last checked for silent nodes.
 	states                string
 	moved, woken, settled time.Time
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
-// backupKey is what the path of a request says of a backup. Its file may be empty.
+// backupKey identifies a backup, as the path of a request names it. Its file may be empty.
 type backupKey struct{ algorithm, digest, file string }
 
 // backupKey parses the rest of the path, which is ALGORITHM/DIGEST and perhaps the name of the file.

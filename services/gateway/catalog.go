@@ -53,7 +53,7 @@ func (s *Service) postCatalog(r *request) error {
 	if reply.Redirect {
 		s.cfg.Log.Warn().Str("node", r.node).Str("missing", compileRequest.Environment).Str("environment", reply.Environment).
 			Msg("sent a node to another environment, because the one that it asked for does not exist")
-		// An agent never applies a catalog of another environment than it asked for. It syncs that one's plugins and asks again.
+		// An agent never applies a catalog of another environment than it asked for. It syncs that environment's plugins and asks again.
 		return r.replyJSON(map[string]string{"name": r.node, "environment": reply.Environment})
 	}
 	contentType := typeRichJSON

@@ -27,7 +27,7 @@ type request struct {
 	*http.Request
 	ctx context.Context
 	w   http.ResponseWriter
-	// key is what follows the route's prefix in the path, such as the name of a node or of a file.
+	// key is the part of the path after the route's prefix, such as the name of a node or of a file.
 	key   string
 	query url.Values
 	// status is zero until the reply has begun.
@@ -39,7 +39,7 @@ type request struct {
 	caller      rpc.Caller
 }
 
-// checkName refuses a request that speaks of another node than its certificate's.
+// checkName refuses a request that names a node other than the one in its certificate.
 func (r *request) checkName(where, name string) error {
 	if name != r.node {
 		return fail(http.StatusForbidden, "the certificate is that of %s, and the %s names %.255q", r.node, where, name)
@@ -150,7 +150,7 @@ func (s *Service) send(r *request, content blob.Ref, read func(ctx context.Conte
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		// The reply begins only after the first read, so that a failure of that can still get an error status.
+		// The reply begins only after the first read, so that a failure of that read can still get an error status.
 		if r.status == 0 {
 			r.begin(http.StatusOK, typeBinary, content.Size)
 		}

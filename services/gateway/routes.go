@@ -169,7 +169,7 @@ func (s *Service) replyError(r *request, endpoint string, err error) {
 	case http.StatusForbidden:
 		r.w.Header().Set("Connection", "close")
 	}
-	// What is left of a body is not worth waiting for.
+	// The rest of a body is not worth waiting for.
 	_ = http.NewResponseController(r.w).SetReadDeadline(time.Now().Add(headerTime))
 	// A map of strings always encodes.
 	body, _ := json.Marshal(map[string]string{"message": rawtext.Show(failure.message), "issue_kind": kind})

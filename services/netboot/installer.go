@@ -24,7 +24,7 @@ const (
 	formatKickstart = "kickstart"
 )
 
-// lateCommand matches the line of a preseed that Bunraku's own would replace.
+// lateCommand matches the line of a preseed that Bunraku's own late_command would replace.
 var lateCommand = regexp.MustCompile(`^\s*\S+\s+preseed/late_command\s`)
 
 // installer is one entry under "installers".

@@ -28,7 +28,7 @@ const macPlaceholder = "{mac}"
 type policy struct {
 	installers map[string]installer
 	rules      []rule
-	// text is what the file held, and installersNode is the part of it that installers came from, if there is one.
+	// text is the file's content, and installersNode is the part of it that installers came from, if there is one.
 	text           []byte
 	installersNode *yaml.Node
 }
@@ -58,7 +58,7 @@ func (r rule) matches(described events.Hardware) bool {
 		fits(r.match.Vendor, described.Vendor) && fits(r.match.Product, described.Product)
 }
 
-// assign returns what the first rule that matches a machine has for it, and that rule's ID. Both are zero if none matches.
+// assign returns the assignment from the first rule that matches a machine, and that rule's ID. Both are zero if none matches.
 func (p policy) assign(described events.Hardware) (assigned api.Assignment, ruleID string) {
 	for _, r := range p.rules {
 		if r.matches(described) {
@@ -100,7 +100,7 @@ type policyFile struct {
 	last atomic.Pointer[policy]
 }
 
-// read reads the policy, and the files of its installers. With no path, it returns one that matches nothing.
+// read reads the policy, and the files of its installers. With no path, it returns a policy that matches nothing.
 func (f *policyFile) read() (policy, error) {
 	if f.path == "" {
 		return policy{}, nil
@@ -168,7 +168,7 @@ type parser struct {
 	lineOfMatch    map[events.Hardware]int
 }
 
-// mapping reads a mapping whose keys are fixed. It reports false if the node is no mapping, or lacks a required key.
+// mapping reads a mapping whose keys are fixed. It reports false if the node is not a mapping, or lacks a required key.
 func (p *parser) mapping(n *yaml.Node, what string, required, optional []string) (values map[string]*yaml.Node, isComplete bool) {
 	before := p.Mistakes()
 	values = p.Fields(n, what, slices.Concat(required, optional))

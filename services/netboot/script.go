@@ -15,7 +15,7 @@ const entryScript = `#!ipxe
 chain boot?mac=${netX/mac:hexhyp}&uuid=${uuid}&serial=${serial:hexraw}&vendor=${manufacturer:hexraw}&product=${product:hexraw} ||
 ` + bootFromDisk
 
-// diskScript gives no reason, since that may name other machines, and anyone can ask.
+// diskScript gives no reason, since a reason may name other machines, and anyone can ask.
 const diskScript = `#!ipxe
 echo Bunraku: booting from the disk
 ` + bootFromDisk

@@ -23,7 +23,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/hardware"
 )
 
-// maxText bounds each text that a machine gives of itself, in bytes.
+// maxText bounds each text that a machine reports about itself, in bytes.
 const maxText = 100
 
 // plainHost matches a host and port that mean nothing else to iPXE or a kernel.

@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 )
 
-// parameters are what a request asks, apart from its path.
+// parameters are the parameters of a request, apart from its path.
 type parameters struct {
 	query    api.Query
 	isPretty bool

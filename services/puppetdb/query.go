@@ -59,7 +59,7 @@ func (s *Service) answerQuery(ctx context.Context, w http.ResponseWriter, target
 	return nil
 }
 
-// complete adds to a query what its path says.
+// complete adds to a query the entity and the conditions that the request's path implies.
 func (r route) complete(query api.Query) (api.Query, error) {
 	switch {
 	case r.entity == "" && strings.TrimSpace(query.Text) == "":
@@ -123,7 +123,7 @@ func (r route) reshape(rows json.RawMessage) ([]byte, error) {
 	case len(parsed) == 0:
 		return nil, r.subject.notFound()
 	case len(parsed) > 1:
-		// Nodes choose the IDs of their runs, so two may use the same.
+		// Nodes choose the IDs of their runs, so two nodes may use the same ID.
 		return nil, refuse(http.StatusConflict, "%d %s have the %s %.300q: query them by certname too", len(parsed), r.entity, r.subject.key.Field, r.subject.key.Value)
 	case r.shape == nestedData:
 		var nested struct{ Data json.RawMessage }

@@ -20,17 +20,17 @@ const (
 	oneRow
 	// namesOnly is the field "name" of each row.
 	namesOnly
-	// nestedData is what one nested field of the only row holds.
+	// nestedData is the content of one nested field of the only row.
 	nestedData
 )
 
-// route is what a path under [queryRoot] asks for.
+// route is the meaning of a path under [queryRoot].
 type route struct {
 	// entity is empty for the root, whose query names one.
 	entity string
 	// equal holds the conditions that the path adds to the query.
 	equal []api.FieldValue
-	// subject is the node, environment or report that the path is about, if any. Unless that exists, the reply is a 404.
+	// subject is the node, environment or report that the path is about, if any. Unless the subject exists, the reply is a 404.
 	subject *subject
 	shape   replyShape
 	// nestedField is the field of the shape nestedData.

@@ -83,7 +83,7 @@ func (s *Service) answer(ctx context.Context, w http.ResponseWriter, r *http.Req
 	return s.answerQuery(ctx, w, target, asked)
 }
 
-// describe answers the endpoints that tell of the server itself, and refuses all that are not implemented.
+// describe answers the endpoints that give information about the server itself, and refuses every endpoint that is not implemented.
 func (s *Service) describe(ctx context.Context, w http.ResponseWriter, r *http.Request, path string) error {
 	var reply any
 	var err error

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// The rules file is polled, which works for any way of replacing it and on any file system. It is loaded only once several
-	// readings in a row agree, so that a half-written file is not.
+	// The rules file is polled, which works for any way of replacing it and on any file system. It is loaded only once several readings in
+	// a row agree, so that a half-written file is never loaded.
 	readInterval   = 250 * time.Millisecond
 	steadyReadings = 4
 	// maxMistakes is how many of a refused file's errors are logged and listed.
@@ -34,7 +34,7 @@ func CheckRules(path string) error {
 	return err
 }
 
-// fileSnapshot is what the rules file held at one time.
+// fileSnapshot is the content of the rules file at one time.
 type fileSnapshot struct {
 	path string
 	text []byte
@@ -115,7 +115,7 @@ func (a *alerts) list(ctx context.Context, operator string, query api.AlertsQuer
 	return listing, nil
 }
 
-// keepLoading loads the rules file whenever it has changed, until ctx ends. loaded is what it held at the start.
+// keepLoading loads the rules file whenever it has changed, until ctx ends. loaded is the file's content at the start.
 func (a *alerts) keepLoading(ctx context.Context, loaded fileSnapshot) {
 	// last is the latest reading, and steady is how many more in a row have agreed with it.
 	last := loaded
@@ -143,7 +143,7 @@ func (a *alerts) keepLoading(ctx context.Context, loaded fileSnapshot) {
 	}
 }
 
-// load puts a file in force or refuses it. It fails only if the bus does.
+// load puts a file in force or refuses it. It fails only if the bus fails.
 func (a *alerts) load(ctx context.Context, r fileSnapshot) error {
 	file, parseErr := r.parse(a.maxChanges)
 	if parseErr == nil {

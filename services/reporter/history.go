@@ -24,7 +24,7 @@ const (
 	queryWorkers  = 4
 )
 
-// runHistory copies runs from the record, the stream of stored events, into this instance's history, and answers from that.
+// runHistory copies runs from the record, the stream of stored events, into this instance's history, and answers queries from the history.
 type runHistory struct {
 	*history.History
 	bus     *bus.Service
@@ -113,7 +113,7 @@ func (h *runHistory) noteWrite(err error) {
 	h.writeErr = err
 }
 
-// healthy returns an error while writes fail. One that has failed is tried again until it succeeds.
+// healthy returns an error while writes fail. A write that has failed is tried again until it succeeds.
 func (h *runHistory) healthy() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -175,7 +175,8 @@ func (h *runHistory) runs(ctx context.Context, q api.HistoryQuery) ([]api.PastRu
 	return runs, err
 }
 
-// report returns a run's report from the record. If the record has dropped it, it rebuilds what it can from the history.
+// report returns a run's report from the record. If the record has dropped it, it rebuilds as much of the report as
+// it can from the history.
 func (h *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events.Report, error) {
 	// Two runs are enough to tell that the start of an ID is ambiguous.
 	found, err := h.Runs(ctx, api.HistoryQuery{RunID: asked.RunID, Nodes: asked.Nodes, Limit: 2})

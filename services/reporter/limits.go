@@ -23,7 +23,7 @@ const (
 	historySizeDivisor = 2
 	// warningLevel is how full a store must be for an alert.
 	warningLevel = 0.8
-	// limitInterval is how often the sizes are checked. A store can pass its limit by what arrives in that time.
+	// limitInterval is how often the sizes are checked. A store can pass its limit by the data that arrives in that time.
 	limitInterval = 2 * time.Second
 )
 
@@ -35,7 +35,7 @@ type recordKeeper struct {
 	alert *bus.StorageAlert
 	// history is nil if the instance keeps no history.
 	history *runHistory
-	// limits are those that were last in force.
+	// limits are the limits that were last in force.
 	limits store.RecordLimits
 	// logged is the problem that was last logged.
 	logged string
@@ -53,7 +53,7 @@ func (s *Service) limitRecord(ctx context.Context, cfg Config, stored store.Reco
 	}
 	limits := cfg.RecordLimits
 	if limits.MaxSize == 0 {
-		// The history's limit follows from the record's, so that must have room for both as they are now.
+		// The history's limit follows from the record's, so the record's limit must have room for both as they are now.
 		size := max(stored.Size, historySizeDivisor*historySize)
 		limits.MaxSize = defaultRecordSize(cfg.Room, size, stored.Limits.MaxSize)
 	}

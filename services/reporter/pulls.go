@@ -27,7 +27,7 @@ const (
 // ownership is an operator's claim to a consumer.
 type ownership struct{ operator, stream, consumer string }
 
-// sender is what the bus says of the client from which a message came.
+// sender is the bus's description of the client from which a message came.
 type sender struct {
 	Account string `json:"acc"`
 	// User is given for an acknowledgement, and Inbox for a pull.

@@ -51,9 +51,9 @@ type Config struct {
 	RulesFile string
 	// HistoryFile is this instance's database of past runs. With none, it answers no query about them.
 	HistoryFile string
-	// HistoryRetention is how long that keeps a run. Zero means as long as the record does, and at least 30 days.
+	// HistoryRetention is how long the history keeps a run. Zero means as long as the record does, and at least 30 days.
 	HistoryRetention time.Duration
-	// RecordLimits bound the record for the whole fleet. What is zero is chosen so that nothing stored is dropped.
+	// RecordLimits bound the record for the whole fleet. A limit that is zero is chosen so that nothing stored is dropped.
 	RecordLimits store.RecordLimits
 	// Room is how many more bytes the bus can store, from which a default size is chosen. It is zero if that is not known.
 	Room int64
@@ -102,7 +102,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if s.record, err = base.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
 	}
-	// The rules come first, since on a new installation they judge only what is recorded after them.
+	// The rules come first, since on a new installation they judge only the events that are recorded after them.
 	if s.alerts, err = openAlerts(ctx, base, cfg); err != nil {
 		base.Stop()
 		return nil, err

@@ -105,7 +105,7 @@ func expandedTagBytes(report events.Report) int64 {
 	return total
 }
 
-// storeParts stores what a whole report's event will point to, and returns the report as that event should hold it.
+// storeParts stores the content that a whole report's event will point to, and returns the report as that event should hold it.
 func (s *Service) storeParts(ctx context.Context, report events.Report) (events.Report, error) {
 	whole, err := json.Marshal(report)
 	if err != nil {

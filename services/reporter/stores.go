@@ -66,7 +66,7 @@ func (s *Service) keepAnnouncingDamage(ctx context.Context) {
 	}
 }
 
-// announceDamage records the damage if it is not what the record last said.
+// announceDamage records the damage if it differs from the damage that was last recorded.
 func (s *Service) announceDamage(ctx context.Context) error {
 	announced, err := s.lastAnnouncedDamage(ctx)
 	if err != nil {

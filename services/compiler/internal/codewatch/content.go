@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// Content computes a digest of what some trees hold, so that two copies of them agree wherever and whenever they were
-// made. It reads again only the files that have changed. The zero value is ready to use.
+// Content computes a digest of the contents of some trees, so that two copies of them agree wherever and whenever they were made. It reads
+// again only the files that have changed. The zero value is ready to use.
 type Content struct {
 	known map[string]fileDigest
 }
@@ -22,8 +22,8 @@ type fileDigest struct {
 	sum   string
 }
 
-// Take returns a snapshot, as the function [Take] does. It also returns the digest of the names, links, contents and
-// executable bits below the roots. Files for which skip returns true are left out of that.
+// Take returns a snapshot, as the function [Take] does. It also returns the digest of the names, links, contents and executable bits below
+// the roots. Files for which skip returns true are left out of the digest.
 func (c *Content) Take(roots []string, skip func(path string) bool) (*Snapshot, string, error) {
 	total := sha256.New()
 	known := map[string]fileDigest{}

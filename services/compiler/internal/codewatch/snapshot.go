@@ -1,8 +1,8 @@
 // Package codewatch tells whether any file below some folders has changed.
 //
-// A [Snapshot] decides by comparing each file's [Stamp], which takes a walk over every file. Where the kernel reports
-// changes through inotify, it walks only after a report. The reports are read when [Snapshot.Changed] is called and
-// not in the background, so the answer never lags. [Content] also gives a digest of what the files hold.
+// A [Snapshot] decides by comparing each file's [Stamp], which takes a walk over every file. Where the kernel reports changes through
+// inotify, it walks only after a report. The reports are read when [Snapshot.Changed] is called and not in the background, so the answer
+// never lags. [Content] also gives a digest of the files' contents.
 package codewatch
 
 import (
@@ -17,8 +17,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/rubyglob"
 )
 
-// maxTimeBetweenWalks forces a walk now and then, for what the kernel does not report:
-// a write through a hard link elsewhere or through a memory map, or a new mount.
+// maxTimeBetweenWalks forces a walk now and then, for the changes that the kernel does not report: a write through a hard link elsewhere or
+// through a memory map, or a new mount.
 const maxTimeBetweenWalks = time.Minute
 
 // Snapshot is the state of some trees at one time. It is safe for concurrent use.
@@ -223,8 +223,8 @@ func (s *Snapshot) stopWatching(why error) {
 	}
 }
 
-// anchor is the state of a path that is checked directly at each call of Changed. It has the stamp of what the path leads
-// to, and that of the path itself if it is a link.
+// anchor is the state of a path that is checked directly at each call of Changed. It has the stamp of the path's target and, if the path is
+// a link, the link's own stamp.
 type anchor struct{ link, target Stamp }
 
 func (s *Snapshot) anchor(path string) {
@@ -244,7 +244,7 @@ func anchorOf(path string) (a anchor) {
 	}
 	a.target = StampOf(info)
 	if info.IsDir() {
-		// What happens within a folder is for its watch to report.
+		// Changes within a folder are reported by the folder's watch, and not by its anchor.
 		a.target = Stamp{device: a.target.device, inode: a.target.inode, mode: a.target.mode}
 	}
 	return a

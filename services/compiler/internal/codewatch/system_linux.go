@@ -60,7 +60,7 @@ func (n *notifier) add(folder string) error {
 // drain reports whether there has been any report since the last call.
 func (n *notifier) drain() (reported bool) {
 	var reports [4096]byte
-	// The bound keeps a busy folder from holding the caller. What is left counts next time.
+	// The bound keeps a busy folder from holding the caller. Any remaining reports are read next time.
 	const maxReads = 256
 	for range maxReads {
 		length, err := unix.Read(n.fd, reports[:])

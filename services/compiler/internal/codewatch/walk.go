@@ -64,7 +64,7 @@ func (s *Snapshot) walk(visit visitor) (*walker, error) {
 
 func (w *walker) sum() [sha256.Size]byte { return [sha256.Size]byte(w.hash.Sum(nil)) }
 
-// follow walks what a root or a link leads to.
+// follow walks the target of a root or a link.
 func (w *walker) follow(path string) {
 	w.anchor(path)
 	info, err := os.Stat(path)

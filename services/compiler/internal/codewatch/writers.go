@@ -47,7 +47,7 @@ func (s *Snapshot) Inherit(earlier *Snapshot) {
 			s.files[path] = s.watchFile(path)
 		}
 	}
-	// The earlier one is asked again, since a file may have been closed before its watch began.
+	// The earlier snapshot is asked again, since a file may have been closed before its watch began.
 	for _, path := range earlier.unclosed() {
 		if s.notifier != nil && s.includes(path) {
 			s.notifier.unclosed[path] = true
@@ -61,7 +61,7 @@ func (s *Snapshot) unclosed() []string {
 		return nil
 	}
 	s.drain()
-	// An included file is watched through its folder, which also reports on others, such as a log.
+	// An included file is watched through its folder, which also reports on other files, such as a log.
 	isOther := func(path string) bool { return !s.includes(path) }
 	paths := slices.Sorted(maps.Keys(s.notifier.unclosed))
 	return slices.DeleteFunc(paths, isOther)
@@ -79,8 +79,8 @@ func (s *Snapshot) isBelowRoot(path string) bool {
 	})
 }
 
-// noteIfOpen marks the snapshot as changed if a newly included file is open for writing, so that what is read from it
-// is thrown away. The next snapshot inherits the file. The caller holds s.mu.
+// noteIfOpen marks the snapshot as changed if a newly included file is open for writing, so that anything that is read from it is thrown
+// away. The next snapshot inherits the file. The caller holds s.mu.
 func (s *Snapshot) noteIfOpen(path string) {
 	if isOpen, _ := isOpenForWriting(path); isOpen && s.notifier != nil {
 		s.notifier.unclosed[path] = true

@@ -44,8 +44,8 @@ type Compile struct {
 // Begin starts a compile for a node.
 func (s *Store) Begin(node string) *Compile { return &Compile{store: s, node: node} }
 
-// BeginForRun starts a compile that goes on with what is left of a damaged store, so that it can
-// still publish the node's own exports. Its catalog must not be used unless [Compile.Damage] is nil.
+// BeginForRun starts a compile that goes on with the remaining data of a damaged store, so that it can still publish the node's own
+// exports. Its catalog must not be used unless [Compile.Damage] is nil.
 func (s *Store) BeginForRun(node string) *Compile {
 	return &Compile{store: s, node: node, isForRun: true}
 }
@@ -111,8 +111,8 @@ func encodeQueries(queries []lang.ExportQuery) ([]byte, error) {
 	return all, nil
 }
 
-// Failed adds the queries of a compile that failed to the node's record. What they collected may have caused the
-// failure, as a duplicate resource does, so the node is due to run once that changes. Its exports stay as they are.
+// Failed adds the queries of a compile that failed to the node's record. The exports that they collected may have caused the failure, such
+// as a duplicate resource, so the node is due to run once those exports change. Its own exports stay as they are.
 func (c *Compile) Failed(ctx context.Context, run api.Run, asked []lang.ExportQuery) error {
 	c.mu.Lock()
 	v := c.view
@@ -147,7 +147,7 @@ func (c *Compile) Failed(ctx context.Context, run api.Run, asked []lang.ExportQu
 	return err
 }
 
-// Prepare takes what the compile gave, and refuses what could not be stored. It stores nothing.
+// Prepare takes the compile's exports and queries, and refuses them if they could not be stored. It stores nothing.
 func (c *Compile) Prepare(exchange lang.Exchange, isSecret func(typeName, parameter string) bool) (err error) {
 	if c.queries, err = encodeQueries(exchange.Queries); err != nil {
 		return err
@@ -203,10 +203,10 @@ func withName(names []string, name string) []string {
 	return names
 }
 
-// Publish replaces the node's record with what was prepared, unless that is the same.
-// A partial run applies only some of its catalog, and so does not count as having collected.
+// Publish replaces the node's record with the prepared one, unless the two are the same. A partial run applies only some of its catalog,
+// and so does not count as having collected.
 func (c *Compile) Publish(ctx context.Context, run api.Run, partial bool) error {
-	// The node's exports may depend on what it could not collect, so they must not replace a record that is sound.
+	// The node's exports may depend on exports that it could not collect, so they must not replace a record that is sound.
 	if store.IsUnreadable(c.Damage()) && !c.store.records.IsInDoubt(c.node) {
 		return nil
 	}
@@ -356,8 +356,8 @@ func (s *Store) dropParts(ctx context.Context, node string, p packet) {
 	}
 }
 
-// announce puts a change of exports on the record of events. revision is that of the row which was replaced. A failure
-// is only logged.
+// announce puts a change of exports on the record of events. revision is the revision of the row which was replaced.
+// A failure is only logged.
 func (s *Store) announce(ctx context.Context, node string, run api.Run, reason events.ExportsReason, old, next packet, revision uint64) {
 	types := slices.Concat(old.Types, next.Types)
 	slices.Sort(types)

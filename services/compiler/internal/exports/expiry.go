@@ -46,7 +46,7 @@ func (s *Store) seenWithin() time.Duration {
 
 func (s *Store) isStale(r record) bool { return s.now()-r.Seen > s.seenWithin() }
 
-// tick moves the fleet's clock on by the time since any compiler last did, but by no more than one interval.
+// tick moves the fleet's clock on by the time since any compiler last moved it, but by no more than one interval.
 func (s *Store) tick(ctx context.Context) error {
 	c, err := s.clocks.Update(ctx, clockKey, func(c *clock, exists bool) (bool, error) {
 		now := time.Now().UTC()
@@ -144,7 +144,7 @@ func (s *Store) expire(ctx context.Context) error {
 	return nil
 }
 
-// agents returns what the dispatcher knows of some nodes.
+// agents returns the dispatcher's status for some nodes.
 func (s *Store) agents(ctx context.Context, nodes []string) (map[string]api.NodeSummary, error) {
 	if len(nodes) == 0 {
 		return nil, nil

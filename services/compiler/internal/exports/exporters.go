@@ -56,7 +56,7 @@ func (e *exporter) shown() []catalog.Ref {
 	return e.shownRefs
 }
 
-// redacted returns the exports less their secrets.
+// redacted returns the exports without their secrets.
 func (e *exporter) redacted() []*catalog.Resource {
 	isSecret := func(typeName, parameter string) bool {
 		return slices.Contains(e.packet.Secrets, typeName+"."+parameter)

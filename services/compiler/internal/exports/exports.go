@@ -1,7 +1,7 @@
 // Package exports keeps exported resources in JetStream, and requests runs of the nodes that collect them.
 //
-// Each node has one [record], which is replaced by compare-and-swap. It holds the node's exports, its collectors'
-// queries, and a digest of what those last collected. Every compiler keeps a [mirror] of all records.
+// Each node has one [record], which is replaced by compare-and-swap. It holds the node's exports, its collectors' queries, and a digest of
+// the exports that those queries last collected. Every compiler keeps a [mirror] of all records.
 //
 // A node is "due" to run while that digest differs from the one that its queries would give now. A crash or a race
 // therefore cannot lose a run, since the difference remains. Due nodes are run in jobs that are called rounds, which

@@ -39,9 +39,9 @@ type exporter struct {
 	node      string
 	packet    packet
 	resources []*catalog.Resource
-	// digests has, for each resource, the digest of what a collector gets of it.
+	// digests has, for each resource, the digest of the resource as a collector receives it.
 	digests []digest
-	// decrypted are the plaintexts from eyaml that the resources hold. held lists, for each resource, those that it holds.
+	// decrypted are the plaintexts from eyaml that the resources hold. held lists, for each resource, the plaintexts that it holds.
 	decrypted []string
 	held      [][]string
 	// damage says why the exports cannot be read, or is nil.
@@ -134,7 +134,7 @@ func (d damagedError) Error() string {
 	return fmt.Sprintf("the stored exports of %s cannot be read (%v): run that node, or purge it", d.node, d.cause)
 }
 
-// exportsOf returns the exports of a type. It fails if any are damaged, unless those are the collector's own.
+// exportsOf returns the exports of a type. It fails if any are damaged, unless the damaged exports are the collector's own.
 func (x *index) exportsOf(typeName, collector string) ([]lang.Export, error) {
 	g := x.byType[typeName]
 	if g == nil {
@@ -169,20 +169,20 @@ func parseQueries(text json.RawMessage) ([]query, error) {
 	return queries, nil
 }
 
-// share is what a query collects from one node, or from several.
+// share sums up the exports that a query collects from one node, or from several.
 type share struct {
 	digest digest
 	count  int
 }
 
-// matches is what a query collects. It is worked out once for all the nodes that have the query.
+// matches holds the exports that a query collects. It is worked out once for all the nodes that have the query.
 type matches struct {
 	once   sync.Once
 	byNode map[string]share
 	total  share
 }
 
-// match returns what a query collects from each node, and caches that.
+// match returns the exports that a query collects from each node, and caches the result.
 func (x *index) match(q query) *matches {
 	m, known := x.matches.Get(q.key)
 	if !known {
@@ -218,7 +218,7 @@ func (x *index) match(q query) *matches {
 	return m
 }
 
-// collected returns the digest of what a node's queries collect from other nodes. No query may be given twice.
+// collected returns the digest of the exports that a node's queries collect from other nodes. No query may be given twice.
 func (x *index) collected(node string, queries []query) string {
 	var sum digest
 	for _, q := range queries {

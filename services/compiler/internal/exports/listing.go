@@ -16,7 +16,7 @@ import (
 // maxCollectedBy keeps a listing small in a fleet where every node collects from every other.
 const maxCollectedBy = 10
 
-// Redacted returns a function that gives one node's exports, less their secrets, as they are now.
+// Redacted returns a function that gives one node's exports, without their secrets, as they are now.
 func (s *Store) Redacted(ctx context.Context) (func(node string) ([]*catalog.Resource, error), error) {
 	if err := s.refill.lossFor(ctx, ""); err != nil {
 		return nil, err
@@ -124,7 +124,7 @@ func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (a
 			}
 		}
 	}
-	// If the filter selects some exports, only the collectors of those are listed.
+	// If the filter selects some exports, only the collectors of those exports are listed.
 	selectsExports := len(filter.Exporters) > 0 || filter.Tag != ""
 	for i, collector := range collectors {
 		if hasMatched[keys[i]] || !selectsExports {
@@ -134,7 +134,7 @@ func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (a
 	return listing, nil
 }
 
-// state says whether a node's last catalog has what its queries would collect now.
+// state says whether a node's last catalog has the exports that its queries would collect now.
 func (v view) state(node string, queries []query) string {
 	switch r := v.records[node]; {
 	case v.collected(node, queries) == r.Collected:

@@ -90,8 +90,8 @@ func (r *refill) firstAwaited(ctx context.Context, loss *store.LossError) ([]str
 	return slices.Clone(r.awaited[:checked]), nil
 }
 
-// mustRepublish returns the nodes that published after collecting less than there is now, sorted.
-// A defined type that they collect may itself export, so they must publish once more.
+// mustRepublish returns the nodes that published after collecting fewer exports than there are now, sorted. A defined type that they
+// collect may itself export, so they must publish once more.
 func (r *refill) mustRepublish(ctx context.Context) ([]string, error) {
 	v, err := r.mirror.current(ctx)
 	if err != nil {
@@ -111,8 +111,8 @@ func (r *refill) mustRepublish(ctx context.Context) ([]string, error) {
 	return nodes, nil
 }
 
-// isAwaited reports whether a node must still publish after a loss. A node that has been purged need not, nor one that
-// has never had a catalog and so has exported nothing.
+// isAwaited reports whether a node must still publish after a loss. A node that has been purged need not, nor need a node that has never
+// had a catalog and so has exported nothing.
 func (r *refill) isAwaited(ctx context.Context, node string, loss *store.LossError) (bool, error) {
 	after, _, err := r.published.Get(ctx, publishedKey(node))
 	if err != nil || after == loss.ID {

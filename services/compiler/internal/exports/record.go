@@ -20,19 +20,19 @@ const (
 	partsBucket = "BUNRAKU_EXPORT_PARTS"
 )
 
-// record is all that is kept of one node.
+// record is everything that is stored for one node.
 type record struct {
 	Exports packet `json:"exports,omitzero"`
 	// Queries are parsed only when they are needed, so that one node's malformed queries cannot stop the mirror.
 	Queries json.RawMessage `json:"queries,omitempty"`
-	// Collected is the digest of what the queries gave the node's last real catalog.
+	// Collected is the digest of the exports that the queries gave the node's last real catalog.
 	Collected string `json:"collected,omitempty"`
 	// Outside is the digest of the part of Collected that was not changed by runs which this package requested.
 	Outside string `json:"outside,omitempty"`
-	// IsPartial says that the last real catalog was applied only in part, and Collected is that of an earlier one.
+	// IsPartial says that the last real catalog was applied only in part, and Collected belongs to an earlier catalog.
 	IsPartial bool `json:"partial,omitempty"`
-	// Doubted is the digest of what the queries gave while the store was damaged. The node's own exports may depend on
-	// that, and so be incomplete.
+	// Doubted is the digest of the exports that the queries gave while the store was damaged. The node's own exports may depend on those,
+	// and so be incomplete.
 	Doubted string `json:"doubted,omitempty"`
 	// Seen is about when the node was last heard from, by the fleet's [clock].
 	Seen time.Duration `json:"seen,omitempty"`

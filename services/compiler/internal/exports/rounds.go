@@ -37,8 +37,8 @@ type round struct {
 // request is one node's part in a round.
 type request struct {
 	Node string `json:"node"`
-	// Had is the digest of what the node had collected, and Wanted that of what it should collect in this run. Depth
-	// is as in [record].
+	// Had is the digest of the exports that the node had collected. Wanted is the digest of the exports that it should collect in this run.
+	// Depth is as in [record].
 	Had    string `json:"had"`
 	Wanted string `json:"wanted"`
 	Depth  int    `json:"depth"`

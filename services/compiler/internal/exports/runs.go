@@ -34,7 +34,7 @@ const (
 
 // keepRequesting requests the runs that are due, whenever exports change and at intervals, until ctx ends.
 func (s *Store) keepRequesting(ctx context.Context) {
-	// The first look finds what became due while no compiler ran.
+	// The first check finds the runs that became due while no compiler ran.
 	recheck := minRecheck
 	hasFailed := false
 	timer := time.After(s.cfg.Debounce)
@@ -66,7 +66,7 @@ func (s *Store) keepRequesting(ctx context.Context) {
 	}
 }
 
-// debounce waits until exports have been unchanged for the debounce time, but no longer than maxDebounces times that.
+// debounce waits until exports have been unchanged for the debounce time, but no longer than maxDebounces times that long.
 func (s *Store) debounce(ctx context.Context) {
 	limit := time.After(maxDebounces * s.cfg.Debounce)
 	for {
@@ -102,7 +102,7 @@ func (s *Store) reconcile(ctx context.Context) (pending map[string][]string, isD
 		if err != nil {
 			return nil, false, err
 		}
-		// The view is taken after the jobs are seen, so that it has what their runs collected.
+		// The view is taken after the jobs are seen, so that it has the exports that their runs collected.
 		due, err := s.due(ctx, l)
 		if err != nil {
 			return nil, false, err
@@ -187,11 +187,10 @@ func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 
 // causes says how a node came to be due.
 type causes struct {
-	// depth is the greatest [record.Depth] of the changes since the node's last requested run. nodes are those that
-	// made these changes.
+	// depth is the greatest [record.Depth] of the changes since the node's last requested run. nodes are the nodes that made these changes.
 	depth int
 	nodes map[string]bool
-	// outside is the digest of what it collects that no requested run has changed.
+	// outside is the digest of the collected exports that no requested run has changed.
 	outside digest
 }
 

@@ -1,4 +1,4 @@
-// Package graph reduces a catalog to what contains what and what comes before what. It holds no parameter's value.
+// Package graph reduces a catalog to its containment and ordering relationships. It holds no parameter's value.
 package graph
 
 import (
@@ -8,10 +8,10 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Top is the [Vertex.Parent] of what nothing contains.
+// Top is the [Vertex.Parent] of a vertex that has no container.
 const Top = -1
 
-// Graph names each vertex by its index, which is that of its resource in the catalog.
+// Graph names each vertex by its index, which is the index of its resource in the catalog.
 type Graph struct {
 	Vertices []Vertex `json:"vertices"`
 	Edges    []Edge   `json:"edges"`
@@ -102,7 +102,7 @@ func (g *Graph) relate(self int, r *catalog.Resource, index map[catalog.Ref]int)
 	}
 }
 
-// otherNames returns what a reference may say in place of a resource's title.
+// otherNames returns the names that a reference may use in place of a resource's title.
 func otherNames(r *catalog.Resource) []string {
 	names := append(texts(r, "alias"), texts(r, "name")...)
 	if r.Type == "File" {

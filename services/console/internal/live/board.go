@@ -87,7 +87,7 @@ func ChangeOf(node, runID string, at time.Time, r events.Resource) Change {
 
 // Snapshot is a part of a board. Its size does not grow with the fleet's.
 type Snapshot struct {
-	// Count is how many runs are under way. Running has those that began first.
+	// Count is how many runs are under way. Running has the runs that began first.
 	Count   int
 	Running []Run
 	// Finished and Changes have the newest first.

@@ -30,7 +30,7 @@ type Person struct {
 	Name    string    `json:"name"`
 	Role    api.Role  `json:"role"`
 	Expires time.Time `json:"expires"`
-	// Serial is that of the certificate that must still be valid.
+	// Serial is the serial number of the certificate, which must still be valid.
 	Serial string `json:"serial,omitempty"`
 }
 

@@ -66,7 +66,7 @@ func (s *site) fleet(ctx context.Context) ([]node, error) {
 
 type nodeList struct {
 	page[*node]
-	// Totals and Environments are those of the whole fleet.
+	// Totals and Environments cover the whole fleet.
 	Totals       map[string]int `json:"totals"`
 	Environments []string       `json:"environments"`
 }
@@ -179,7 +179,7 @@ func (s *site) showChart(ctx context.Context, r request) (chart, error) {
 	})
 }
 
-// notices is what every page shows.
+// notices holds the notices that appear on every page.
 type notices struct {
 	Alerts int            `json:"alerts"`
 	Pause  api.PauseState `json:"pause"`

@@ -14,11 +14,11 @@ import (
 // that its agent's heartbeat takes to reach the list of nodes.
 const silenceGrace = 30 * time.Second
 
-// frame is all that the Live page or a job's page shows: the stored record, and the live events of the runs that
-// the record does not have yet. So it does not matter when, or at which instance, the page was opened.
+// frame holds everything that the Live page or a job's page shows: the stored record, and the live events of the runs that the record does
+// not have yet. So it does not matter when, or at which instance, the page was opened.
 type frame struct {
 	Job *jobView `json:"job,omitempty"`
-	// Count is how many runs are under way. Running has those that began first.
+	// Count is how many runs are under way. Running has the runs that began first.
 	Count    int           `json:"count"`
 	Running  []live.Run    `json:"running"`
 	Finished page[pastRun] `json:"finished"`
@@ -40,7 +40,7 @@ func frameOf(r request, stored record, board *live.Board, now time.Time) frame {
 		isOnBoard[run.Node] = true
 		return stored.lacks(run, now)
 	})
-	// A run has no events while its catalog compiles, and the bus keeps those of a long one for only some minutes.
+	// A run has no events while its catalog compiles, and the bus keeps the events of a long run for only some minutes.
 	for _, name := range stored.runningNodes() {
 		if !isOnBoard[name] {
 			snapshot.AddRunning(live.Run{Node: name})
@@ -99,8 +99,8 @@ func (stored record) hasGoneOffline(name string) bool {
 	return n != nil && !n.Online && !n.LastSeen.IsZero()
 }
 
-// lacks reports whether a run on the board should be shown because the record does not have it. It returns false for a run
-// whose agent died without finishing it, since the record tells what became of that.
+// lacks reports whether a run on the board should be shown because the record does not have it. It returns false for a run whose agent died
+// without finishing it, since the record tells what became of that run.
 func (stored record) lacks(run live.Run, now time.Time) bool {
 	if stored.isStored[runKey{node: run.Node, runID: run.RunID}] {
 		return false
@@ -133,7 +133,7 @@ func joinRuns(stored record, snapshot live.Snapshot) []pastRun {
 	return runs
 }
 
-// joinChanges returns the changes, the newest first. Those of one run are all from the record, or all from the board.
+// joinChanges returns the changes, the newest first. The changes of one run are all from the record, or all from the board.
 func joinChanges(stored record, snapshot live.Snapshot) []live.Change {
 	changes := []live.Change{}
 	isInRecord := map[runKey]bool{}
@@ -150,7 +150,7 @@ func joinChanges(stored record, snapshot live.Snapshot) []live.Change {
 	return changes
 }
 
-// newestFirst orders changes. Those of one stored run share a time, and among them the failures come first.
+// newestFirst orders changes. The changes of one stored run share a time, and among them the failures come first.
 func newestFirst(a, b live.Change) int {
 	return cmp.Or(b.Time.Compare(a.Time), failuresFirst(a.Outcome == events.OutcomeFailed, b.Outcome == events.OutcomeFailed))
 }

@@ -23,10 +23,10 @@ type nodeGraph struct {
 	graph.Graph
 	Compiled    time.Time `json:"compiled,omitzero"`
 	Environment string    `json:"environment"`
-	// Run is the latest run that used the catalog, and Outcomes is what it did to each resource that was not unchanged.
+	// Run is the latest run that used the catalog, and Outcomes holds that run's outcome for each resource that was not unchanged.
 	Run      *pastRun          `json:"run,omitempty"`
 	Outcomes map[string]string `json:"outcomes"`
-	// RunWithoutCatalog is the node's latest run, if that got no new catalog.
+	// RunWithoutCatalog is the node's latest run, if that run got no new catalog.
 	RunWithoutCatalog *pastRun `json:"run_without_catalog,omitempty"`
 	// Problem says why the runs could not be read.
 	Problem string `json:"problem,omitempty"`

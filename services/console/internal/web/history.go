@@ -23,7 +23,7 @@ const (
 // pastRun is a line of a list of runs.
 type pastRun struct {
 	api.PastRun
-	// Summary is what `bunraku reports` says of it.
+	// Summary is the run's summary, as `bunraku reports` prints it.
 	Summary string `json:"summary"`
 }
 
@@ -66,7 +66,7 @@ func (s *site) listRuns(ctx context.Context, r request) (list runList, err error
 	return list, err
 }
 
-// latestRuns returns at most so many of a node's real runs and as many of its noop runs, the newest first.
+// latestRuns returns at most limit of a node's real runs and as many of its noop runs, the newest first.
 func (s *site) latestRuns(ctx context.Context, node string, limit int) ([]api.PastRun, error) {
 	var latest []api.PastRun
 	for _, noop := range []bool{false, true} {

@@ -12,11 +12,11 @@ import (
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
-// plainPath matches a path that needs no quoting in any shell. A node chooses its titles, and a person pastes the
-// command as root, so no other path is put in one.
+// plainPath matches a path that needs no quoting in any shell. A node chooses its titles, and a person pastes the command as root, so no
+// other path is put in a command.
 var plainPath = regexp.MustCompile(`^/[\w./+@-]+$`)
 
-// backupMessage matches what the file provider logs once it has put old content in a bucket. It logs nothing of a secret.
+// backupMessage matches the message that the file provider logs once it has put old content in a bucket. It logs nothing of a secret.
 var backupMessage = regexp.MustCompile(`(?s)^backed up (.+) as \{sha256\}[0-9a-f]{64}$`)
 
 // backup is a line of the list of backups.
@@ -24,8 +24,8 @@ type backup struct {
 	backupindex.Entry
 	// Command is set for a file that a run replaced, and of which the server has no backup. It is to be run on the node.
 	Command string `json:"command,omitempty"`
-	// KeptOnNode says that the run reported a backup, which Command prints. Otherwise there may be none, and Command
-	// lists what the run did and did not keep.
+	// KeptOnNode says that the run reported a backup, which Command prints. Otherwise there may be none, and Command lists which files the
+	// run did and did not back up.
 	KeptOnNode bool `json:"kept_on_node,omitempty"`
 }
 

@@ -26,7 +26,7 @@ type confirmation struct {
 	Nodes string `json:"nodes"`
 }
 
-// plan is the dispatcher's plan, with what only the ca knows.
+// plan is the dispatcher's plan, with the revoked nodes added, which only the ca knows.
 type plan struct {
 	api.JobPlan
 	Canaries []string `json:"canaries,omitempty"`
@@ -84,8 +84,8 @@ func (s *site) revokedAmong(ctx context.Context, nodes []string) ([]string, erro
 	return revoked, err
 }
 
-// pinnedRequest names the plan's nodes in its order, so that none which joins meanwhile is run unconfirmed.
-// If they are too many to list, it returns the request that was planned.
+// pinnedRequest names the plan's nodes in its order, so that no node which joins meanwhile is run unconfirmed. If they are too many to
+// list, it returns the request that was planned.
 func (p plan) pinnedRequest(planned json.RawMessage) (json.RawMessage, error) {
 	if len(strings.Join(p.Request.Nodes, `","`)) >= maxListed {
 		return planned, nil

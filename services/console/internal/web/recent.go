@@ -7,8 +7,7 @@ import (
 )
 
 const (
-	// A value stays fresh for minFreshTime. If it was slow to fetch, it stays fresh for freshFactor times as long as
-	// that took.
+	// A value stays fresh for minFreshTime. If it was slow to fetch, it stays fresh for freshFactor times as long as the fetch took.
 	minFreshTime = time.Second
 	freshFactor  = 10
 	// Until it is maxStaleTime old, a stale value is returned if a new one takes more than staleWait.
@@ -60,7 +59,7 @@ func (c *sharedCache[K, V]) get(ctx context.Context, key K, fetch func(context.C
 	}
 }
 
-// lookUp returns the last good attempt, and unless that is fresh, one that is under way.
+// lookUp returns the last good attempt, and also the attempt that is under way, unless the last one is fresh.
 func (c *sharedCache[K, V]) lookUp(ctx context.Context, key K, fetch func(context.Context) (V, error)) (last, pending *attempt[V]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

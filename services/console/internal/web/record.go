@@ -20,7 +20,7 @@ const (
 	recentSpan = time.Hour
 )
 
-// record is what the services have stored of one job, or of the fleet's latest runs. It is shared, and never changed.
+// record is the services' stored data about one job, or of the fleet's latest runs. It is shared, and never changed.
 type record struct {
 	// job and holds are set only in the record of a job.
 	job   *api.JobDetails
@@ -31,7 +31,7 @@ type record struct {
 	changes  []api.PastChange
 	// unreported are the changes of a job's runs whose agents went away, and so have no report in the history.
 	unreported []api.PastChange
-	// nodes is nil if they could not be listed.
+	// nodes is nil if the nodes could not be listed.
 	nodes map[string]*node
 }
 

@@ -17,7 +17,7 @@ const maxText = 128 << 10
 // report is an [events.Report] with only one page each of its resources and its logs.
 type report struct {
 	events.Report
-	// Summary is what `bunraku run` says of it.
+	// Summary is the run's summary, as `bunraku run` prints it.
 	Summary   string                      `json:"summary"`
 	Totals    []outcomeTotal              `json:"totals"`
 	Resources page[reportedResource]      `json:"resources"`
@@ -34,7 +34,7 @@ type outcomeTotal struct {
 type reportedResource struct {
 	events.Resource
 	Label string `json:"label"`
-	// Output is what the log has from a resource that failed.
+	// Output holds the log's lines from a resource that failed.
 	Output string `json:"output,omitempty"`
 }
 

@@ -16,8 +16,8 @@ import (
 const (
 	// frameInterval is the least time between two frames, however many events come.
 	frameInterval = 250 * time.Millisecond
-	// rereadInterval is the least time between two readings of a stream's record, and rereadIntervalAfterEnd is that
-	// for a job that has ended. Such a job is still read, since a report may come late and a hold may end.
+	// rereadInterval is the least time between two readings of a stream's record, and rereadIntervalAfterEnd is the same limit for a job
+	// that has ended. Such a job is still read, since a report may come late and a hold may end.
 	rereadInterval         = 500 * time.Millisecond
 	rereadIntervalAfterEnd = 2 * time.Second
 	// maxRereadInterval is the most that a slow reading delays the next.
@@ -80,7 +80,7 @@ func (s *site) streamJob(w http.ResponseWriter, r request) error {
 	})
 }
 
-// keepReading sends readings until ctx ends. The longer that one takes, the longer it waits before the next.
+// keepReading sends readings until ctx ends. The longer that a reading takes, the longer it waits before the next.
 func keepReading(ctx context.Context, read recordReader, readings chan<- reading) {
 	var latest reading
 	for {

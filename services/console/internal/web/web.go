@@ -40,7 +40,7 @@ const (
 	pageSize       = 50
 )
 
-// Config is what the routes need.
+// Config holds the dependencies of the routes.
 type Config struct {
 	Service *bus.Service
 	Conn    *nats.Conn

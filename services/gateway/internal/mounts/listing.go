@@ -27,8 +27,8 @@ type Listing struct{ files api.Sources }
 // absentMark is the Error of a path that is known not to exist.
 const absentMark = "absent"
 
-// withoutGrant removes from a ticket the signature that lets one node read the file, so that nodes can share a listing.
-// Small files are stored together in a "pack". For such a file, what is left of the ticket gives its place in the pack.
+// withoutGrant removes from a ticket the signature that lets one node read the file, so that nodes can share a listing. Small files are
+// stored together in a "pack". For such a file, the rest of the ticket gives its place in the pack.
 func withoutGrant(ticket string) string {
 	const noGrant = "-"
 	part, _, isPacked := api.ParsePackTicket(ticket)
@@ -38,7 +38,7 @@ func withoutGrant(ticket string) string {
 	return part.Ticket(noGrant)
 }
 
-// Modules returns the listing of a catalog's sources. The absent paths are those that the catalog names and that do not exist.
+// Modules returns the listing of a catalog's sources. The absent paths are the paths that the catalog names and that do not exist.
 func Modules(sources map[string]api.Source, absent []string) *Listing {
 	l := &Listing{make(map[string]api.Source, len(sources))}
 	for _, name := range absent {
@@ -51,9 +51,8 @@ func Modules(sources map[string]api.Source, absent []string) *Listing {
 	return l
 }
 
-// Merged returns one folder of every module as a single tree. Of two modules with the same
-// file, the first by name wins. A link that leads nowhere is left out. Whatever else cannot be
-// served is an error, since an agent removes the plugins that are not listed.
+// Merged returns one folder of every module as a single tree. If two modules have the same file, the first by name wins. A link that leads
+// nowhere is left out. Whatever else cannot be served is an error, since an agent removes the plugins that are not listed.
 func Merged(mount string, plugins map[string]api.Source) (*Listing, error) {
 	l := &Listing{map[string]api.Source{mount: {Mode: fs.ModeDir | 0o755}}}
 	for _, name := range slices.Sorted(maps.Keys(plugins)) {
@@ -128,7 +127,7 @@ type File struct {
 	api.Source
 }
 
-// Search returns a path and what is below it, each folder before its content.
+// Search returns a path and the files and folders below it, each folder before its content.
 func (l *Listing) Search(top string, search Search) (found []File, err error) {
 	var walk func(relative string, depth int) error
 	walk = func(relative string, depth int) error {

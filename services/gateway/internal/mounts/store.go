@@ -39,7 +39,7 @@ type listingRef struct {
 
 // Open opens the store that all instances share.
 func Open(ctx context.Context, js jetstream.JetStream) (*Store, error) {
-	// A listing is written before the reference to it, and must outlive that.
+	// A listing is written before the reference to it, and must outlive the reference.
 	contentBucket := store.NewBucket("BUNRAKU_GATEWAY_LISTINGS", "gateway: listings of module files, by digest", lifetime+time.Hour)
 	content, err := contentBucket.Open(ctx, js)
 	if err != nil {

@@ -43,8 +43,8 @@ func findCause(logs []logJSON) string {
 		case line.Source == agentSource:
 			lastOfAgent = line.Message
 		case strings.HasPrefix(line.Message, "Failed to generate additional resources"):
-			// This fails a run without failing any resource. The last such line counts, since an agent may go on after one
-			// in its sync of plugins.
+			// This fails a run without failing any resource. The last such line counts, since an agent may go on
+			// after such an error in its sync of plugins.
 			notGenerated = line.Source + ": " + line.Message
 		}
 	}

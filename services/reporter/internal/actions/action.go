@@ -1,5 +1,5 @@
-// Package actions carries out what the rules file asks for: webhooks, mail, programs,
-// report processors, run requests and pausing the fleet.
+// Package actions carries out the actions in the rules file: webhooks, mail, programs, report processors, run
+// requests and pausing the fleet.
 //
 // Each delivery is stored first. Each action has a queue of its own, which it works
 // through in order, so one that fails delays no other. A delivery that keeps failing
@@ -90,7 +90,7 @@ func Parse(name string, node *yaml.Node) (Action, error) {
 	a.backoff = s.duration("backoff", time.Second)
 	a.timeout = s.duration("timeout", 30*time.Second)
 	a.on = k.on
-	// Only a kind that acts on more than raised alerts has the setting "cleared", which can turn off cleared ones.
+	// Only a kind that acts on more than raised alerts has the setting "cleared", which can turn off delivery of cleared alerts.
 	if len(a.on) > 1 && !s.flag("cleared", true) {
 		a.on = []events.Type{events.TypeAlertRaised, events.TypeReportStored}
 	}

@@ -15,8 +15,8 @@ import (
 // maxOutput is how much of a failed program's output goes into the error.
 const maxOutput = 500
 
-// parseExec runs a program with no shell. What comes from a node reaches it only on its
-// standard input and in variables, and never among its arguments.
+// parseExec runs a program with no shell. Text from a node reaches the program only on its standard input and in
+// variables, and never among its arguments.
 func parseExec(s *settings) deliverer {
 	args := s.texts("command")
 	if len(args) == 0 {

@@ -28,7 +28,7 @@ const (
 	storeTimeout  = 10 * time.Second
 )
 
-// Queue holds the deliveries of all actions, and works on those of the actions in use.
+// Queue holds the deliveries of all actions, and works on the deliveries of the actions in use.
 type Queue struct {
 	bus      *bus.Service
 	record   jetstream.Stream

@@ -60,7 +60,7 @@ func Open(ctx context.Context, path string) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The record can give back what a power cut takes, so a commit need not wait for the disk.
+	// Anything that a power cut loses can be read again from the record, so a commit need not wait for the disk.
 	settings := url.Values{
 		"_pragma": {"busy_timeout(30000)", "journal_mode(wal)", "synchronous(normal)", "foreign_keys(on)"},
 		"_txlock": {"immediate"},
@@ -109,7 +109,7 @@ func (h *History) prepare(ctx context.Context) error {
 	})
 }
 
-// Explain adds the file's name and the cure to an error that says that the file is damaged. It returns any other as it is.
+// Explain adds the file's name and the cure to an error that says that the file is damaged. It returns any other error as it is.
 func (h *History) Explain(err error) error {
 	failure, isSQLite := errors.AsType[*sqlite.Error](err)
 	if !isSQLite {

@@ -52,7 +52,7 @@ func runConditions(q api.HistoryQuery) *conditions {
 		c.add("run_id >= ? AND run_id < ?", q.RunID, q.RunID+"~")
 	}
 	if q.JobID != "" {
-		// The first condition is that of the partial index runs_by_job, which SQLite would otherwise not use.
+		// The first condition repeats the condition of the partial index runs_by_job, which SQLite would otherwise not use.
 		c.add("job_id != '' AND job_id = ?", q.JobID)
 	}
 	// A search by ID finds both noop runs and real ones.
@@ -145,8 +145,8 @@ func (h *History) Runs(ctx context.Context, q api.HistoryQuery) ([]Run, error) {
 	})
 }
 
-// Changes returns what runs did to the resources that fit a query, the latest run first.
-// Those of one run are in the order in which they were made.
+// Changes returns the changes that runs made to the resources that fit a query, the latest run first. The changes of one run are in the
+// order in which they were made.
 func (h *History) Changes(ctx context.Context, q api.HistoryQuery) ([]api.PastChange, error) {
 	tables, err := h.joinFor(ctx, q)
 	if err != nil {
@@ -176,7 +176,7 @@ func (h *History) Quiet(ctx context.Context, q api.HistoryQuery) ([]api.QuietNod
 	})
 }
 
-// Counts returns how many runs had each status, in each step of time since the query's.
+// Counts returns how many runs had each status, in each step of time since the query's start time.
 func (h *History) Counts(ctx context.Context, q api.HistoryQuery) ([]api.RunCount, error) {
 	c := &conditions{}
 	c.add("noop = ? AND start >= ?", q.Noop, q.Since.Truncate(api.CountStep).UnixMilli())

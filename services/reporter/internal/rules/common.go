@@ -36,8 +36,8 @@ func (e *Engine) Use(ctx context.Context, file File) error {
 	return err
 }
 
-// load stores a file's rules. The default rules never replace those of a file, since a reporter that was started without
-// --rules must not switch off everyone's alerts.
+// load stores a file's rules. The default rules never replace the rules from a file, since a reporter that was started without --rules must
+// not switch off everyone's alerts.
 func (e *Engine) load(ctx context.Context, file File) (sharedState, error) {
 	stored, err := e.shared.Update(ctx, sharedKey, func(shared *sharedState, exists bool) (bool, error) {
 		record, err := e.bus.JetStream.Stream(ctx, events.StreamRecord)
@@ -54,7 +54,7 @@ func (e *Engine) load(ctx context.Context, file File) (sharedState, error) {
 		if !exists {
 			shared.Place = end
 		} else if shared.Place > end {
-			// The record is shorter than what has been checked, so it was lost or restored.
+			// The record is shorter than the part that has been checked, so it was lost or restored.
 			*shared = sharedState{Place: end, Epoch: shared.Epoch + 1}
 		}
 		rules := slices.Clone(offered.rules)

@@ -31,7 +31,7 @@ var errBehind = errors.New("the rules are still being applied to the record")
 
 // Config describes an engine.
 type Config struct {
-	// File has the rules to start with. They replace the stored rules, except that [Default] never replaces those of a file.
+	// File has the rules to start with. They replace the stored rules, except that [Default] never replaces the rules from a file.
 	File File
 	// Enqueue stores the delivery of an event to an action, once however often it is called.
 	Enqueue func(ctx context.Context, action string, e events.Event, report uint64) error
@@ -118,7 +118,7 @@ func Start(ctx context.Context, s *bus.Service, cfg Config) (e *Engine, err erro
 	if e.shared, err = store.OpenTable[sharedState](ctx, s.JetStream, shared); err != nil {
 		return nil, err
 	}
-	// A row that cannot be read must not stop all alerts. The rules make it anew from what comes next.
+	// A row that cannot be read must not stop all alerts. The rules make it anew from later events.
 	e.states = e.states.Disposable().LimitedTo(maxStateBytes)
 	e.shared = e.shared.Disposable()
 	if e.sharedCopy, err = e.load(ctx, cfg.File); err != nil {
@@ -155,7 +155,7 @@ func (e *Engine) withLock(ctx context.Context, work func() error) error {
 	return work()
 }
 
-// refresh reads the states and then the rules. In that order, no state can refer to a rule that is newer than those read.
+// refresh reads the states and then the rules. In that order, no state can refer to a rule that is newer than the rules that were read.
 func (e *Engine) refresh(ctx context.Context) error {
 	if err := e.follower.CatchUp(ctx); err != nil {
 		return err
@@ -208,7 +208,8 @@ func (e *Engine) applyBatch(ctx context.Context, batch []bus.Recorded) error {
 	})
 }
 
-// applyEvent applies the rules to one event. If that is a new report, it also queues it for the actions that take every report.
+// applyEvent applies the rules to one event. If the event is a new report, it also queues the report for the actions
+// that take every report.
 func (e *Engine) applyEvent(ctx context.Context, event bus.Recorded) error {
 	payload, err := e.payload(ctx, event.Event)
 	if errors.Is(err, events.ErrPermanent) {

@@ -28,7 +28,7 @@ func kindNames() []string {
 	}
 }
 
-// keys returns the keys that a rule of the kind must have, and all that it may.
+// keys returns the keys that a rule of the kind must have, and all the keys that it may have.
 func (k kind) keys() (needed, allowed []string) {
 	selectors := []string{"type", "title", "class", "container"}
 	switch k {
@@ -54,7 +54,7 @@ func (k kind) keys() (needed, allowed []string) {
 	return needed, slices.Concat([]string{"name", "when"}, needed, selectors, common)
 }
 
-// rules adds a list of rules to the built-in ones. One with the name of a built-in rule amends it.
+// rules adds a list of rules to the built-in ones. A rule with the name of a built-in rule amends it.
 func (p *parser) rules(list *yaml.Node, rules []rule) []rule {
 	lines := map[string]int{}
 	for _, item := range list.Content {

@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/scan"
 )
 
-// maxNamed is how many nodes an alert about many names.
+// maxNamed is how many nodes are named in an alert about many nodes.
 const maxNamed = 100
 
 // lastSeen holds the times at which a node's last events were stored. It is kept only in memory, or every report would cost a
@@ -138,7 +138,7 @@ func (e *Engine) countIfDue(ctx context.Context) error {
 	return e.count(ctx)
 }
 
-// count applies the rules about many nodes to the nodes' states. Those are read after the fleet's own state was written, so no
+// count applies the rules about many nodes to the nodes' states. Those states are read after the fleet's own state was written, so no
 // reporter undoes another's decision with older data.
 func (e *Engine) count(ctx context.Context) error {
 	if !slices.ContainsFunc(e.sharedCopy.Rules, rule.isAboutMany) {

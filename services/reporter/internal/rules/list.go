@@ -20,8 +20,8 @@ import (
 // maxCleared is how many cleared alerts a listing has.
 const maxCleared = 1000
 
-// List answers [api.ListAlerts], once the rules have been applied to everything that was recorded before the call.
-// If that takes too long, it lists what has been raised so far, with an alert that says so.
+// List answers [api.ListAlerts], once the rules have been applied to everything that was recorded before the call. If that takes too long,
+// it lists the alerts that have been raised so far, with an alert that says so.
 func (e *Engine) List(ctx context.Context, _ string, q api.AlertsQuery) (api.AlertsListing, error) {
 	listing := api.AlertsListing{Alerts: []api.ListedAlert{}}
 	for _, pattern := range q.Nodes {

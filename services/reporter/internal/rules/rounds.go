@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-// roundInterval is the longest time between two rounds, which check for what no event announces, such as a silent node.
+// roundInterval is the longest time between two rounds, which check for conditions that no event announces, such as a silent node.
 const roundInterval = 5 * time.Second
 
 // doRounds does a round at intervals, and whenever the rules change.
@@ -87,7 +87,7 @@ func (e *Engine) round(ctx context.Context, sendAtOnce bool) error {
 	return e.count(ctx)
 }
 
-// sweep clears what is left of rules that no longer apply.
+// sweep clears the alerts and the memory of rules that no longer apply.
 func (d *draft) sweep(rules []rule) {
 	for _, key := range d.markKeys() {
 		i := slices.IndexFunc(rules, func(r rule) bool { return r.key() == key })

@@ -1,9 +1,9 @@
 // Package rules raises and clears alerts, by the rules of a YAML file.
 //
-// Every reporter reads the record (the stream of stored events) in order, and checks it against the same stored rules.
-// What the rules remember of a node is one row, its state. The row changes by compare-and-swap, together with
-// the place (the record's sequence number) that it covers and the alert events that are still to be sent. So a change
-// is made once, whichever reporter makes it and however often the record is read. A report that changes nothing writes nothing.
+// Every reporter reads the record (the stream of stored events) in order, and checks it against the same stored rules. The rules' memory of
+// a node is one row, called its state. The row changes by compare-and-swap, together with the place (the record's sequence number) that it
+// covers and the alert events that are still to be sent. So a change is made once, whichever reporter makes it and however often the record
+// is read. A report that changes nothing writes nothing.
 //
 // file.go and file_rule.go parse the rules. engine.go follows the record, judge.go applies the rules to one event,
 // fleet.go has the rules about silence and about many nodes, and rounds.go does the periodic work.
@@ -107,7 +107,7 @@ func anyOrNone(wanted []string, fits func(string) bool) bool {
 	return len(wanted) == 0 || slices.ContainsFunc(wanted, fits)
 }
 
-// selection picks the resources that fit one entry of each list that has any.
+// selection picks the resources that match at least one entry in each list. An empty list matches everything.
 type selection struct {
 	Types      []string `json:"types,omitempty"`
 	Titles     []string `json:"titles,omitempty"`

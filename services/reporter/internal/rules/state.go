@@ -15,14 +15,14 @@ import (
 // maxMessage keeps a row small, though it holds each new alert twice.
 const maxMessage = 1000
 
-// state is what the rules remember of one node, or of the fleet as a whole.
+// state is the rules' memory of one node, or of the fleet as a whole.
 type state struct {
 	// Node is empty for the fleet.
 	Node        string `json:"node,omitempty"`
 	Environment string `json:"environment,omitempty"`
 	// Revoked is zero again once the node is back.
 	Revoked time.Time `json:"revoked,omitzero"`
-	// Marks holds what each rule remembers, by [rule.key].
+	// Marks holds each rule's memory, by [rule.key].
 	Marks map[string]ruleMemory `json:"marks,omitempty"`
 
 	// Events up to Place, in this Epoch of the record, have been applied, and must not change the state again.
@@ -45,11 +45,11 @@ type ruleMemory struct {
 	Environment string `json:"environment,omitempty"`
 	// Counted is when the node last failed or changed, for a rule about many nodes.
 	Counted time.Time `json:"counted,omitzero"`
-	// Resources are those at fault, by the digest of their references, each with the number of runs in a row.
+	// Resources holds the resources at fault, by the digest of their references, each with the number of runs in a row.
 	Resources map[string]int `json:"resources,omitempty"`
 	// Holds has the alert's message for each job that holds nodes, by the job's ID.
 	Holds map[string]string `json:"holds,omitempty"`
-	// FailedAsAWhole says that the last failure was not that of a resource, but of the whole run, as with a compile error.
+	// FailedAsAWhole says that the last failure was a failure of the whole run and not of a resource, as with a compile error.
 	FailedAsAWhole bool `json:"failed_as_a_whole,omitempty"`
 	// DriftRun is the last run that found hand edits.
 	DriftRun string `json:"drift_run,omitempty"`
@@ -61,7 +61,7 @@ type openAlert struct {
 	events.Alert
 	RunID  string    `json:"run_id,omitempty"`
 	Raised time.Time `json:"raised"`
-	// Actions were told of it, and so are told when it is cleared.
+	// Actions are the actions that were told of the alert, and so are told when it is cleared.
 	Actions []string `json:"actions,omitempty"`
 }
 
