@@ -29,7 +29,7 @@ until interrupted. Unlike a stock nats-server, it recovers by itself after its d
 				log.Info().Int("port", running.Port()).Msg("ready")
 				<-ctx.Done()
 			}
-			// A start that a signal cuts short is no failure.
+			// A start that a signal cuts short is not a failure.
 			if ctx.Err() != nil {
 				return nil
 			}

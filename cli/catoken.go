@@ -31,7 +31,7 @@ func newCATokenCommand() *cobra.Command {
 	return cmd
 }
 
-// tokenFlags say what a token carries.
+// tokenFlags set the contents of a token.
 type tokenFlags struct {
 	api.TokenRequest
 	role       string

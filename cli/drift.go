@@ -33,7 +33,7 @@ type driftFlags struct {
 	asJSON bool
 }
 
-// driftAction is what a subcommand does with the edits that its arguments select.
+// driftAction is a subcommand's action on the edits that its arguments select.
 type driftAction func(cmd *cobra.Command, managed *ledger.Ledger, edits []ledger.Edit) error
 
 func newDriftCommand() *cobra.Command {

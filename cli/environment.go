@@ -106,7 +106,7 @@ func (f *environmentFlags) options() (lang.Options, error) {
 	return options, nil
 }
 
-// shows reports whether messages of a level are printed. The level "ruby" is that of --explain-ruby.
+// shows reports whether messages of a level are printed. The level "ruby" is for the messages of --explain-ruby.
 func (f *environmentFlags) shows(level string) bool {
 	switch level {
 	case "debug":
@@ -128,7 +128,7 @@ func (f *environmentFlags) logPlainTo(out io.Writer) func(level, message string)
 	}
 }
 
-// logTo returns a function that prints what a compile logs.
+// logTo returns a function that prints a compile's log messages.
 func (f *environmentFlags) logTo(out io.Writer) func(lang.Message) {
 	return func(message lang.Message) {
 		if f.shows(message.Level) {

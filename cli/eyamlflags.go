@@ -82,7 +82,7 @@ func applyEyamlConfig(cmd *cobra.Command, _ []string) error {
 			continue
 		}
 		for name, setting := range settings.All() {
-			// The file is shared with other commands and plugins, so a name that is unknown here is no mistake.
+			// The file is shared with other commands and plugins, so a name that is unknown here is not a mistake.
 			flag := cmd.Flags().Lookup(name.String())
 			if flag == nil || flag.Changed || slices.Contains(eyamlSourceFlags(), flag.Name) {
 				continue

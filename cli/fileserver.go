@@ -58,7 +58,7 @@ func checkFileServerConfig(given string) error {
 	return nil
 }
 
-// addOwnServers adds the names under which nodes already know this server: those of its bus and its gateway.
+// addOwnServers adds the names under which nodes already know this server: the names of its bus and its gateway.
 func (f *serverFlags) addOwnServers() {
 	if host, known := f.Compiler.Environment.Settings.Lookup("server"); known {
 		f.Compiler.OwnServers = append(f.Compiler.OwnServers, host.String())

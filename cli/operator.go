@@ -96,8 +96,8 @@ func connectThroughFailover(address string, creds *credentials.Credentials, log 
 	return conn, err
 }
 
-// hasToken reports whether an address holds a token, as that of `bunraku dev` does. It accepts a malformed address too, so that
-// the error comes from [bus.Connect].
+// hasToken reports whether an address holds a token, as the address of `bunraku dev` does. It accepts a malformed address too, so that the
+// error comes from [bus.Connect].
 func hasToken(address string) bool { return strings.Contains(address, "@") }
 
 // load reads the credentials from the first place that has them, in the order that the help of --credentials gives.

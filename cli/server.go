@@ -61,7 +61,7 @@ and any number of times. With --gateway it also serves stock Puppet agents, with
 				restoreGC := gcpolicy.ForManyCompiles()
 				defer restoreGC()
 			}
-			// A start that a signal cuts short is no failure.
+			// A start that a signal cuts short is not a failure.
 			if err := f.run(cmd.Context(), cmd.OutOrStdout()); err != nil && cmd.Context().Err() == nil {
 				return err
 			}

@@ -11,8 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/cli/internal/server"
 )
 
-// addBackupCommands adds `backup` and `restore`. They share the server's settings file, and those of its flags that say where
-// the installation is.
+// addBackupCommands adds `backup` and `restore`. They share the server's settings file, and the server's flags that
+// say where the installation is.
 func (f *serverFlags) addBackupCommands(parent *cobra.Command) {
 	add := func(use, short, long string, run func(cmd *cobra.Command, file string) error) {
 		cmd := &cobra.Command{Use: use, Short: short, Long: long, Args: cobra.ExactArgs(1)}

@@ -13,7 +13,7 @@ type Pause struct {
 
 // DeadLetter is a delivery to an action that was given up.
 type DeadLetter struct {
-	// ID is what `bunraku actions replay` takes.
+	// ID is the argument for `bunraku actions replay`.
 	ID     string `json:"id"`
 	Action string `json:"action"`
 	// EventID and EventType identify the event that was to be delivered.

@@ -46,7 +46,7 @@ const Unattributed = "(unattributed)"
 type JobAccepted struct {
 	// JobID is the [Event.JobID] of everything that follows from the request.
 	JobID string `json:"job_id"`
-	// Nodes are those that the target selected, sorted.
+	// Nodes are the nodes that the target selected, sorted.
 	Nodes    []string `json:"nodes"`
 	Canaries []string `json:"canaries,omitempty"`
 	// Unknown lists up to 20 names in the target that are not patterns and match no known node.

@@ -9,7 +9,8 @@ type Report struct {
 	JobID       string    `json:"job_id,omitempty"`
 	Environment string    `json:"environment"`
 	Started     time.Time `json:"started"`
-	// CatalogVersion is what config_version printed, or else the time of the compile. It and CatalogUUID are empty if no catalog was applied.
+	// CatalogVersion is the output of config_version, or else the time of the compile. It and CatalogUUID are empty
+	// if no catalog was applied.
 	CatalogVersion string `json:"catalog_version,omitempty"`
 	CatalogUUID    string `json:"catalog_uuid,omitempty"`
 	RunFinished

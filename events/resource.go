@@ -2,9 +2,8 @@ package events
 
 import "time"
 
-// Outcome is what became of a resource. Each resource of a run has exactly one,
-// and one event that says so. Where several would fit, failed comes before
-// changed, and changed before refreshed.
+// Outcome is the result of applying a resource. Each resource of a run has exactly one, and one event that says so. Where several would
+// fit, failed comes before changed, and changed before refreshed.
 type Outcome string
 
 // The outcomes of a resource.

@@ -4,6 +4,6 @@ package events
 type Storage struct {
 	// Rule says which trouble this is: [RuleStoreUnwritable], [RuleDiskLow] or [RuleRecordFull].
 	Rule string `json:"rule"`
-	// Message says what is wrong and what to do, or that it is over.
+	// Message says what is wrong and what to do, or that the trouble is over.
 	Message string `json:"message"`
 }

@@ -21,8 +21,8 @@ const (
 	subscribeTimeout = 30 * time.Second
 )
 
-// Gap is a stretch of a run's events that never reached a subscription live. Those
-// of them that are kept on the record may still come, later.
+// Gap is a stretch of a run's events that never reached a subscription live. The missing events that are kept on the
+// record may still come, later.
 type Gap struct {
 	Node, RunID string
 	// First and Last are the [Event.Sequence] of the events that are missing.
@@ -204,7 +204,7 @@ func (s *Subscription) advance(e Event) bool {
 		return false
 	}
 	ofRuns := Filter{Nodes: s.filter.Nodes, RunID: s.filter.RunID, JobID: s.filter.JobID}
-	// Missing the start of a node's first run is no gap: the subscription merely began during that run.
+	// Missing the start of a node's first run is not a gap: the subscription merely began during that run.
 	isGap := e.Sequence > at.sequence+1 && (known || s.caughtUp)
 	if isGap && ofRuns.Match(e) && s.OnGap != nil {
 		s.OnGap(Gap{Node: e.Node, RunID: e.RunID, First: at.sequence + 1, Last: e.Sequence - 1})

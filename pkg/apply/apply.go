@@ -109,14 +109,14 @@ type Observer struct {
 	// SharedOutput is like Output, but gives only the lines that may leave the
 	// node, because their resource says logoutput => true.
 	SharedOutput func(ref catalog.Ref, line string)
-	// Logged gives each message that goes into the report, and those of level debug.
+	// Logged gives each message that goes into the report, and also debug messages.
 	Logged func(entry LogEntry)
 	// Finished is called once for every resource but containers. The status must not be modified.
 	Finished func(status *Status)
 }
 
-// Plan is what a run is about to apply. It does not count the resources that are
-// found during the run, which are marked [Status.Unplanned].
+// Plan counts the resources that a run is about to apply. It does not count the resources that are found during the
+// run, which are marked [Status.Unplanned].
 type Plan struct {
 	// CatalogVersion and CatalogUUID are copied from the catalog.
 	CatalogVersion string `json:"catalog_version,omitempty"`

@@ -15,8 +15,8 @@ func (t *turn) isCorrective(p *resource.Property, secret bool) bool {
 	left, known := t.known.Get(state.Key{Resource: t.name, Name: p.Name})
 	drifted := false
 	if known && !secret {
-		// The property has drifted if the catalog still wants the value that was left, or if the current value differs from that value. The
-		// second test compares texts, so it is valid only for a property with no InSync function.
+		// The property is out of sync, so it has drifted if the catalog still wants the value that was left, or if the current value
+		// differs from that value. The second test compares texts, so it is valid only for a property with no InSync function.
 		drifted = left == p.Desired.String() || p.InSync == nil && left != p.Current.String()
 	}
 	edited := t.files != nil && slices.ContainsFunc(t.files.claims, func(c claim) bool { return t.files.edited[c.Path] })

@@ -16,8 +16,8 @@ var errNoResolver = errors.New("this run cannot call Deferred functions")
 // resolveAll is the value of the argument lazily with which [run.resolveDeferred] leaves no value for later.
 const resolveAll = false
 
-// resolveDeferred replaces the Deferred values of n with their results. If lazily is set, it resolves
-// only those that are needed to order the run, and sets n.lazy if any are left.
+// resolveDeferred replaces the Deferred values of n with their results. If lazily is set, it resolves only the values that are needed to
+// order the run, and sets n.lazy if any are left.
 func (r *run) resolveDeferred(ctx context.Context, n *node, lazily bool) error {
 	n.lazy = false
 	for key, given := range n.Parameters.All() {

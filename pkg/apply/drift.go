@@ -16,7 +16,7 @@ import (
 // ErrHalted says that a run changed nothing, because of [DriftHalt].
 var ErrHalted = errors.New("the run was halted")
 
-// DriftPolicy is what a run does about managed files that were edited by hand. A pointer to it can be used as a command-line flag.
+// DriftPolicy says how a run treats managed files that were edited by hand. A pointer to it can be used as a command-line flag.
 type DriftPolicy string
 
 // The policies. The empty one is DriftCorrect.

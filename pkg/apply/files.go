@@ -21,8 +21,8 @@ import (
 type fileTracker struct {
 	run    *run
 	ledger *ledger.Ledger
-	// edited holds the paths that the run has found edited by hand. wanted holds
-	// those whose edit is exactly what the catalog asks for.
+	// edited holds the paths that the run has found edited by hand. wanted holds the paths whose edit gives exactly
+	// the content that the catalog asks for.
 	edited, wanted map[string]bool
 	// owners lists who has claimed each path in this run.
 	owners map[string][]string

@@ -12,7 +12,7 @@ import (
 )
 
 // Inspect returns the current state of a resource on this machine, or of all resources of a type if the title is empty. It changes nothing.
-// Of the options it uses the types, FindType and the facts. Secret properties come wrapped as sensitive.
+// From the options it uses only the types, FindType and the facts. Secret properties come wrapped as sensitive.
 func Inspect(ctx context.Context, typeName, title string, options Options) ([]*catalog.Resource, error) {
 	in := newInventory(options, &resource.Host{Facts: options.Facts, Log: discardLog{}}, 0)
 	in.useFinders(ctx, options)

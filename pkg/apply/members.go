@@ -173,8 +173,8 @@ func (r *run) rereadMetaparameters(n *node, names []string) error {
 	return n.readMetaparameters()
 }
 
-// declareAgain has the provider declare next, which is n with changed parameters. It
-// fails if that is too late, or would change the identity.
+// declareAgain has the provider declare next, which is n with changed parameters. It fails if the change is too late,
+// or would change the identity.
 func (r *run) declareAgain(ctx context.Context, n, next *node) error {
 	if n.isContainer() {
 		return errors.New("its contents have been compiled already")

@@ -121,7 +121,7 @@ func (r *run) admit(ctx context.Context, n *node) error {
 	return err
 }
 
-// declare has the provider check n, and stores the instance that it returns.
+// declare asks the provider to check n, and stores the instance that it returns.
 func (r *run) declare(ctx context.Context, n *node) error {
 	if n.isContainer() || n.instance != nil {
 		return nil

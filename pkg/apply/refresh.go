@@ -56,8 +56,8 @@ func (r *run) checkJournal(err error) {
 	}
 }
 
-// refresh refreshes the resource if that is due, in this run or from an earlier one. If
-// it cannot, the refresh stays in the journal for the next run.
+// refresh refreshes the resource if a refresh is due, from this run or from an earlier one. If it cannot, the refresh
+// stays in the journal for the next run.
 func (t *turn) refresh(ctx context.Context) {
 	if !t.canRefresh() {
 		return

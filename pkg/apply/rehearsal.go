@@ -29,8 +29,8 @@ type checkedGenerator interface {
 }
 
 // Rehearse declares and relates the resources of a catalog, and neither reads nor changes this machine. So it calls no Deferred function,
-// and leaves out the resources that a run would generate from the state of the node. Of the options it uses the types and the facts. An
-// error means that the catalog is refused before it has a graph.
+// and leaves out the resources that a run would generate from the state of the node. From the options it uses only the types and the facts.
+// An error means that the catalog is refused before it has a graph.
 func Rehearse(ctx context.Context, c *catalog.Catalog, options Options) (*Rehearsal, error) {
 	options = Options{Types: options.Types, FindType: options.FindType, Facts: options.Facts, LazyDeferred: true}
 	// The secrets are those of an empty catalog, because the caller masks secrets itself when it shows the rehearsal.

@@ -29,7 +29,7 @@ type Report struct {
 	Logs     []LogEntry `json:"logs,omitempty"`
 }
 
-// Status is what happened to one resource.
+// Status is the result of applying one resource.
 type Status struct {
 	Type  string `json:"type"`
 	Title string `json:"title"`

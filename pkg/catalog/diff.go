@@ -21,7 +21,7 @@ func (d Difference) IsEmpty() bool {
 	return len(d.Resources)+len(d.AddedClasses)+len(d.RemovedClasses)+len(d.Moved) == 0
 }
 
-// Change says what became of a resource.
+// Change says whether a resource was added, removed or changed.
 type Change string
 
 // The kinds of change.

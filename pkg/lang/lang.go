@@ -55,7 +55,7 @@ type Options struct {
 	AcceptNativeTypes []string
 	// RealRuby runs all functions, templates and declarations of types in a Ruby worker, and none in the interpreter.
 	RealRuby bool
-	// PretendWindows has Ruby code take this machine for Windows, as rspec-puppet does for a node with such facts.
+	// PretendWindows makes Ruby code treat this machine as Windows, as rspec-puppet does for a node with such facts.
 	PretendWindows bool
 	// OwnFact returns a fact of this machine, or undef, for a function that asks Facter. Without it the node's facts answer.
 	// Compiles call it concurrently.

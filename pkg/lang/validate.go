@@ -9,8 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 )
 
-// Validate checks the syntax of a .pp, .epp or .erb file, and evaluates nothing. Of the
-// options only the dialect counts. The error joins all the mistakes that it found.
+// Validate checks the syntax of a .pp, .epp or .erb file, and evaluates nothing. It uses only the options that choose the dialect. The
+// error joins all the mistakes that it found.
 func Validate(path string, options Options) (warnings []Message, err error) {
 	source, err := environment.ReadSource(path)
 	if err != nil {

@@ -31,8 +31,8 @@ type Host struct {
 	StateDir string
 	// LibDirs are the lib folders of the environment and its modules.
 	LibDirs []string
-	// Changes is a counter that goes up before and after every change and refresh, of any type. A provider may
-	// cache what it has read from the machine for as long as the counter stays the same.
+	// Changes is a counter that goes up before and after every change and refresh, of any type. A provider may cache the data that it has
+	// read from the machine for as long as the counter stays the same.
 	Changes int
 	// Additions goes up whenever a resource joins the Catalog after the run has begun.
 	Additions int

@@ -17,7 +17,7 @@ func (t *Types) noteEnvironment(changed *value.Hash) {
 		}
 	}
 	if t.host != nil {
-		// Another PATH may lead to other programs, so what built-in providers have cached is out of date.
+		// Another PATH may lead to other programs, so the caches of built-in providers are out of date.
 		t.host.Changes++
 	}
 }

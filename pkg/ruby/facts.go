@@ -103,7 +103,7 @@ func (f Facts) files() ([]string, error) {
 		entries, err := os.ReadDir(dir)
 		info, _ := os.Stat(dir)
 		isFolder := info != nil && info.IsDir()
-		// Most modules have no such folder, which is no error.
+		// Most modules have no such folder, which is not an error.
 		if err != nil && (os.IsPermission(err) || isFolder) {
 			return nil, fmt.Errorf("cannot list the custom facts: %w", err)
 		}

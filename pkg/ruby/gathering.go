@@ -27,7 +27,7 @@ type gathering struct {
 	// names lists the custom facts in the order in which they were added.
 	names []string
 	steps int
-	// incomplete is set once a file could not be loaded. Other files may need what that file defines.
+	// incomplete is set once a file could not be loaded. Other files may need that file's definitions.
 	incomplete bool
 	// unfinished maps a file whose facts share variables to the failure of one of
 	// them, which may have left the variables half set.

@@ -38,7 +38,7 @@ type Agent struct {
 	// full disk does not make runs repeat.
 	finished *api.FinishedRun
 	// scheduled is when the last scheduled run began, which is kept here for the same reason. due is when the next one will begin, or zero
-	// if that is not worked out yet.
+	// if it has not been worked out yet.
 	scheduled, due time.Time
 	// repeat is set while a scheduled run that was interrupted by a stop has yet to be done again. repeated is set once this
 	// process has begun a scheduled run.

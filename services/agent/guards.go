@@ -1,6 +1,6 @@
 package agent
 
-// This file has the checks for those of Puppet's settings that prevent or limit a run.
+// This file has the checks for the Puppet settings that prevent or limit a run.
 
 import (
 	"cmp"

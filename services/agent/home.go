@@ -54,7 +54,7 @@ func openHome(varDir string) (home, error) {
 
 func (h home) path(names ...string) string { return filepath.Join(string(h), filepath.Join(names...)) }
 
-// state is what an agent remembers. Only the holder of the run lock changes it.
+// state is the data that an agent keeps between runs. Only the holder of the run lock changes it.
 type state struct {
 	// Scheduled is when the last scheduled run began.
 	Scheduled time.Time `json:"scheduled,omitzero"`
@@ -85,7 +85,7 @@ func (h home) readState() (state, error) {
 	return s, nil
 }
 
-// update changes the state. A failure does not stop a run, which may be what frees the disk.
+// update changes the state. A failure does not stop a run, since the run itself may free the disk.
 func (n *node) update(change func(*state)) (saved bool) {
 	s, err := n.home.readState()
 	if err == nil {

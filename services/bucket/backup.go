@@ -44,7 +44,7 @@ func storedBackups(rows []store.Row[backupRow]) []store.Row[backupRow] {
 	return rows
 }
 
-// usage is what a node has backed up in its current period.
+// usage is how much a node has backed up in its current period.
 type usage struct {
 	Since time.Time `json:"since"`
 	Bytes int64     `json:"bytes"`
@@ -131,7 +131,7 @@ func (s *Service) listOwnBackups(ctx context.Context, node string, query backupi
 }
 
 func (s *Service) listBackups(ctx context.Context, _ string, query backupindex.Query) ([]backupindex.Entry, error) {
-	// The pattern narrows the keys to read: all, those of one file, or those of one node. See [backupKey].
+	// The pattern narrows the keys to read: all keys, one file's keys, or one node's keys. See [backupKey].
 	pattern := ">"
 	isForOneFile := query.Exact && query.File() != "" && !query.WithGaps
 	if query.Node != "" && isForOneFile {

@@ -123,7 +123,7 @@ func nextWithin(ctx context.Context, sub *nats.Subscription, wait time.Duration)
 	return sub.NextMsgWithContext(ctx)
 }
 
-// kick has a server close one of its connections.
+// kick makes a server close one of its connections.
 func (s *Service) kick(ctx context.Context, c connection, reason string) {
 	ctx, cancel := context.WithTimeout(ctx, firstAnswerTimeout)
 	defer cancel()

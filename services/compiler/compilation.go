@@ -70,7 +70,7 @@ type compilation struct {
 	took     time.Duration
 }
 
-// isTransient reports whether an error is no fault of the code, so that the node should ask again.
+// isTransient reports whether an error is not the code's fault, so that the node should ask again.
 func isTransient(ctx context.Context, err error) bool {
 	switch {
 	case err == nil:

@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
-// errInventory marks a failure to reach the inventory, which is no fault of the code.
+// errInventory marks a failure to reach the inventory, which is not the code's fault.
 var errInventory = errors.New("the inventory is unavailable")
 
 // checkCollected returns an error if the catalog may lack exports or query results from other nodes, so that it must

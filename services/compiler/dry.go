@@ -51,9 +51,9 @@ type dryResult struct {
 	took     time.Duration
 }
 
-// compileDry compiles a node in the given environment, or if that is empty, in the one that it would get. It stores,
-// exports, uploads, logs and announces nothing. At most as many dry compiles wait for a worker as there are workers,
-// so agents never queue far behind them.
+// compileDry compiles a node in the given environment, or, if none is given, in the environment that the node would
+// get. It stores, exports, uploads, logs and announces nothing. At most as many dry compiles wait for a worker as
+// there are workers, so agents never queue far behind them.
 //
 // An error comes from the Puppet code, unless [isTransient] is true of it.
 func (s *Service) compileDry(ctx context.Context, node storedNode, environment string) (dryResult, error) {

@@ -1,8 +1,7 @@
 // Package console is the service that shows the fleet in a browser, and lets people run it from there.
 //
-// It keeps nothing but logins, and those in JetStream, so any instance serves any browser. It has a service's rights
-// on the bus, so it must check each person's role itself. Its HTTP routes are for its own pages, and are free to
-// change.
+// It keeps nothing but logins, which are stored in JetStream, so any instance serves any browser. It has a service's rights on the bus, so
+// it must check each person's role itself. Its HTTP routes are for its own pages, and are free to change.
 package console
 
 import (

@@ -15,8 +15,8 @@ import (
 const (
 	// maxFormer is how many earlier daemons, and boots, of a node are remembered.
 	maxFormer = 4
-	// daemonReturns is how often an earlier daemon must be heard again to count as alive. One that was killed may
-	// still have had two calls on their way.
+	// daemonReturns is how often an earlier daemon must be heard again to count as alive. A daemon that was killed
+	// may still have had two calls on their way.
 	daemonReturns = 3
 	// bootHistoryAge is longer than the time between two scheduled runs, since a machine with no daemon is heard only then.
 	bootHistoryAge = 3 * time.Hour

@@ -34,7 +34,7 @@ type jobs struct {
 	open map[string]*openJob
 }
 
-// openJob is what one instance keeps in memory of a job.
+// openJob is one instance's in-memory state of a job.
 type openJob struct {
 	id string
 	// These are guarded by jobs.mu. spec and indexOf, which has each node's index in the job, are set once.
@@ -207,7 +207,7 @@ func (js *jobs) update(ctx context.Context, id string, change func(snapshot, *ro
 	js.mu.Lock()
 	entry.edits = append(entry.edits, ownEdit)
 	js.mu.Unlock()
-	// Either another caller stores this edit along with its own, or this caller gets the turn and stores all that wait.
+	// Either another caller stores this edit along with its own, or this caller gets the turn and stores all the waiting edits.
 	select {
 	case <-ownEdit.done:
 	case entry.writing <- struct{}{}:

@@ -44,7 +44,7 @@ type lastHeard struct {
 	reconnects uint64
 	// noMemory is the error if the bus then had no memory for it.
 	noMemory error
-	// down says that the table was found to be down and is not back yet. lastWentDown is when that was last found.
+	// down says that the table was found to be down and is not back yet. lastWentDown is when it was last found to be down.
 	down         bool
 	lastWentDown time.Time
 }
@@ -123,8 +123,8 @@ func (h *lastHeard) open(ctx context.Context) (store.Table[time.Time], error) {
 	return table, err
 }
 
-// note records when a node was heard, and reports whether that can be expected to reach the other instances. If not, the
-// caller must store it on disk.
+// note records when a node was heard, and reports whether the time can be expected to reach the other instances. If
+// not, the caller must store it on disk.
 func (h *lastHeard) note(node string, now time.Time) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()

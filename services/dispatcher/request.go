@@ -82,8 +82,8 @@ func (m message) binaryAttributes() map[string]json.RawMessage {
 	return attributes
 }
 
-// isRequestField reports whether a name is that of a field of a run request. It ignores underscores, since the name of
-// a CloudEvents attribute cannot have one.
+// isRequestField reports whether a name is the name of a field of a run request. It ignores underscores, since the name of a CloudEvents
+// attribute cannot have one.
 func isRequestField(name string) bool {
 	fold := strings.NewReplacer("_", "", "-", "")
 	for field := range reflect.TypeFor[events.RunRequest]().Fields() {

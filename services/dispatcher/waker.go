@@ -54,7 +54,7 @@ func (w *waker) due(j snapshot, now time.Time, allowed int) (indexes []int) {
 	if w.next < limit || free == 0 {
 		return indexes
 	}
-	// Every node that may start has been woken once. Those that still wait are woken again, in passes.
+	// Every node that may start has been woken once. The nodes that still wait are woken again, in passes.
 	interval := wakeTimeout
 	if now.Sub(w.moved) > stalledInterval {
 		interval = stalledInterval

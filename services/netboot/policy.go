@@ -35,7 +35,7 @@ type policy struct {
 
 // rule is one entry under "machines".
 type rule struct {
-	// match has the fields that a machine must have. Those that are empty match anything.
+	// match has the fields that a machine must have. Empty fields match anything.
 	match events.Hardware
 	api.Assignment
 }

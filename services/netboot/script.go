@@ -2,8 +2,8 @@ package netboot
 
 import "strings"
 
-// bootFromDisk ends every script. With a BIOS it starts the first disk. With UEFI, an exit with an error has the firmware go on to
-// its next entry.
+// bootFromDisk ends every script. With a BIOS it starts the first disk. With UEFI, an exit with an error makes the
+// firmware go on to its next entry.
 const bootFromDisk = `:disk
 iseq ${platform} pcbios && sanboot --no-describe --drive 0x80 ||
 exit 1

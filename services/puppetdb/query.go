@@ -81,7 +81,7 @@ func (r route) complete(query api.Query) (api.Query, error) {
 // extract returns the query that selects one field. The name is one of this package's own, and needs no escaping.
 func extract(field string) string { return `["extract", "` + field + `"]` }
 
-// ask has a compiler run a query.
+// ask sends a query to a compiler, which runs it.
 func (s *Service) ask(ctx context.Context, query api.Query) (api.QueryAnswer, error) {
 	answer, err := api.AnswerQuery.Call(ctx, s.bus.Caller(), query)
 	if err == nil && answer.Invalid != "" {

@@ -19,7 +19,7 @@ const LeastRecordSize = 4 << 20
 const (
 	// fallbackRecordSize is the limit on a bus whose room is not known.
 	fallbackRecordSize = 4 << 30
-	// historySizeDivisor is what the record's size limit is divided by to give the history's.
+	// historySizeDivisor sets the history's size limit, which is the record's limit divided by this number.
 	historySizeDivisor = 2
 	// warningLevel is how full a store must be for an alert.
 	warningLevel = 0.8

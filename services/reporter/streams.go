@@ -25,8 +25,8 @@ const (
 	// maxConsumers is how many consumers one operator may have on a stream.
 	maxConsumers    = 32
 	maxConsumerName = 100
-	// These bound what a consumer keeps in the bus's memory: its settings, the pulls
-	// that wait on it, and the events that it has yet to have acknowledged.
+	// These limits bound a consumer's use of the bus's memory: its settings, the pulls that wait on it, and the
+	// events that it has yet to have acknowledged.
 	maxRequest    = 64 << 10
 	maxWaiting    = 512
 	maxAckPending = 10_000

@@ -160,7 +160,7 @@ func (f *Finder) Find(ctx context.Context, v Version) (backupindex.Entry, error)
 	return found, nil
 }
 
-// findAt returns the backup of what a path held at a time, and never a later one in its place.
+// findAt returns the backup of the content that a path had at a time, and never a later backup in its place.
 func (f *Finder) findAt(ctx context.Context, v Version) (backupindex.Entry, error) {
 	v.Exact = true
 	entries, err := f.listWithForgotten(ctx, v.Query)

@@ -27,7 +27,7 @@ func (f *Finder) BeforeRun(ctx context.Context, q backupindex.Query) ([]backupin
 	first := map[string]backupindex.Entry{}
 	for _, e := range entries {
 		known, seen := first[e.File()]
-		// An interim backup holds what the run itself wrote, so any other backup is preferred to it.
+		// An interim backup holds content that the run itself wrote, so any other backup is preferred to it.
 		isBetter := !seen || (known.Interim && !e.Interim)
 		if !e.Created && isBetter {
 			first[e.File()] = e

@@ -55,7 +55,7 @@ func option(name, value string) []string {
 	return []string{name, value}
 }
 
-// aws runs a command, and decodes what it prints into reply.
+// aws runs a command, and decodes its output into reply.
 func (d ec2) aws(ctx context.Context, reply any, args ...string) error {
 	args = slices.Concat(
 		args,

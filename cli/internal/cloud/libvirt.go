@@ -36,7 +36,7 @@ func readLibvirt(r *profileReader) libvirt {
 	if !strings.Contains(d.network, "=") {
 		d.network = "network=" + d.network
 	}
-	// The pattern admits only what Set accepts, and a mistake has been noted for anything else.
+	// The pattern admits only values that Set accepts, and a mistake has been noted for anything else.
 	const size = `(?i)[1-9][0-9]{0,5}[MGT](iB|B)?`
 	memory := r.required("size", size, "an amount of memory such as 2G")
 	disk := cmp.Or(r.optional("disk", size, "a size such as 20G"), "20G")
@@ -93,7 +93,7 @@ func (d libvirt) Find(ctx context.Context, m api.Machine) (Instance, error) {
 	if err != nil || state == Absent {
 		return Instance{}, err
 	}
-	// A domain that an interrupted command has defined but not started is no instance yet. Create goes on from there.
+	// A domain that an interrupted command has defined but not started does not count as an instance yet. Create goes on from there.
 	if state == Stopped && m.Instance == "" {
 		return Instance{}, nil
 	}

@@ -90,7 +90,7 @@ func (g Generations) Lock() (unlock func(), err error) {
 // Dir returns the folder of a generation.
 func (g Generations) Dir(number int) string { return filepath.Join(g.dir, strconv.Itoa(number)) }
 
-// Current returns the number of the generation that is deployed, or 0 if the environment is no link to one.
+// Current returns the number of the generation that is deployed, or 0 if the environment is not a link to a generation.
 func (g Generations) Current() int { return g.numberOfLink(g.Link) }
 
 // numberOfLink returns the generation that a link made by [Generations.Activate] names, or else 0.
@@ -186,7 +186,7 @@ func (g Generations) Replaced() (int, error) {
 	return g.numberAfter(0)
 }
 
-// numberAfter returns a number that is above the given one, and above that of every generation and record.
+// numberAfter returns a number that is above the given one, and above the number of every generation and record.
 func (g Generations) numberAfter(number int) (int, error) {
 	entries, err := os.ReadDir(g.dir)
 	for _, entry := range entries {

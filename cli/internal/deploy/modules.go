@@ -68,8 +68,8 @@ func installWithG10k(ctx context.Context, dir, branch string, log io.Writer) err
 	return run(cmd)
 }
 
-// installWithR10k has r10k read a copy of the Puppetfile that names the branch. Given only a Puppetfile, r10k does not
-// know the branch of the control repository, and would install each module's default.
+// installWithR10k makes r10k read a copy of the Puppetfile that names the branch. Given only a Puppetfile, r10k does not know the branch of
+// the control repository, and would install each module's default.
 func installWithR10k(ctx context.Context, dir string, puppetfile []byte, branch string, log io.Writer) error {
 	quoted := "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(branch) + "'"
 	resolved, err := os.CreateTemp(dir, ".Puppetfile-")

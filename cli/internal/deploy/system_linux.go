@@ -14,7 +14,8 @@ func exchange(a, b string) error {
 	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
 }
 
-// flush waits until all that was written below a folder is on disk. One call for the file system is much faster than one for each file.
+// flush waits until everything that was written below a folder is on disk. One call for the file system is much
+// faster than one for each file.
 func flush(dir string) error {
 	file, err := os.Open(dir)
 	if err != nil {

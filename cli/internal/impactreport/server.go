@@ -46,7 +46,7 @@ func WithServer(caller rpc.Caller, code *compiler.Preview) Comparer {
 	return source.compare
 }
 
-// remoteSource fetches from the server what a compile in this process needs: facts, exports and answers to queries.
+// remoteSource fetches from the server the inputs of a compile in this process: facts, exports and answers to queries.
 type remoteSource struct {
 	caller rpc.Caller
 	code   *compiler.Preview

@@ -56,9 +56,9 @@ type Node struct {
 	Reason string `json:"reason,omitempty"`
 	// Obstacles are the parts of the catalog that Bunraku's agent would refuse or fail to apply.
 	Obstacles []string `json:"obstacles,omitempty"`
-	// Needs lists what the node must have beside Bunraku. It is nil, and not empty, if that is not known.
+	// Needs lists the software that the node must have beside Bunraku. It is nil, and not empty, if the needs are not known.
 	Needs []string `json:"needs"`
-	// Limits say what the comparison could not see.
+	// Limits describe the data that the comparison could not see.
 	Limits []string `json:"limits,omitempty"`
 }
 
@@ -71,12 +71,12 @@ type Comparison struct {
 	Fleet       []factfile.Node
 	// Classifier is a command, or nil.
 	Classifier []string
-	// ServerFacts are those of this machine, which stands in for the server.
+	// ServerFacts are the facts of this machine, which stands in for the server.
 	ServerFacts *value.Hash
 	Sources     *compiler.SourceFinder
 	CustomFacts *CustomFacts
 
-	// exports are those of the whole fleet by type, once a node has needed them.
+	// exports are the whole fleet's exports by type, once a node has needed them.
 	exports map[string][]lang.Export
 }
 
@@ -126,7 +126,7 @@ func (c *Comparison) Compare(ctx context.Context, saved factfile.Node) (Node, er
 	return result, ctx.Err()
 }
 
-// describe returns a node as the server would compile it: with its facts, its trusted data and what the classifier says.
+// describe returns a node as the server would compile it: with its facts, its trusted data and its classification.
 func (c *Comparison) describe(ctx context.Context, saved factfile.Node) (lang.Node, error) {
 	trusted := value.NewHash(2)
 	trusted.Put("authenticated", value.String("remote"))

@@ -238,7 +238,7 @@ func (p *printer) nodes(nodes []Node) {
 	}
 }
 
-// needs prints what each node must have installed.
+// needs prints the software that each node must have installed.
 func (p *printer) needs(nodes []Node) {
 	groups := groupNodes(nodes, func(n Node) []string {
 		switch {

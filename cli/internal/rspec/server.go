@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// request is what the suite asks. Its operation is one of these:
+// request is one request from the suite. Its operation is one of these:
 //
 //   - compile compiles the Code for the Node, and replies with the catalog.
 //   - open does the same, and then takes has_function, call and catalog in that compile, until close.

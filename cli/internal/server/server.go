@@ -74,7 +74,7 @@ type Server struct {
 	monitor     *monitor
 	// own is nil on a server that uses another bus.
 	own *embedded.Server
-	// stops holds the functions that stop what has been started. They are called in reverse order.
+	// stops holds the functions that stop the parts that have been started. They are called in reverse order.
 	stops []func()
 }
 

@@ -12,7 +12,7 @@ import (
 
 const mainSection = "main"
 
-// entry is one "key = value". Its location leaves out the line's text, since that may hold a token.
+// entry is one "key = value". Its location leaves out the line's text, since the text may hold a token.
 type entry struct {
 	section, key, value string
 	where               diag.Location

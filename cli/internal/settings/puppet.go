@@ -21,7 +21,7 @@ type Layout struct {
 	Defaults map[string]string
 }
 
-// SystemLayouts returns the layout of Puppet's own packages, and then that of Debian's. On Windows there may be none.
+// SystemLayouts returns the layout of Puppet's own packages, and then the layout of Debian's. On Windows there may be none.
 func SystemLayouts() []Layout {
 	if runtime.GOOS == "windows" {
 		if dir, trusted := winacl.PuppetFolder("puppet/etc"); trusted {

@@ -93,7 +93,7 @@ func databaseTools() []string {
 	}
 }
 
-// resultOf turns the end of a process into a result. It is no error if a child that was left running still holds a pipe.
+// resultOf turns the end of a process into a result. It is not an error if a child that was left running still holds a pipe.
 func resultOf(process *exec.Cmd, waitErr error) (Result, error) {
 	result := Result{Status: process.ProcessState.ExitCode()}
 	switch {

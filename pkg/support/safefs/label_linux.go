@@ -20,7 +20,7 @@ func (e *Entry) pinnedPath() string {
 
 // Label returns the SELinux label of the entry itself, even if it is a link, or "" if it has none.
 func (e *Entry) Label() (string, error) {
-	// Nearly all labels fit. One with a long list of categories needs the second size, which is the most that Linux allows.
+	// Nearly all labels fit. A label with a long list of categories needs the second size, which is the most that Linux allows.
 	label, err := e.readLabel(256)
 	if errors.Is(err, unix.ERANGE) {
 		label, err = e.readLabel(64 << 10)

@@ -84,8 +84,8 @@ func (w *walker) walk(path string) error {
 	return nil
 }
 
-// follow moves to the target of the current entry if that is a link, and otherwise stays.
-// It fails if another user may have made the link to redirect us to a file that is not theirs.
+// follow moves to the target of the current entry if the entry is a link, and otherwise stays. It fails if another user may have made the
+// link to redirect us to a file that is not theirs.
 func (w *walker) follow() error {
 	info, err := w.Stat()
 	if err != nil || info.Kind != Link {
@@ -147,8 +147,8 @@ func (w *walker) suspectOwner(link Info) (int, error) {
 	return link.UID, err
 }
 
-// checkTargetOwner fails unless the suspect owns the target that the walker has reached or, if that
-// is missing, its directory. Such a link is harmless: the suspect could change the target anyway.
+// checkTargetOwner fails unless the suspect owns the target that the walker has reached or, if the target is missing, its directory. Such a
+// link is harmless: the suspect could change the target anyway.
 func (w *walker) checkTargetOwner(link string, suspect int) error {
 	destination, err := w.Stat()
 	if errors.Is(err, fs.ErrNotExist) {

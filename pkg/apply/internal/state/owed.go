@@ -54,7 +54,7 @@ func LoadOwed(path string, now time.Time) (*Owed, error) {
 // Carried reports whether an earlier run left a refresh of the resource undelivered.
 func (o *Owed) Carried(resource string) bool { return o.carried[resource] != 0 }
 
-// Promise records that the resources are due a refresh, and returns once that is on the disk.
+// Promise records that the resources are due a refresh, and returns once the record is on the disk.
 func (o *Owed) Promise(resources ...string) error {
 	var records []byte
 	for _, resource := range resources {

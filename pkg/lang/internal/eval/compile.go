@@ -23,7 +23,7 @@ import (
 // maxReserved bounds the room for resources that a compile starts with.
 const maxReserved = 4096
 
-// Node is what one compile is for. Any of its hashes may be nil.
+// Node describes the node that one compile is for. Any of its hashes may be nil.
 type Node struct {
 	Name                        string
 	Facts, Trusted, ServerFacts *value.Hash
@@ -47,7 +47,7 @@ type Node struct {
 	Debug, ExplainRuby bool
 }
 
-// Result is what a compile produces.
+// Result is the output of a compile.
 type Result struct {
 	Catalog *catalog.Catalog
 	Exports []*catalog.Resource

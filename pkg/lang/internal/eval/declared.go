@@ -18,14 +18,14 @@ type declaredResource struct {
 	ref  catalog.Ref
 	kind *resourceType
 	pos  diag.Pos
-	// typedTitle is the title as given, if that was not a String.
+	// typedTitle is the title as given, if it was not a String.
 	typedTitle value.Value
 	// implied holds the attributes that its title stands for, if its type parses titles.
 	implied *value.Hash
 	// scope is where it was declared. It is nil for the implicit resources: the main stage, and the classes main and
 	// settings.
 	scope *scope
-	// body is the scope of its own code, once that is being evaluated.
+	// body is the scope of its own code, once the code is being evaluated.
 	body       *scope
 	parameters table.Of[attribute]
 	tags       tagSet

@@ -42,8 +42,8 @@ func (c *compiler) importFor(collector *collector) error {
 	return nil
 }
 
-// declareImport declares an export where its collector stands, so that it takes the defaults
-// and tags of that place. Of its exporter's tags it keeps only those in its tag parameter.
+// declareImport declares an export where its collector stands, so that it takes the defaults and tags of that place. It keeps only the
+// exporter's tags that are in its tag parameter.
 func (s *scope) declareImport(pos diag.Pos, kind *resourceType, export exported.Resource) (*declaredResource, error) {
 	attributes := make([]attribute, 0, export.Parameters.Len())
 	attributes, err := s.splatAttributes(pos, export.Parameters, attributes)

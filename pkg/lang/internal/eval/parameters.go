@@ -132,8 +132,8 @@ func (s *scope) checkParameters() error {
 	return nil
 }
 
-// wrongParameters returns one error for all the parameters that are missing or of the wrong type, so that they can be mended
-// together. It leaves out those whose defaults have not been evaluated.
+// wrongParameters returns one error for all the parameters that are missing or of the wrong type, so that they can be mended together. It
+// leaves out the parameters whose defaults have not been evaluated.
 func (s *scope) wrongParameters() error {
 	r := s.container
 	var missing, mistyped []string

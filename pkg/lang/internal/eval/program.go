@@ -1,8 +1,7 @@
 // Package eval evaluates Puppet code into a catalog.
 //
-// A [Program] holds what all compiles of an environment share. A compile has
-// its own scopes, resources and step budget, and runs on one goroutine, while
-// another parses the files that it is likely to need:
+// A [Program] holds the state that all compiles of an environment share. A compile has its own scopes, resources and step budget, and runs
+// on one goroutine, while another parses the files that it is likely to need:
 //
 //  1. The main manifest is evaluated, then the node's definition, then the
 //     classes of its classifier. A class is evaluated as soon as it is declared.

@@ -41,7 +41,7 @@ type variableRead struct {
 	value    value.Value
 }
 
-// layer returns the global layer, the environment's or a module's. It returns nil if that has no configuration.
+// layer returns the global layer, the environment's or a module's. It returns nil if the layer has no configuration.
 func (inv *invocation) layer(name string) (*layer, error) {
 	if l, known := inv.layers[name]; known {
 		return l, nil

@@ -96,7 +96,7 @@ func (s *strategy) start(v value.Value, alone bool) value.Value {
 	return v
 }
 
-// merge combines the value of a higher level with that of a lower one.
+// merge combines the value of a higher level with the value of a lower one.
 func (s *strategy) merge(high, low value.Value) (value.Value, error) {
 	switch s.name {
 	case "unique":

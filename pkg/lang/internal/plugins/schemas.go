@@ -134,7 +134,7 @@ func (o *typeOutline) addPattern(source value.Value, groups value.Array) {
 
 func (o *typeOutline) schema(name string) (*resource.Schema, error) {
 	schema := &resource.Schema{Name: name, SharedIdentity: o.SharedIdentity}
-	// Of several namevars, "name" is the main one.
+	// If there are several namevars, "name" is the main one.
 	if slices.Contains(o.Namevars, "name") {
 		schema.Attributes = append(schema.Attributes, resource.Attribute{Name: "name", Namevar: true})
 	}

@@ -47,7 +47,7 @@ func (f *instance) openWanted(ctx context.Context) (io.ReadCloser, error) {
 	return f.opener(f.plan.origin.source)(ctx)
 }
 
-// planChecksum chooses how to compare the content, and notes the digest if that is known without reading anything.
+// planChecksum chooses how to compare the content, and notes the digest if the digest is known without reading anything.
 func (f *instance) planChecksum() {
 	p := &f.plan
 	p.checksum = f.checksum
@@ -147,8 +147,8 @@ func (f *instance) compareDigests(
 	return err
 }
 
-// currentDigest returns the digest of the file that is there. It asks the ledger
-// if it can, which has usually read the file already.
+// currentDigest returns the digest of the file that is there. It asks the ledger if it can, since the ledger has
+// usually read the file already.
 func (f *instance) currentDigest(ctx context.Context, entry *safefs.Entry) (string, error) {
 	if f.Ledger != nil && f.plan.checksum == "sha256" {
 		return f.Ledger.SHA256(ctx, entry.Path())

@@ -124,7 +124,7 @@ func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
 	return found, nil
 }
 
-// findOrigins returns the first of the sources that exists, or all that do.
+// findOrigins returns the first source that exists or, if all is set, every source that exists.
 func (p *policy) findOrigins(ctx context.Context, sources []source, all bool) ([]*origin, error) {
 	var origins []*origin
 	var missing []string
@@ -176,8 +176,8 @@ func (p *policy) opener(s source) opener {
 	}
 }
 
-// ReadSource returns the content of the first of the sources that exists, and whether that is a file with a secret
-// in it. It is for types such as concat_file. files must be the provider of the file type.
+// ReadSource returns the content of the first of the sources that exists, and whether the source is a file with a secret in it. It is for
+// types such as concat_file. files must be the provider of the file type.
 func ReadSource(ctx context.Context, files resource.Provider, addresses value.Value) (text string, isSecret bool, err error) {
 	parameters := value.NewHash(2).Put("source", addresses).Put("links", value.String("follow"))
 	a := attributes.Read(parameters)

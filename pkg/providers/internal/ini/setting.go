@@ -50,7 +50,7 @@ func Declare(files *textfile.Files, a *attributes.Reader, quirks resource.Quirks
 	return s
 }
 
-// Load claims and reads the file. One that is not there is empty.
+// Load claims and reads the file. A missing file counts as empty.
 func (s Setting) Load(ctx context.Context) (*Document, error) {
 	isSecret := s.showDiff != "true" && s.showDiff != "yes"
 	s.files.Claim(ctx, s.Path, isSecret)

@@ -164,8 +164,8 @@ func (r *rpm) install(ctx context.Context, p *instance, wanted string) error {
 	return r.confirmVersion(ctx, p, wanted)
 }
 
-// confirmVersion checks the result only if a version was asked for. Otherwise the name
-// may be that of a group, which rpm's database never lists.
+// confirmVersion checks the result only if a version was asked for. Otherwise the name may be the name of a group,
+// which rpm's database never lists.
 func (r *rpm) confirmVersion(ctx context.Context, p *instance, wanted string) error {
 	if !isVersion(wanted) {
 		return nil

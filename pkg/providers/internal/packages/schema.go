@@ -1,9 +1,8 @@
 // Package packages is the package resource type.
 //
-// instance.go holds what all package managers share. Each manager (apt, dpkg, yum, rpm, zypper, pip, gem, and
-// Windows' installers) implements the interface in provider.go. batch.go installs consecutive packages with one
-// call, if a simulation shows that the result is the same as with one call each. dnfmodule.go stands apart,
-// since a module of dnf has streams and profiles in place of versions.
+// instance.go holds the code that all package managers share. Each manager (apt, dpkg, yum, rpm, zypper, pip, gem, and Windows' installers)
+// implements the interface in provider.go. batch.go installs consecutive packages with one call, if a simulation shows that the result is
+// the same as with one call each. dnfmodule.go stands apart, since a module of dnf has streams and profiles in place of versions.
 package packages
 
 import (

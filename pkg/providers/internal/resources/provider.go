@@ -122,7 +122,7 @@ func (r *rule) CheckGenerate() error {
 	return err
 }
 
-// Generate returns an absent resource for each one that the machine has. The run drops those that the catalog declares.
+// Generate returns an absent resource for each one that the machine has. The run drops the resources that the catalog declares.
 func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	if !r.purge {
 		return nil, nil

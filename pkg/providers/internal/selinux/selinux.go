@@ -185,7 +185,7 @@ func Set(entry *safefs.Entry, wanted Label) error {
 	case errors.Is(err, syscall.EINVAL):
 		return fmt.Errorf("the SELinux policy does not know the label %s", merged)
 	case errors.As(err, &failure):
-		// The path is left out, since it may be that of a temporary file.
+		// The path is left out, since it may be the path of a temporary file.
 		return fmt.Errorf("the SELinux label %s cannot be set: %w", merged, failure.Err)
 	}
 	return err

@@ -1,5 +1,5 @@
-// Package service is the service resource type. instance.go holds what all service managers share. The managers are in
-// systemd.go, init.go (System V scripts) and base.go (no manager at all), and Windows' is package winservice.
+// Package service is the service resource type. instance.go holds the code that all service managers share. The managers are in systemd.go,
+// init.go (System V scripts) and base.go (no manager at all), and Windows' is package winservice.
 package service
 
 import (

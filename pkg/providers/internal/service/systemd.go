@@ -175,7 +175,7 @@ func (d *systemd) control(ctx context.Context, s *instance, verb string) error {
 	return err
 }
 
-// prepare unmasks a unit that is to start, and has systemd read its files again if they are new or have changed.
+// prepare unmasks a unit that is to start, and makes systemd read its files again if they are new or have changed.
 func (d *systemd) prepare(ctx context.Context, s *instance, verb string) error {
 	if _, custom := s.commands["start"]; verb == "start" && !custom {
 		state, err := d.run.Ask(ctx, "systemctl", "is-enabled", "--", s.name)

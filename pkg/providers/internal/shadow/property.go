@@ -48,7 +48,7 @@ func Membership(name string, current, wanted []string, managed, exactly bool) re
 	return p
 }
 
-// Parameters returns the current values of properties, less those that are absent or empty lists.
+// Parameters returns the current values of properties, leaving out any that are absent or empty lists.
 func Parameters(properties []resource.Property) *value.Hash {
 	parameters := value.NewHash(len(properties))
 	for _, p := range properties {

@@ -137,7 +137,7 @@ func (k *instance) Flush(ctx context.Context) error {
 	return k.Entry.Flush(ctx)
 }
 
-// save writes the file, so that only its user can read it. It makes the directory in the same way if that is missing.
+// save writes the file, so that only its user can read it. It makes the directory in the same way if the directory is missing.
 func (k *instance) save(ctx context.Context, path, text string) error {
 	user, err := k.users.Find(ctx, k.user)
 	if err != nil {
@@ -160,7 +160,7 @@ func (k *instance) save(ctx context.Context, path, text string) error {
 	return k.files.WriteAs(ctx, path, text, access)
 }
 
-// Unmanaged lists the keys in a user's file as resources that are to be absent. The run drops those that are declared.
+// Unmanaged lists the keys in a user's file as resources that are to be absent. The run drops the keys that are declared.
 func Unmanaged(path, user string) ([]*catalog.Resource, error) {
 	entries, err := newProvider(&resource.Host{}).table.Entries(context.Background(), path)
 	var keys []*catalog.Resource

@@ -45,7 +45,7 @@ type database interface {
 
 type userDetails struct{ comment, home string }
 
-// account is what users and groups share.
+// account holds the fields that users and groups share.
 type account struct {
 	// db is nil except on Windows.
 	db                     database

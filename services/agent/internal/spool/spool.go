@@ -19,7 +19,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )
 
-// Kind is what an item holds.
+// Kind is the type of an item's content.
 type Kind string
 
 // The kinds, in the order in which a full spool drops them.

@@ -31,7 +31,7 @@ const (
 	maxConcurrency = 1000
 )
 
-// ErrUnavailable means that the store could not be read or written, which is no fault of the code.
+// ErrUnavailable means that the store could not be read or written, which is not the code's fault.
 var ErrUnavailable = errors.New("the store of exports is unavailable")
 
 // Config holds the settings. Zero stands for the default.

@@ -140,9 +140,9 @@ func (m *mirror) currentIndex(ctx context.Context) (*index, error) {
 	return v.index, err
 }
 
-// buildIndex returns an index of the records' exports, and reuses what the last index already has.
-// Corrupt exports are marked as damaged in the index. isComplete is false if a node replaced its
-// exports before they could be read, and the caller then tries again with newer records.
+// buildIndex returns an index of the records' exports, and reuses the exports that the last index has already parsed. Corrupt exports are
+// marked as damaged in the index. isComplete is false if a node replaced its exports before they could be read, and the caller then tries
+// again with newer records.
 func (m *mirror) buildIndex(ctx context.Context, version uint64, records map[string]record) (_ *index, isComplete bool, _ error) {
 	exporters := make(map[string]*exporter, len(records))
 	isComplete = true

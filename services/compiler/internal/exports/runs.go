@@ -140,7 +140,7 @@ type candidate struct {
 	record record
 }
 
-// due returns the nodes that would now collect something else, and are in no round. Those that have waited longest come first.
+// due returns the nodes that would now collect something else, and are in no round. The nodes that have waited longest come first.
 func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 	v, err := s.wholeView(ctx)
 	// With a damaged store their runs would only fail. Mending it changes the store, which leads to another check.

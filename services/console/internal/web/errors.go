@@ -27,7 +27,7 @@ func failf(status int, format string, args ...any) error {
 	return &failure{status: status, Message: fmt.Sprintf(format, args...)}
 }
 
-// fail answers a request with an error. It logs only an error that is no fault of the request, and only if the browser still waits.
+// fail answers a request with an error. It logs only an error that is not the request's fault, and only if the browser still waits.
 func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	f := &failure{status: http.StatusServiceUnavailable, Message: explain(err)}
 	switch {

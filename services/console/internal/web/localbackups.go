@@ -32,8 +32,8 @@ type backup struct {
 // runFile identifies a file in one run.
 type runFile struct{ node, runID, path string }
 
-// replacedFiles returns the files that the latest runs replaced or removed, less those of which the server has a backup.
-// The server's bucket is told nothing of a backup that stays on its node.
+// replacedFiles returns the files that the latest runs replaced or removed, except the files that the server has a backup of. The server's
+// bucket is told nothing of a backup that stays on its node.
 func (s *site) replacedFiles(ctx context.Context, wanted backupindex.Query, onServer []backupindex.Entry) ([]backup, error) {
 	outcomes := slices.Concat(changedOutcomes(), failedOutcomes())
 	query := api.HistoryQuery{RunID: wanted.RunID, Type: "File", Outcomes: outcomes, Limit: maxChangesFound}

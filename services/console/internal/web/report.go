@@ -98,8 +98,8 @@ func resourcePage(r request, whole events.Report) page[reportedResource] {
 	return resources
 }
 
-// outputOf joins a resource's lines in a log, less those that repeat its own messages. If they are too long it keeps
-// the end, which is where a command says why it failed.
+// outputOf joins a resource's lines in a log, except the lines that repeat the resource's own messages. If they are too long it keeps the
+// end, which is where a command says why it failed.
 func outputOf(resource events.Resource, logs []events.ResourceOutput) string {
 	var lines []string
 	for _, line := range logs {

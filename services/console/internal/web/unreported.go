@@ -11,8 +11,8 @@ import (
 // maxFilteredNodes is how many nodes the bus is asked for by name. For more, it is asked for all, and they are picked out here.
 const maxFilteredNodes = 100
 
-// readUnreported returns what a job's lost and offline nodes changed before their agents went away. Each change was
-// recorded as an event when it was made. As for reported runs, it returns one more failure and change than a page shows.
+// readUnreported returns the changes that a job's lost and offline nodes made before their agents went away. Each change was recorded as an
+// event when it was made. As for reported runs, it returns one more failure and change than a page shows.
 func (s *site) readUnreported(ctx context.Context, stored record) ([]api.PastChange, error) {
 	names := slices.Clone(stored.job.Nodes[events.NodeLost])
 	for _, name := range stored.job.Nodes[events.NodeRunning] {

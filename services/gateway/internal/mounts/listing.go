@@ -82,8 +82,8 @@ func Merged(mount string, plugins map[string]api.Source) (*Listing, error) {
 	return l, nil
 }
 
-// Find describes a path. The result's Link is set only if the path is a link and follow is false.
-// The error is [fs.ErrNotExist] only if that is known, since an agent then goes on to its next source.
+// Find describes a path. The result's Link is set only if the path is a link and follow is false. The error is [fs.ErrNotExist] only if the
+// path is known not to exist, since an agent then goes on to its next source.
 func (l *Listing) Find(name string, follow bool) (api.Source, error) {
 	source, found := l.files[name]
 	switch {

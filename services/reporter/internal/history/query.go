@@ -101,7 +101,7 @@ func (h *History) joinFor(ctx context.Context, q api.HistoryQuery) (string, erro
 	return "changes CROSS JOIN runs NOT INDEXED", err
 }
 
-// list checks the limits of q, runs the SQL in query with the arguments of c, and has scan read each row.
+// list checks the limits of q, runs the SQL in query with the arguments of c, and calls scan for each row.
 func list[Row any](
 	ctx context.Context, h *History, q api.HistoryQuery, query string, c *conditions, scan func(*sql.Rows, *Row) error,
 ) ([]Row, error) {

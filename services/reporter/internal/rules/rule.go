@@ -66,7 +66,7 @@ type rule struct {
 	isOff bool
 }
 
-// builtIn returns the rules that hold unless a file says otherwise. A negative maxChanges is no limit.
+// builtIn returns the rules that hold unless a file says otherwise. A negative maxChanges means no limit.
 func builtIn(maxChanges int) []rule {
 	return []rule{
 		{Name: events.RuleRunFailed, When: runFailed},
@@ -85,7 +85,7 @@ func builtIn(maxChanges int) []rule {
 	}
 }
 
-// key is the key of what a rule remembers in a state. It includes the kind, so a rule whose kind is changed starts afresh.
+// key is the key of a rule's memory in a state. It includes the kind, so a rule whose kind is changed starts afresh.
 func (r rule) key() string { return r.Name + " " + string(r.When) }
 
 func (r rule) isAboutMany() bool { return r.When == nodesFailing || r.When == nodesChanging }

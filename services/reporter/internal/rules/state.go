@@ -37,8 +37,8 @@ type state struct {
 	Pending []pendingEvent `json:"owed,omitempty"`
 }
 
-// ruleMemory is what one rule remembers about a node or the fleet. Its maps and lists are shared between copies, so they are replaced
-// and never edited.
+// ruleMemory is one rule's memory of a node or the fleet. Its maps and lists are shared between copies, so they are
+// replaced and never edited.
 type ruleMemory struct {
 	Alert *openAlert `json:"alert,omitempty"`
 	// Environment is where the node was when the rule applied to it.
@@ -92,7 +92,7 @@ func newDraft(s state, cause bus.Recorded, now time.Time, source string) *draft 
 	return &draft{state: s, now: now, cause: cause, source: source}
 }
 
-// edit changes what a rule remembers.
+// edit changes a rule's memory.
 func (d *draft) edit(r rule, change func(*ruleMemory)) {
 	if d.Marks == nil {
 		d.Marks = map[string]ruleMemory{}
@@ -122,7 +122,7 @@ func (d *draft) raise(r rule, message string, nodes ...string) {
 	d.addPending(events.TypeAlertRaised, alert, r.Actions)
 }
 
-// clear forgets what a rule remembers, and clears its alert if it is open.
+// clear erases a rule's memory, and clears its alert if it is open.
 func (d *draft) clear(key, reason string) {
 	if open := d.Marks[key].Alert; open != nil {
 		d.addPending(events.TypeAlertCleared, events.AlertCleared{Alert: open.Alert, Raised: open.Raised, Reason: reason}, open.Actions)

@@ -54,7 +54,7 @@ func fqdnRand(c *function.Call) (value.Value, error) {
 	if downcase {
 		name = rubytext.Downcase(name)
 	}
-	// The seed and the generator are those of Puppet, so that a node keeps the numbers that it had there.
+	// The seed and the generator are the same as Puppet's, so that a node keeps the numbers that it had there.
 	givenSeed := function.LegacyArguments(value.Array{c.Arg(1)})
 	seedText := rubytext.Join(value.Array{value.String(name), value.Integer(limit), givenSeed}, ":")
 	digest := md5.Sum([]byte(seedText))
