@@ -37,8 +37,6 @@ module Bunraku
     # Makes a resource in place of any that has its name. As in Puppet, its validation is shown only the resources before it.
     def remake(member)
       key = member.values_at('type', 'title')
-      earlier = @by_key.delete(key)
-      remove_from_table(earlier) if earlier
       @unmade << key
       @remaking = key
       Declarations.build(member, self).tap { |resource| enter(resource, key) }
@@ -84,7 +82,7 @@ module Bunraku
 
     def resources
       make_all
-      (@order | @by_key.keys).filter_map { |key| @by_key[key] }
+      (@order | @by_key.keys).take_while { |key| key != @remaking }.filter_map { |key| @by_key[key] }
     end
 
     WHOLE.each do |name|
