@@ -47,6 +47,15 @@ ENV["TZ"] = PLACE; DATE.strftime("%" + "MARK" + "DIRECTIVE")`
 	rubytest.Compare(t, library(), rubytest.Fill(lines, choices, 250), 0.25)
 }
 
+func TestArithmeticOnASubclassGivesAPlainTime(t *testing.T) {
+	const code = `t = Class.new(Time).at(0); [t + 1, t - 1, t.round, t.getutc].map { |each| each.class == Time }`
+	const want = "[true, true, true, false]"
+	got, err := rubytest.Evaluate(library(), code)
+	if got != want {
+		t.Errorf("got %s %v, want %s", got, err, want)
+	}
+}
+
 func TestTimeoutsStopWhatNeverEnds(t *testing.T) {
 	for code, want := range map[string]string{
 		`Timeout.timeout(0.001) { sleep 1e6 }`:                                          "raises Timeout::Error",

@@ -207,13 +207,13 @@ func timeArithmetic() vm.Methods {
 	}
 }
 
-// moved returns a new time that is later by the given nanoseconds.
+// moved returns a new time that is later by the given nanoseconds. As in Ruby, it is a plain Time even if t is of a subclass.
 func (t *moment) moved(c vm.Call, nanoseconds *big.Rat) vm.Value {
 	z := t.zone
 	if z.isLocal {
 		z = localZone(c.Machine)
 	}
-	return newTime(c.Machine, c.ClassOf(c.Self), new(big.Rat).Add(t.nanoseconds, nanoseconds), z)
+	return newTime(c.Machine, c.Class("Time"), new(big.Rat).Add(t.nanoseconds, nanoseconds), z)
 }
 
 func (t *moment) changeZone(c vm.Call, z zone) vm.Value {
