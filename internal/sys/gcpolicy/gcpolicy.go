@@ -36,19 +36,6 @@ func ForOneRun() {
 	runtime.AddCleanup(marker, func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
 }
 
-// ForOneCompile is [ForOneRun] for a process that ends with its compile, and so can trade about 4 MiB of memory for time.
-func ForOneCompile() {
-	if isTunedByUser() {
-		return
-	}
-	// This stays below the size at which ForOneRun first collects.
-	const hugeHeapSize = 56 << 20
-	// The collection that useHugePages makes must not count as the first of ForOneRun.
-	debug.SetGCPercent(-1)
-	useHugePages(hugeHeapSize)
-	ForOneRun()
-}
-
 // ForManyCompiles lets the heap grow by 90 MiB and 60% between collections, until release is called.
 // A higher GOGC would serve a small heap as well, but would multiply the peak of a huge catalog or a large fleet.
 //
