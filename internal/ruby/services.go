@@ -186,7 +186,11 @@ func identity(ctx context.Context, user, group value.Value) (*command.Identity, 
 			return nil, err
 		}
 		if found.ID != as.UID {
-			memberships := append([]int{found.GID}, groups.Of(ctx, found)...)
+			memberships, err := groups.Of(ctx, found)
+			if err != nil {
+				return nil, err
+			}
+			memberships = append([]int{found.GID}, memberships...)
 			as = &command.Identity{UID: found.ID, GID: found.GID, Groups: memberships}
 		}
 	}

@@ -4,8 +4,10 @@ package account
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +15,9 @@ import (
 
 	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
+
+// ErrLookup says that getent did not finish, so it is not known whether the account exists.
+var ErrLookup = errors.New("cannot look up the account")
 
 // Account is a user or a group.
 type Account struct {
@@ -69,13 +74,16 @@ func (t *Table) Name(ctx context.Context, id int) string {
 	return strconv.Itoa(id)
 }
 
-// Find returns the account with a name or number.
+// Find returns the account with a name or number. An error other than [ErrLookup] means that there is none.
 func (t *Table) Find(ctx context.Context, key string) (Account, error) {
 	t.load()
 	if found, ok := t.byKey[key]; ok {
 		return found, nil
 	}
-	line := getent(ctx, t.database, key)
+	line, err := getent(ctx, t.database, key)
+	if err != nil {
+		return Account{}, err
+	}
 	if found, ok := t.parse(line); ok {
 		t.byKey[key] = found
 		return found, nil
@@ -84,7 +92,7 @@ func (t *Table) Find(ctx context.Context, key string) (Account, error) {
 }
 
 // Of returns the GIDs of all the groups that a user is in. Call it on the table of groups.
-func (t *Table) Of(ctx context.Context, user Account) []int {
+func (t *Table) Of(ctx context.Context, user Account) ([]int, error) {
 	t.load()
 	ids := []int{user.GID}
 	for _, group := range t.accounts {
@@ -93,14 +101,17 @@ func (t *Table) Of(ctx context.Context, user Account) []int {
 		}
 	}
 	// getent prints the user's name, and then the GIDs.
-	answer := getent(ctx, "initgroups", user.Name)
+	answer, err := getent(ctx, "initgroups", user.Name)
+	if err != nil {
+		return nil, err
+	}
 	for field := range strings.FieldsSeq(strings.TrimPrefix(answer, user.Name)) {
 		if id, numeric := Number(field); numeric {
 			ids = append(ids, id)
 		}
 	}
 	slices.Sort(ids)
-	return slices.Compact(ids)
+	return slices.Compact(ids), nil
 }
 
 // load reads the file, unless it is unchanged since the last time.
@@ -156,12 +167,21 @@ func (t *Table) parse(line string) (found Account, ok bool) {
 
 // getent returns the output of the program getent for a key, or "" if there is no such key or no getent. A key that starts with a dash
 // would be taken for an option.
-func getent(ctx context.Context, database, key string) string {
-	if key == "" || key[0] == '-' {
-		return ""
+func getent(ctx context.Context, database, key string) (string, error) {
+	if key == "" || key[0] == '-' || !hasGetent(ctx) {
+		return "", nil
 	}
 	var out strings.Builder
 	lookUp := command.Command{Args: []string{"getent", database, key}, Stdout: &out, Timeout: time.Minute}
-	_, _ = lookUp.Run(ctx)
-	return out.String()
+	_, err := lookUp.Run(ctx)
+	if err != nil {
+		return "", fmt.Errorf("%w: getent %s %s: %w", ErrLookup, database, key, err)
+	}
+	return out.String(), nil
+}
+
+func hasGetent(ctx context.Context) bool {
+	dirs := filepath.SplitList(command.Getenv(ctx, "PATH"))
+	_, err := command.Find("getent", dirs)
+	return err == nil
 }

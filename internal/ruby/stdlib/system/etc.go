@@ -1,6 +1,7 @@
 package system
 
 import (
+	"errors"
 	"os"
 	"runtime"
 	"slices"
@@ -36,6 +37,9 @@ func accountsOf(c vm.Call) *accounts {
 func findAccount(c vm.Call, table *account.Table, key string) (account.Account, bool) {
 	found, err := table.Find(c.Context(), key)
 	c.CheckTime()
+	if errors.Is(err, account.ErrLookup) {
+		c.Refuse("looking up an account where getent does not finish")
+	}
 	if err != nil && runtime.GOOS != "linux" {
 		// Without getent, the accounts of a directory service cannot be seen.
 		c.Refuse("looking up an account that is not in /etc")

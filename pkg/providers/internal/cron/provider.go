@@ -3,6 +3,7 @@ package cron
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -151,7 +152,11 @@ func (p *provider) load(ctx context.Context, user string, fresh bool) (string, e
 	if text, known := p.crontabs[user]; known && !fresh {
 		return text, nil
 	}
-	if _, err := p.users.Find(ctx, user); err != nil {
+	_, err := p.users.Find(ctx, user)
+	if errors.Is(err, account.ErrLookup) {
+		return "", err
+	}
+	if err != nil {
 		// A user whom this run has yet to add has no jobs.
 		return "", ctx.Err()
 	}

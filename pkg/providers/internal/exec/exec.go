@@ -220,7 +220,11 @@ func (e *instance) identity(ctx context.Context) (_ *command.Identity, err error
 		case err != nil:
 			return nil, err
 		case identity.UID == 0:
-			identity = command.Identity{UID: user.ID, GID: user.GID, Groups: e.groups.Of(ctx, user)}
+			memberships, err := e.groups.Of(ctx, user)
+			if err != nil {
+				return nil, err
+			}
+			identity = command.Identity{UID: user.ID, GID: user.GID, Groups: memberships}
 		case user.ID != identity.UID:
 			return nil, fmt.Errorf("only root can run a command as %s", e.user)
 		}

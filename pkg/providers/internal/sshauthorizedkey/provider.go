@@ -102,6 +102,9 @@ func (k *instance) Relationships() []resource.Relationship {
 func (k *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if k.Target == "absent" {
 		user, err := k.users.Find(ctx, k.user)
+		if errors.Is(err, account.ErrLookup) {
+			return nil, err
+		}
 		if err != nil {
 			return []resource.Property{records.Ensure(false, !k.Absent)}, ctx.Err()
 		}
