@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,20 +167,14 @@ func (t *Table) parse(line string) (found Account, ok bool) {
 // getent returns the output of the program getent for a key, or "" if there is no such key or no getent. A key that starts with a dash
 // would be taken for an option.
 func getent(ctx context.Context, database, key string) (string, error) {
-	if key == "" || key[0] == '-' || !hasGetent(ctx) {
+	if key == "" || key[0] == '-' {
 		return "", nil
 	}
 	var out strings.Builder
 	lookUp := command.Command{Args: []string{"getent", database, key}, Stdout: &out, Timeout: time.Minute}
 	_, err := lookUp.Run(ctx)
-	if err != nil {
+	if err != nil && !errors.Is(err, command.ErrNoProgram) {
 		return "", fmt.Errorf("%w: getent %s %s: %w", ErrLookup, database, key, err)
 	}
 	return out.String(), nil
-}
-
-func hasGetent(ctx context.Context) bool {
-	dirs := filepath.SplitList(command.Getenv(ctx, "PATH"))
-	_, err := command.Find("getent", dirs)
-	return err == nil
 }

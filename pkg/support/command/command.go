@@ -29,6 +29,9 @@ const (
 // ErrTimeout says that a command was stopped for taking too long.
 var ErrTimeout = errors.New("the command timed out")
 
+// ErrNoProgram says that a program was not found.
+var ErrNoProgram = errors.New("there is no program")
+
 // Command is a program to run.
 type Command struct {
 	// Args starts with the program, which is looked for in the PATH of Env unless it has a slash.
@@ -124,7 +127,7 @@ func Find(program string, dirs []string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("there is no program '%s' in %s", program, strings.Join(dirs, string(filepath.ListSeparator)))
+	return "", fmt.Errorf("%w '%s' in %s", ErrNoProgram, program, strings.Join(dirs, string(filepath.ListSeparator)))
 }
 
 func findSpelling(path string) (_ string, err error) {
@@ -140,7 +143,7 @@ func findSpelling(path string) (_ string, err error) {
 func checkExecutable(path string) error {
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, os.ErrNotExist):
-		return fmt.Errorf("there is no program %s", path)
+		return fmt.Errorf("%w %s", ErrNoProgram, path)
 	case err != nil:
 		return err
 	case !info.Mode().IsRegular() || !mayExecute(info.Mode()):
