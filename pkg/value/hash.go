@@ -2,13 +2,11 @@ package value
 
 import (
 	"iter"
-	"maps"
 	"slices"
 	"strings"
-)
 
-// Up to this size, scanning the entries beats keeping an index.
-const unindexedEntries = 16
+	"github.com/bunraku-project/bunraku/internal/model/keyindex"
+)
 
 // Hash maps keys of any type to values, and keeps the order of insertion. Keys
 // match by [Identical]. A nil *Hash reads as empty.
@@ -17,22 +15,22 @@ const unindexedEntries = 16
 type Hash struct {
 	entries []entry
 	// index has the position of each key, or is nil in a small hash.
-	index map[indexKey]int
+	index *keyindex.Index
 }
 
 type entry struct{ key, value Value }
 
-// indexKey is a key of the index. A string key, the usual kind, is used as it is; any other key is encoded first.
-type indexKey struct {
-	text    string
-	encoded bool
+func (e entry) hasStringKey(key string) bool {
+	text, ok := e.key.(String)
+	return ok && string(text) == key
 }
 
-func indexKeyOf(key Value) indexKey {
+// indexKeyOf returns the text by which a key is indexed. A string, the usual kind, is used as it is. Any other key is encoded.
+func indexKeyOf(key Value) string {
 	if text, ok := key.(String); ok {
-		return indexKey{text: string(text)}
+		return string(text)
 	}
-	return indexKey{text: string(appendKey(nil, key)), encoded: true}
+	return string(appendKey(nil, key))
 }
 
 // NewHash returns an empty hash with room for the given number of entries.
@@ -74,10 +72,15 @@ func (h *Hash) stringPosition(key string) int {
 		return -1
 	}
 	if h.index != nil {
-		return h.indexed(indexKey{text: key})
+		for i := range h.index.Candidates(key) {
+			if h.entries[i].hasStringKey(key) {
+				return i
+			}
+		}
+		return -1
 	}
 	for i := range h.entries {
-		if text, ok := h.entries[i].key.(String); ok && string(text) == key {
+		if h.entries[i].hasStringKey(key) {
 			return i
 		}
 	}
@@ -88,15 +91,13 @@ func (h *Hash) position(key Value) int {
 	if text, ok := key.(String); ok || h == nil {
 		return h.stringPosition(string(text))
 	}
-	if h.index != nil {
-		return h.indexed(indexKeyOf(key))
+	if h.index == nil {
+		return slices.IndexFunc(h.entries, func(e entry) bool { return Identical(e.key, key) })
 	}
-	return slices.IndexFunc(h.entries, func(e entry) bool { return Identical(e.key, key) })
-}
-
-func (h *Hash) indexed(key indexKey) int {
-	if i, found := h.index[key]; found {
-		return i
+	for i := range h.index.Candidates(indexKeyOf(key)) {
+		if Identical(h.entries[i].key, key) {
+			return i
+		}
 	}
 	return -1
 }
@@ -109,7 +110,7 @@ func (h *Hash) Set(key, value Value) {
 	}
 	h.entries = append(h.entries, entry{key, value})
 	if h.index != nil {
-		h.index[indexKeyOf(key)] = len(h.entries) - 1
+		h.index.Add(indexKeyOf(key), len(h.entries)-1)
 	} else {
 		h.reindex()
 	}
@@ -131,12 +132,12 @@ func (h *Hash) Delete(key Value) {
 
 func (h *Hash) reindex() {
 	h.index = nil
-	if len(h.entries) <= unindexedEntries {
+	if len(h.entries) <= keyindex.MaxScanned {
 		return
 	}
-	h.index = make(map[indexKey]int, cap(h.entries))
+	h.index = keyindex.New(cap(h.entries))
 	for i, e := range h.entries {
-		h.index[indexKeyOf(e.key)] = i
+		h.index.Add(indexKeyOf(e.key), i)
 	}
 }
 
@@ -145,7 +146,7 @@ func (h *Hash) Clone() *Hash {
 	if h == nil {
 		return &Hash{}
 	}
-	return &Hash{entries: slices.Clone(h.entries), index: maps.Clone(h.index)}
+	return &Hash{entries: slices.Clone(h.entries), index: h.index.Clone()}
 }
 
 // MapValues returns a new hash with the same keys, and with each value replaced by the result of change.
@@ -162,7 +163,7 @@ func (h *Hash) Merge(other *Hash) *Hash {
 	merged := NewHash(h.Len() + other.Len())
 	if h != nil {
 		merged.entries = append(merged.entries, h.entries...)
-		merged.index = maps.Clone(h.index)
+		merged.index = h.index.Clone()
 	}
 	for key, value := range other.All() {
 		merged.Set(key, value)

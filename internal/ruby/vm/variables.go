@@ -5,15 +5,14 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-)
 
-// Up to this many names, a search beats keeping an index.
-const unindexedNames = 16
+	"github.com/bunraku-project/bunraku/internal/model/keyindex"
+)
 
 // variables is a table of names that keeps the order in which they were first set. A nil table reads as empty.
 type variables struct {
 	entries []variable
-	index   map[string]int
+	index   *keyindex.Index
 }
 
 type variable struct {
@@ -28,8 +27,10 @@ func (t *variables) position(name string) int {
 	if t.index == nil {
 		return slices.IndexFunc(t.entries, func(entry variable) bool { return entry.name == name })
 	}
-	if i, found := t.index[name]; found {
-		return i
+	for i := range t.index.Candidates(name) {
+		if t.entries[i].name == name {
+			return i
+		}
 	}
 	return -1
 }
@@ -49,7 +50,7 @@ func (t *variables) set(name string, v Value) {
 	}
 	t.entries = append(t.entries, variable{name: name, value: v})
 	if t.index != nil {
-		t.index[name] = len(t.entries) - 1
+		t.index.Add(name, len(t.entries)-1)
 	} else {
 		t.reindex()
 	}
@@ -73,12 +74,12 @@ func (t *variables) remove(name string) {
 
 func (t *variables) reindex() {
 	t.index = nil
-	if len(t.entries) <= unindexedNames {
+	if len(t.entries) <= keyindex.MaxScanned {
 		return
 	}
-	t.index = make(map[string]int, 2*len(t.entries))
+	t.index = keyindex.New(cap(t.entries))
 	for i, entry := range t.entries {
-		t.index[entry.name] = i
+		t.index.Add(entry.name, i)
 	}
 }
 

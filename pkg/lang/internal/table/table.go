@@ -2,15 +2,14 @@
 // has thousands of small sets.
 package table
 
-// Up to this size, scanning the names beats keeping an index.
-const unindexedNames = 16
+import "github.com/bunraku-project/bunraku/internal/model/keyindex"
 
 // Of is a table of values of one type. Its zero value is empty.
 // A copy can be read, and does not have the names that are added to the original later.
 type Of[T any] struct {
 	entries []Entry[T]
 	// index has the position of each name, or is nil in a small table. Copies share it.
-	index map[string]int
+	index *keyindex.Index
 }
 
 // Entry is a name with its value.
@@ -28,9 +27,11 @@ func (t *Of[T]) Entries() []Entry[T] { return t.entries }
 // Find returns a pointer to a name's value, or nil if the name is not there. The pointer is valid until the next Set.
 func (t *Of[T]) Find(name string) *T {
 	if t.index != nil {
-		// A copy shares the index, which may have names that were added only to the original.
-		if i, found := t.index[name]; found && i < len(t.entries) {
-			return &t.entries[i].Value
+		for i := range t.index.Candidates(name) {
+			// A copy shares the index, which may have names that were added only to the original.
+			if i < len(t.entries) && t.entries[i].Name == name {
+				return &t.entries[i].Value
+			}
 		}
 		return nil
 	}
@@ -56,11 +57,11 @@ func (t *Of[T]) Add(name string, value T) {
 	t.entries = append(t.entries, Entry[T]{name, value})
 	switch {
 	case t.index != nil:
-		t.index[name] = len(t.entries) - 1
-	case len(t.entries) > unindexedNames:
-		t.index = make(map[string]int, cap(t.entries))
+		t.index.Add(name, len(t.entries)-1)
+	case len(t.entries) > keyindex.MaxScanned:
+		t.index = keyindex.New(cap(t.entries))
 		for i := range t.entries {
-			t.index[t.entries[i].Name] = i
+			t.index.Add(t.entries[i].Name, i)
 		}
 	}
 }
