@@ -44,6 +44,9 @@ func Prepare() {
 	api.ParseUsualFiles()
 }
 
+// PrepareForTypes is [Prepare] for the part of the API that the declarations of types use.
+func PrepareForTypes() { api.ParseTypeFiles() }
+
 // Runtime holds the state that the sessions of one environment share. It is safe for concurrent use.
 type Runtime struct {
 	libDirs func() []string

@@ -298,7 +298,7 @@ func (s *Session) isBinary(text value.String) bool {
 
 // ForCatalog returns v as Puppet writes it into a catalog: a string with no encoding is Binary, and a symbol or an object is its text.
 func (s *Session) ForCatalog(v value.Value) value.Value {
-	if s.binary == nil && !s.hasRubyValues {
+	if s.binary == nil && !s.hasRubyValues || !valuetree.Contains(v, s.mayBeRubyValue) {
 		return v
 	}
 	return valuetree.Map(v, func(v value.Value) value.Value {
@@ -318,4 +318,15 @@ func (s *Session) ForCatalog(v value.Value) value.Value {
 		}
 		return v
 	})
+}
+
+// mayBeRubyValue reports whether [Session.ForCatalog] may have to convert a value, other than an array or a hash.
+func (s *Session) mayBeRubyValue(v value.Value) bool {
+	switch v := v.(type) {
+	case value.Sensitive, value.Deferred, rubyyaml.Symbol, *Object:
+		return true
+	case value.String:
+		return s.isBinary(v)
+	}
+	return false
 }

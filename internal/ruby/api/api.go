@@ -46,9 +46,16 @@ var parsers = sync.OnceValue(func() map[string]func() (*syntax.Program, error) {
 // ParseUsualFiles parses the files that nearly every compile with Ruby needs. Files that are already parsed are
 // skipped.
 func ParseUsualFiles() {
-	for _, name := range [...]string{
-		"index.rb", "bunraku.rb", "puppet.rb", "operations.rb", "legacy_functions.rb", "scope.rb", "template.rb", "functions.rb",
-	} {
+	parseAll("index.rb", "bunraku.rb", "puppet.rb", "operations.rb", "legacy_functions.rb", "scope.rb", "template.rb", "functions.rb")
+}
+
+// ParseTypeFiles is [ParseUsualFiles] for the further files that the declaration of a type needs.
+func ParseTypeFiles() {
+	parseAll("resource_types.rb", "attributes.rb", "util.rb", "type_description.rb")
+}
+
+func parseAll(names ...string) {
+	for _, name := range names {
 		// Loading the file reports any mistake.
 		_, _ = Program(name)
 	}

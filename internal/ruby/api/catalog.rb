@@ -393,17 +393,21 @@ module Puppet
         extend Bunraku::Partial
 
         def self.find_resource_type(_scope, name)
-          kind, module_name = Bunraku.call(:definition_kind, name.to_s.downcase)
-          return Resource::Type.new(:definition, name.to_s.downcase, module_name) if kind == 'definition'
+          find_among(%w[definition type], name.to_s.downcase)
+        end
+
+        def self.find_resource_type_or_class(_scope, name)
+          find_among(%w[definition type hostclass], name.to_s.downcase)
+        end
+
+        def self.find_among(kinds, name)
+          kind, module_name = Bunraku.call(:definition_kind, name)
+          return unless kinds.include?(kind)
 
           # Reading a type's declaration is put off until something is asked of it.
-          Unloaded.new(name.to_s.downcase) if kind == 'type'
+          kind == 'type' ? Unloaded.new(name) : Resource::Type.new(kind.to_sym, name, module_name)
         end
-
-        def self.find_resource_type_or_class(scope, name)
-          kind, module_name = Bunraku.call(:definition_kind, name.to_s.downcase)
-          kind == 'hostclass' ? Resource::Type.new(:hostclass, name.to_s.downcase, module_name) : find_resource_type(scope, name)
-        end
+        private_class_method :find_among
 
         # A resource type that is so far known only by name.
         class Unloaded

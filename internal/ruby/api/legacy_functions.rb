@@ -59,7 +59,7 @@ module Puppet
           about = loaded[name]
           return about if about
 
-          path ||= Bunraku.call(:legacy_function_path, name)
+          path ||= path_of(name)
           return unless path
 
           Kernel.load(path)
@@ -90,6 +90,14 @@ module Puppet
           when :undef then nil
           else value
           end
+        end
+
+        private
+
+        # A function that is not a legacy one is looked for at each of its calls, so the answer is kept.
+        def path_of(name)
+          @paths ||= {}
+          @paths.fetch(name) { @paths[name] = Bunraku.call(:legacy_function_path, name) }
         end
       end
     end

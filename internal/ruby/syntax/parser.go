@@ -30,6 +30,8 @@ type parser struct {
 	afterHeredocs int
 	// plainLineEnd is the last line end that was found to have no leading dot after it.
 	plainLineEnd int
+	// spaceEnd is where the space that was skipped last ends.
+	spaceEnd int
 
 	// statementStart is where the latest statement starts. Only an assignment that starts there may take several values, as in "a = 1, 2".
 	statementStart int
@@ -141,6 +143,7 @@ func newParser(source *diag.Source, script *script) *parser {
 		src:            script.code,
 		scope:          &scope{function: main},
 		plainLineEnd:   -1,
+		spaceEnd:       -1,
 		jumpValueStart: -1,
 		argumentsStart: -1,
 	}

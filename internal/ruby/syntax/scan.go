@@ -91,7 +91,15 @@ func (p *parser) take(length int) string {
 
 // space skips blanks and a comment, but not the end of the line.
 func (p *parser) space() {
+	// The parser tries many tokens at each place, so the space has mostly been skipped already. This test is small enough to be inlined.
+	if p.pos != p.spaceEnd {
+		p.scanSpace()
+	}
+}
+
+func (p *parser) scanSpace() {
 	for {
+		p.spaceEnd = p.pos
 		switch p.peek(0) {
 		case ' ', '\t', '\v', '\f', '\r':
 			p.pos++

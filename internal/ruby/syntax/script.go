@@ -13,6 +13,8 @@ type script struct {
 	code string
 	// origins map the code back to the source, in order. There are none if the two are the same.
 	origins []origin
+	// lastOrigin is the origin that sourceOffset used last. The parser mostly asks about the same stretch of code again.
+	lastOrigin int
 
 	isTemplate bool
 	// texts are the runs of a template's text.
@@ -32,15 +34,18 @@ func (s *script) sourceOffset(offset int) int {
 	if s.origins == nil {
 		return offset
 	}
-	startsLater := func(i int) bool { return s.origins[i].code > offset }
-	i := sort.Search(len(s.origins), startsLater) - 1
-	switch {
-	case i < 0:
+	startsLater := func(i int) bool { return i == len(s.origins) || s.origins[i].code > offset }
+	if startsLater(0) {
 		return 0
-	case s.origins[i].copied:
-		return s.origins[i].source + offset - s.origins[i].code
 	}
-	return s.origins[i].source
+	if startsLater(s.lastOrigin) || !startsLater(s.lastOrigin+1) {
+		s.lastOrigin = sort.Search(len(s.origins), startsLater) - 1
+	}
+	found := s.origins[s.lastOrigin]
+	if found.copied {
+		return found.source + offset - found.code
+	}
+	return found.source
 }
 
 type scriptWriter struct {

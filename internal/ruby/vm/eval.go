@@ -276,7 +276,7 @@ func (m *Machine) arrayLiteral(node *syntax.Array, f *frame) Value {
 
 func (m *Machine) hashLiteral(node *syntax.Hash, f *frame) *Hash {
 	m.Spend(stepsPerCall)
-	hash := &Hash{entries: make([]entry, 0, len(node.Pairs))}
+	hash := NewSizedHash(len(node.Pairs))
 	for _, pair := range node.Pairs {
 		if pair.Key != nil {
 			key := m.eval(pair.Key, f)

@@ -60,6 +60,9 @@ type hashKey struct {
 // NewHash returns an empty hash.
 func NewHash() *Hash { return &Hash{} }
 
+// NewSizedHash returns an empty hash with room for a number of entries.
+func NewSizedHash(capacity int) *Hash { return &Hash{entries: make([]entry, 0, capacity)} }
+
 // NewLazyHash returns a hash of the entries of a source.
 func NewLazyHash(source HashSource) *Hash { return &Hash{source: source, unloaded: true} }
 
@@ -91,7 +94,7 @@ func (h *Hash) reindex() {
 	if len(h.entries) <= unindexedEntries {
 		return
 	}
-	h.index = make(map[hashKey]int, len(h.entries))
+	h.index = make(map[hashKey]int, cap(h.entries))
 	for i := range h.entries {
 		h.index[h.entries[i].identity] = i
 	}

@@ -114,7 +114,7 @@ func (l *loader) sequence(node *yaml.Node) vm.Value {
 
 func (l *loader) mapping(node *yaml.Node) vm.Value {
 	l.checkCollection(node)
-	hash := vm.NewHash()
+	hash := vm.NewSizedHash(len(node.Content) / 2)
 	l.remember(node, hash)
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := l.load(pair[0])

@@ -88,6 +88,11 @@ func (r *declaredResource) set(a attribute) error {
 	if !r.kind.accepts(a.name()) {
 		return diag.Errorf(a.pos, "%w", r.unknownParameter(a.name()))
 	}
+	return r.setAccepted(a)
+}
+
+// setAccepted is set for an attribute that r's type is known to have.
+func (r *declaredResource) setAccepted(a attribute) error {
 	r.parameters.Set(a.name(), a)
 	if a.name() == "tag" {
 		return locate(r.pos, r.tags.addValue(a.value))

@@ -84,7 +84,7 @@ func (s *scope) lookUpParameters() error {
 		}
 		v, found, err := s.library.LookupParameter(s, r.kind.definition.Name+"::"+parameter.Name)
 		if err == nil && found && (parameter.Default == nil || !value.IsUndef(v)) {
-			err = r.set(attribute{key: parameter.Key, value: v, pos: parameter.Position(), setBy: r.kind.definition})
+			err = r.setAccepted(attribute{key: parameter.Key, value: v, pos: parameter.Position(), setBy: r.kind.definition})
 		}
 		if err != nil {
 			return locate(parameter.Position(), err)
@@ -110,7 +110,7 @@ func (s *scope) bindDefault(parameter *syntax.Parameter) error {
 	}
 	v = asParameter(v)
 	s.variables.Set(parameter.Name, v)
-	return r.set(attribute{key: parameter.Key, value: v, pos: parameter.Position(), setBy: r.scope.container.kind.definition})
+	return r.setAccepted(attribute{key: parameter.Key, value: v, pos: parameter.Position(), setBy: r.scope.container.kind.definition})
 }
 
 func (s *scope) checkParameters() error {

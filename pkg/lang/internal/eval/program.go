@@ -55,8 +55,11 @@ type Library struct {
 type Ruby interface {
 	Call(c *function.Call, path string) (value.Value, error)
 	Schema(scope function.Scope, name, path string) (*resource.Schema, error)
-	// Prepare parses a file that is about to run. Any goroutine may call it.
+	// PrepareInterpreter readies the interpreter, if the environment has any Ruby. Prepare and PrepareType parse the file of a
+	// function or a type that is about to run. Any goroutine may call these.
+	PrepareInterpreter()
 	Prepare(path string)
+	PrepareType(path string)
 	// HasRun reports whether the compile has run any Ruby.
 	HasRun(scope function.Scope) bool
 	// CheckLateChanges fails if Ruby has changed a value in a way that the compile could not follow.

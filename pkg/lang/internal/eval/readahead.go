@@ -181,13 +181,15 @@ func (r *readAhead) resource(node *syntax.Resource) {
 	switch {
 	case kind == nil:
 	case kind.ruby != "":
-		r.program.library.Ruby.Prepare(kind.ruby)
+		r.program.library.Ruby.PrepareType(kind.ruby)
 	case node.Form == syntax.Regular:
 		r.enter(kind.definition)
 	}
 }
 
 func (r *readAhead) class(name string) {
+	// Few modules do without Ruby, and the interpreter takes longer to set up than a class takes to parse.
+	r.program.library.Ruby.PrepareInterpreter()
 	definition, _ := r.program.loader.Definition(plainName(name))
 	r.enter(definition)
 }

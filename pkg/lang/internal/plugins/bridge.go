@@ -101,6 +101,21 @@ func (b *Bridge) call(scope function.Scope, pos diag.Pos, request ruby.Request) 
 	return c.session.Call(request)
 }
 
+// PrepareInterpreter sets up what the first call of any plugin or template would otherwise wait for.
+func (b *Bridge) PrepareInterpreter() {
+	if !b.runtime.RealRuby && len(b.runtime.LibDirs()) > 0 {
+		ruby.Prepare()
+	}
+}
+
+// PrepareType is [Bridge.Prepare] for the file of a resource type.
+func (b *Bridge) PrepareType(path string) {
+	if !b.runtime.RealRuby {
+		ruby.PrepareForTypes()
+	}
+	b.Prepare(path)
+}
+
 // Prepare parses a plugin's file ahead of its use, and caches it for all compiles. It drops any error, which the call
 // that runs the file reports.
 func (b *Bridge) Prepare(path string) {
