@@ -31,6 +31,8 @@ type link struct {
 	modified bool
 	// copied is set if Ruby has its own copy. origin is then only the value that the copy was made from.
 	copied bool
+	// puppetCopy is what Puppet gets for such a copy while it is unchanged. It is made once, so that one object stays one value.
+	puppetCopy value.Value
 	// frozen is set if the object and all its contents are frozen.
 	frozen bool
 	// converting is set while the object is being converted, to notice one that holds itself.
@@ -306,8 +308,7 @@ func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Valu
 	linked := l != nil
 	if linked && l.copied {
 		if !l.modified {
-			current := in.session.options.Changes.Current(l.origin)
-			return valuetree.Copy(current)
+			return in.copyForPuppet(l)
 		}
 		linked = false
 	}
@@ -325,6 +326,15 @@ func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Valu
 	defer func() { l.converting = false }()
 	in.update(l, in.convertContents(l, depth+1))
 	return l.origin
+}
+
+// copyForPuppet returns the value of a collection that Ruby got as a copy, and has not changed.
+func (in *interpreter) copyForPuppet(l *link) value.Value {
+	changes := in.session.options.Changes
+	if l.puppetCopy == nil {
+		l.puppetCopy = valuetree.Copy(changes.Current(l.origin))
+	}
+	return changes.Current(l.puppetCopy)
 }
 
 func (in *interpreter) convertContents(l *link, depth int) value.Value {

@@ -123,7 +123,7 @@ module Puppet
         raise NoMethodError, "there is no function #{name}()" unless Bunraku.call(:function?, name)
         raise ArgumentError, "#{method} takes its arguments in one array" unless arguments.first.is_a?(Array)
 
-        Bunraku.call(:function!, self, name, [*arguments.first])
+        Bunraku.call(:function_directly!, self, name, [*arguments.first])
       end
 
       def respond_to_missing?(_method, _private = false)

@@ -63,6 +63,11 @@ func (s *scope) Call(pos diag.Pos, name string, args value.Array, block function
 	return s.dispatch(&function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: pos})
 }
 
+// CallDirectly implements [function.Scope].
+func (s *scope) CallDirectly(pos diag.Pos, name string, args value.Array, block function.Block) (value.Value, error) {
+	return s.dispatch(&function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: pos, IsDirect: true})
+}
+
 // CallStack implements [function.Scope].
 func (s *scope) CallStack() []diag.Location {
 	var stack []diag.Location

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
@@ -130,7 +131,7 @@ func createResources(c *function.Call) (value.Value, error) {
 		return nil, err
 	}
 	// The defaults are converted once, so that the resources share their arrays as they do in Puppet.
-	shared, err := s.splatAttributes(c.Pos, defaults, nil)
+	shared, err := s.attributesOfCall(c, defaults)
 	if err != nil && resources.Len() > 0 {
 		return nil, err
 	}
@@ -139,7 +140,7 @@ func createResources(c *function.Call) (value.Value, error) {
 		if !ok {
 			return nil, fmt.Errorf("create_resources() needs a Hash of attributes for '%s', and was given %s", titles, describe(given))
 		}
-		own, err := s.splatAttributes(c.Pos, hash, nil)
+		own, err := s.attributesOfCall(c, hash)
 		if err != nil {
 			return nil, err
 		}
@@ -151,6 +152,21 @@ func createResources(c *function.Call) (value.Value, error) {
 		}
 	}
 	return value.Undef{}, nil
+}
+
+// attributesOfCall returns the attributes in one of the hashes that create_resources was given. After a direct call the
+// parameters are Ruby's own arrays, so the resources that get one array share later arrows and changes.
+func (s *scope) attributesOfCall(c *function.Call, hash *value.Hash) ([]attribute, error) {
+	attributes, err := s.splatAttributes(c.Pos, hash, nil)
+	if err != nil || !c.IsDirect {
+		return attributes, err
+	}
+	for i := range attributes {
+		if _, given := hash.At(i); !valuetree.Contains(given, isUnpassedReference) {
+			attributes[i].value = given
+		}
+	}
+	return attributes, nil
 }
 
 // createResource also takes a number or a Boolean for a title, as the keys of YAML often are.

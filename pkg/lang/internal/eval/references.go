@@ -35,3 +35,9 @@ func hasReference(v value.Value) bool {
 	}
 	return false
 }
+
+// isUnpassedReference reports whether v is a reference that has yet to be given the form of a parameter.
+func isUnpassedReference(v value.Value) bool {
+	reference, ok := v.(value.Reference)
+	return ok && !reference.Passed
+}

@@ -52,6 +52,9 @@ type Call struct {
 	Pos   diag.Pos
 	// Changed lists the positions of the arguments that Ruby code has changed in place, and that Args now holds.
 	Changed []int
+	// IsDirect is set if Ruby code calls the function as a method of its scope. Puppet then passes the arguments as they are,
+	// where any other call of a legacy function gets copies.
+	IsDirect bool
 }
 
 // Arg returns argument i, or undef if it was left out.

@@ -24,6 +24,8 @@ type Scope interface {
 	Environment() *environment.Environment
 	// Call calls any function by name, native or not.
 	Call(pos diag.Pos, name string, args value.Array, block Block) (value.Value, error)
+	// CallDirectly is Call with [Call.IsDirect] set.
+	CallDirectly(pos diag.Pos, name string, args value.Array, block Block) (value.Value, error)
 	// CallStack returns the places of the calls in Puppet code that are under way, innermost first.
 	// As in Puppet, the main manifest comes last, with no line, if the outermost call was reached from it.
 	CallStack() []diag.Location

@@ -85,7 +85,7 @@ func (h *host) answerScope(q *ruby.Question) (value.Value, error) {
 		return ruby.LazyHash{Entries: definedVariables{scope.VisibleVariables()}}, nil
 	case "assign!":
 		return value.Undef{}, scope.SetVariable(q.Text(1), q.Arg(2))
-	case "function!":
+	case "function!", "function_directly!":
 		return h.callFunction(scope, q)
 	case "container":
 		return scope.Container(), nil
@@ -156,7 +156,11 @@ func (h *host) callFunction(scope function.Scope, q *ruby.Question) (value.Value
 	args, _ := q.Arg(2).(value.Array)
 	// The arguments are copied, since a function may change them and they are also the elements of a Ruby array.
 	args = append(value.Array(nil), args...)
-	result, err := scope.Call(h.pos, name, args, q.Block)
+	call := scope.Call
+	if q.Operation == "function_directly!" {
+		call = scope.CallDirectly
+	}
+	result, err := call(h.pos, name, args, q.Block)
 	class := "Puppet::ParseError"
 	if raise, ok := errors.AsType[ruby.Raise](err); ok {
 		class = raise.Class
