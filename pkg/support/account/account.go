@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
-// ErrLookup says that getent did not finish, so it is not known whether the account exists.
+// ErrLookup says that getent failed or did not finish, so it is not known whether the account exists.
 var ErrLookup = errors.New("cannot look up the account")
 
 // Account is a user or a group.
@@ -172,9 +172,19 @@ func getent(ctx context.Context, database, key string) (string, error) {
 	}
 	var out strings.Builder
 	lookUp := command.Command{Args: []string{"getent", database, key}, Stdout: &out, Timeout: time.Minute}
-	_, err := lookUp.Run(ctx)
+	result, err := lookUp.Run(ctx)
+	if err == nil && !isAnswer(database, result.Status) {
+		err = fmt.Errorf("exit status %d", result.Status)
+	}
 	if err != nil && !errors.Is(err, command.ErrNoProgram) {
 		return "", fmt.Errorf("%w: getent %s %s: %w", ErrLookup, database, key, err)
 	}
 	return out.String(), nil
+}
+
+// isAnswer reports whether an exit status of getent stands for an answer, and not for a failure.
+func isAnswer(database string, status int) bool {
+	const unknownDatabase, noSuchKey = 1, 2
+	// Only the GNU C library's getent has initgroups.
+	return status == 0 || status == noSuchKey || status == unknownDatabase && database == "initgroups"
 }

@@ -15,6 +15,8 @@ func TestAFailedLookupIsNotAMissingAccount(t *testing.T) {
 		isFailure    bool
 	}{
 		{name: "getent is killed", script: "kill -KILL $$", isFailure: true},
+		{name: "getent cannot load its libraries", script: "exit 127", isFailure: true},
+		{name: "getent lacks initgroups", script: `[ "$1" = initgroups ] && exit 1; exit 2`},
 		{name: "getent finds nothing", script: "exit 2"},
 		{name: "there is no getent"},
 	} {
