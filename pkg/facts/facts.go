@@ -53,7 +53,8 @@ func SystemDirs() []string {
 // Gather returns the facts, sorted by name, with a [value.Unknown] for each that could not be gathered.
 // External facts override core ones, and FACTER_* variables override both.
 func Gather(ctx context.Context, options Options) (*value.Hash, error) {
-	found, err := core.Gather(ctx, options.VarDir, "")
+	// People block mountpoints to keep a run away from a file server, so dropping the fact afterwards would not do.
+	found, err := core.Gather(ctx, core.Request{VarDir: options.VarDir, NoMountpoints: options.Config.Blocks("mountpoints")})
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,7 @@ func HostName() string {
 	if runtime.GOOS != "windows" {
 		return strings.ToLower(core.FullName())
 	}
-	found, err := core.Gather(context.Background(), "", "networking")
+	found, err := core.Gather(context.Background(), core.Request{Name: "networking"})
 	if err != nil {
 		return ""
 	}
@@ -117,7 +118,7 @@ func OnDemand() func(name string) (value.Value, error) {
 		if fact, found := known.Load(name); found {
 			return fact.(value.Value), nil
 		}
-		found, err := core.Gather(context.Background(), "", name)
+		found, err := core.Gather(context.Background(), core.Request{Name: name})
 		if err != nil {
 			return nil, err
 		}

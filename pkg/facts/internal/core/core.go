@@ -18,6 +18,16 @@ const (
 	facterVersion = "4.3.0"
 )
 
+// Request says which facts [Gather] is asked for. The zero value asks for all.
+type Request struct {
+	// Name, if set, is the only fact that is needed. Others may then be left out.
+	Name string
+	// NoMountpoints leaves out the fact mountpoints, so that no file system is asked for its size.
+	NoMountpoints bool
+	// VarDir is where runs keep their state, if that is known.
+	VarDir string
+}
+
 // resolver gathers the facts of one subject.
 type resolver struct {
 	resolve func(context.Context, *machine, *value.Hash)
@@ -37,7 +47,8 @@ func resolversFor(name string) []resolver {
 		{resolveIdentity, "identity"},
 		{resolveKernel, "kernel"},
 		{resolveMemory, "memory swap"},
-		{resolveMountpoints, "mountpoints filesystems"},
+		{resolveMountpoints, "mountpoints"},
+		{resolveFilesystems, "filesystems"},
 		{resolveNetworking, "network netmask ipaddress macaddress scope6 mtu_ interfaces dhcp_servers"},
 		{resolveOS, "os"},
 		{resolveRuntime, "path puppetversion facterversion"},

@@ -86,6 +86,11 @@ func TestHardwareFromRecordedFiles(t *testing.T) {
 	if points, _ := Dig(facts, "mountpoints").(*value.Hash); points.Keys().String() != "[/]" {
 		t.Errorf("the mount points are %s", points.Keys())
 	}
+	m.skipsMountpoints = true
+	facts = m.gather(t.Context(), resolversFor(""))
+	if !value.IsUndef(Dig(facts, "mountpoints")) || value.IsUndef(Dig(facts, "partitions")) {
+		t.Errorf("without mount points, the facts are %s", facts.Keys())
+	}
 }
 
 const recordedHardware = `

@@ -22,6 +22,8 @@ type machine struct {
 
 	network network
 	varDir  string
+	// skipsMountpoints is [Request.NoMountpoints].
+	skipsMountpoints bool
 }
 
 // read returns a file's text without the space around it.

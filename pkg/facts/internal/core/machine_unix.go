@@ -12,16 +12,16 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Gather returns the structured facts. varDir is where runs keep their state, if that is known. If
-// name is not empty, only that fact is needed, and others may be left out.
-func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
+// Gather returns the structured facts.
+func Gather(ctx context.Context, request Request) (*value.Hash, error) {
 	m, err := thisMachine()
 	if err != nil {
 		return nil, err
 	}
-	m.varDir = varDir
+	m.varDir = request.VarDir
+	m.skipsMountpoints = request.NoMountpoints
 	m.network = readNetwork()
-	return m.gather(ctx, resolversFor(name)), nil
+	return m.gather(ctx, resolversFor(request.Name)), nil
 }
 
 func thisMachine() (*machine, error) {

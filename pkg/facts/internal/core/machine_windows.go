@@ -21,9 +21,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Gather returns the structured facts. varDir is where runs keep their state, if that is known. If
-// name is not empty, only that fact is needed, and others may be left out.
-func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
+// Gather returns the structured facts.
+func Gather(ctx context.Context, request Request) (*value.Hash, error) {
 	// This is VER_NT_WORKSTATION.
 	const workstation = 1
 	environment := registryValues(`SYSTEM\CurrentControlSet\Control\Session Manager\Environment`)
@@ -46,7 +45,7 @@ func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
 		return nil, err
 	}
 	w.hostname = hostname
-	w.varDir = varDir
+	w.varDir = request.VarDir
 	w.system32, _ = windows.GetSystemDirectory()
 	w.readNetwork()
 	w.readHardware()
@@ -60,7 +59,7 @@ func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
 	w.timezone = windows.UTF16ToString(zone.StandardName[:])
 	facts := w.describe(ctx)
 	// Only this fact starts a program, so only it is worth leaving out.
-	if name == "" || strings.HasPrefix(name, "ruby") {
+	if request.Name == "" || strings.HasPrefix(request.Name, "ruby") {
 		resolveRuby(ctx, &w.machine, facts)
 	}
 	return facts, nil

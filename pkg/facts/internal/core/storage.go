@@ -166,6 +166,9 @@ func measure(ctx context.Context, path string, isRemote bool) *remotefs.Space {
 }
 
 func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
+	if m.skipsMountpoints {
+		return
+	}
 	all := mounts(m)
 	isLocal := func(each mount) bool { return !remotefs.IsRemote(each.filesystem) }
 	remote := slices.DeleteFunc(slices.Clone(all), isLocal)
@@ -193,7 +196,9 @@ func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
 		}
 	}
 	putHash(facts, "mountpoints", points)
+}
 
+func resolveFilesystems(_ context.Context, m *machine, facts *value.Hash) {
 	var filesystems []string
 	for line := range strings.Lines(m.read("/proc/filesystems")) {
 		// A file system that needs no device has the word "nodev" before its name, and is left out.
