@@ -44,9 +44,12 @@ func pathMethods() vm.Methods {
 			name := textOfPath(c, c.Args[0])
 			return vm.NewStrings([]string{dirname(name), basename(name)})
 		}),
-		"expand_path absolute_path": vm.Func(1, 2, func(c vm.Call) vm.Value { return vm.NewString(expand(c, c.Args[0], c.Arg(1))) }),
-		"fnmatch fnmatch?":          vm.Func(2, 3, fnmatch),
-		"absolute_path?":            vm.Func(1, 1, func(c vm.Call) vm.Value { return isAbsolute(textOfPath(c, c.Args[0])) }),
+		"expand_path absolute_path": vm.Func(1, 2, func(c vm.Call) vm.Value {
+			name := expand(c, c.Args[0], c.Arg(1))
+			return vm.NewEncoded(name, encodingOfExpanded(c, name))
+		}),
+		"fnmatch fnmatch?": vm.Func(2, 3, fnmatch),
+		"absolute_path?":   vm.Func(1, 1, func(c vm.Call) vm.Value { return isAbsolute(textOfPath(c, c.Args[0])) }),
 	}
 }
 
@@ -200,6 +203,41 @@ func expand(c vm.Call, given, base vm.Value) string {
 		c.Refuse("expanding a path that starts with two slashes")
 	}
 	return path.Clean(name)
+}
+
+// encodingOfExpanded returns the encoding that Ruby gives an expanded path. It mostly comes from the argument that the path starts with.
+func encodingOfExpanded(c vm.Call, expanded string) vm.Encoding {
+	given, base := encodingOfPath(c.Args[0]), encodingOfPath(c.Arg(1))
+	if !vm.IsASCII(expanded) {
+		if given == vm.Binary || base == vm.Binary {
+			c.Refuse("expanding a binary path that is not ASCII")
+		}
+		return vm.UTF8
+	}
+	startsWith := func(path vm.Value, test func(string) bool) bool {
+		text, isText := path.(*vm.String)
+		return isText && test(text.Text())
+	}
+	isHome := func(path string) bool { return strings.HasPrefix(path, "~") && c.Name == "expand_path" }
+	switch {
+	case startsWith(c.Args[0], isHome):
+		return vm.UTF8
+	case startsWith(c.Args[0], isAbsolute), base == vm.ASCII && startsWith(c.Arg(1), isAbsolute):
+		return given
+	case startsWith(c.Arg(1), isHome):
+		return vm.UTF8
+	case base == vm.Binary, c.Arg(1) == nil && given == vm.Binary:
+		return vm.Binary
+	}
+	return vm.UTF8
+}
+
+// encodingOfPath takes a path that is no string, such as a Pathname, for UTF-8.
+func encodingOfPath(path vm.Value) vm.Encoding {
+	if text, isText := path.(*vm.String); isText {
+		return text.Encoding
+	}
+	return vm.UTF8
 }
 
 // homeOf returns the folder that "~user" stands for. If user is empty, it returns HOME.

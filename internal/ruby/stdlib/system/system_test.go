@@ -43,6 +43,13 @@ Dir.glob("PATTERN", base: "ROOT")
 	rubytest.Compare(t, library(), rubytest.Fill(lines, choices, 200), 0.3)
 }
 
+func TestExpandedPathsHaveTheEncodingsOfRuby(t *testing.T) {
+	rubytest.Compare(t, library(), []string{
+		`paths = %w[a /a ~root ../b].flat_map { |path| [path, path.b, path.encode("US-ASCII")] }
+		paths.product(paths + [nil]).map { |path, base| [File.expand_path(path, base).encoding, File.absolute_path(path, base).encoding] }`,
+	}, 0)
+}
+
 func TestHomesAgreeWithRuby(t *testing.T) {
 	rubytest.Compare(t, library(), []string{
 		`["~root", "~root/", "~root/a/../b", "~root//a", "~root/..", "./~root"].map { |name| File.expand_path(name, "/base") }`,

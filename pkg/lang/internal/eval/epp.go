@@ -70,7 +70,8 @@ func inlineEPP(c *function.Call) (value.Value, error) {
 	text := c.Text(0)
 	template, known := s.inlineTemplates[text]
 	if !known {
-		source := &diag.Source{Name: "inline_epp", Text: text}
+		// Puppet gives it this name, which a plugin sees in the stack of calls.
+		source := &diag.Source{Name: "inlined-epp-text", Text: text}
 		var err error
 		template, err = syntax.ParseTemplate(source, s.loader.Options())
 		if err != nil {
