@@ -16,8 +16,8 @@ var knownText string
 // knownNames is knownText by class.
 type knownNames struct {
 	classes map[string]*knownClass
-	// features are the standard libraries.
-	features nameSet
+	// features are the standard libraries whose names are listed, and otherFeatures are the rest.
+	features, otherFeatures nameSet
 }
 
 // knownClass lists the methods and constants that a class or module of real Ruby defines itself.
@@ -54,8 +54,12 @@ func readKnownNames() *knownNames {
 	for line := range strings.Lines(knownText) {
 		owner, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		kind, names, _ := strings.Cut(rest, " ")
-		if kind == "features" {
+		switch kind {
+		case "features":
 			known.features.text = names
+			continue
+		case "other-features":
+			known.otherFeatures.text = names
 			continue
 		}
 		if known.classes[owner] == nil {

@@ -16,7 +16,10 @@ func loadingDefinition() Definition {
 		Functions: Methods{
 			"require":          Func(1, 1, func(c Call) Value { return c.require(c.pathArgument()) }),
 			"require_relative": Func(1, 1, func(c Call) Value { return c.require(c.relativePath()) }),
-			"load": Func(1, 1, func(c Call) Value {
+			"load": Func(1, 2, func(c Call) Value {
+				if Truthy(c.Arg(1)) {
+					c.Refuse("loading a file into a module of its own")
+				}
 				name := c.pathArgument()
 				path, found := c.findFile(name)
 				if !found {
@@ -109,6 +112,10 @@ func (m *Machine) require(name string) bool {
 	feature := strings.TrimSuffix(name, ".rb")
 	if m.library.known.features.has(feature) {
 		return false
+	}
+	if m.library.known.otherFeatures.has(feature) {
+		// Nothing says what this library defines, so a use of it could not be told from a mistake.
+		m.Refuse("the library %s", feature)
 	}
 	path := feature + ".rb"
 	if !strings.HasPrefix(path, InternalPrefix) {

@@ -47,7 +47,7 @@ func setBasics() vm.Methods {
 		"include? member? ===": vm.Method(1, 1, func(c vm.Call, s set) vm.Value { return s.has(c.Args[0]) }),
 		"each":                 orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, s set) vm.Value { return eachKey(c, s.entries) })),
 		"to_a":                 vm.Method(0, 0, func(_ vm.Call, s set) vm.Value { return s.toArray() }),
-		"join":                 vm.Method(0, 1, func(c vm.Call, s set) vm.Value { return join(c, s.toArray(), c.Arg(0)) }),
+		"join":                 vm.Func(0, 1, func(c vm.Call) vm.Value { return c.Send(c.Send(c.Self, "to_a"), "join", c.Arg(0)) }),
 		"freeze":               vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Freeze(c.Self) }),
 		"hash":                 vm.Method(0, 0, func(c vm.Call, s set) vm.Value { return contentHash(c, s.entries) }),
 		"to_set": vm.Func(0, vm.Many, func(c vm.Call) vm.Value {
@@ -57,7 +57,7 @@ func setBasics() vm.Methods {
 			return toSet(c)
 		}),
 		"== eql?": vm.Method(1, 1, func(c vm.Call, s set) vm.Value {
-			other, ok := vm.As[set](c.Args[0])
+			other, ok := asSet(c, c.Args[0])
 			return ok && s.entries.Len() == other.entries.Len() && s.isWithin(other)
 		}),
 		"inspect to_s": vm.Method(0, 0, func(c vm.Call, s set) vm.Value {
@@ -298,9 +298,18 @@ func intersects(c vm.Call, s set) bool {
 	return false
 }
 
+// asSet returns the set that another is compared with. It refuses an object that may pose as a set, which Ruby would accept.
+func asSet(c vm.Call, v vm.Value) (set, bool) {
+	other, isSet := vm.As[set](v)
+	if !isSet && !c.IsBuiltinMethod(v, "is_a?") {
+		c.Refuse("comparing a Set with an object that has its own is_a?")
+	}
+	return other, isSet
+}
+
 func comparingSets(holds func(a, b set) bool) vm.Builtin {
 	return vm.Method(1, 1, func(c vm.Call, s set) vm.Value {
-		other, ok := vm.As[set](c.Args[0])
+		other, ok := asSet(c, c.Args[0])
 		if !ok {
 			c.Raise("ArgumentError", "value must be a set")
 		}

@@ -55,6 +55,10 @@ func parseLoosely(c vm.Call) parsedTime { return parseForms(c, looseISOForm(), m
 
 // parseForms reads the first argument in the first form that fits it.
 func parseForms(c vm.Call, forms ...*regexp.Regexp) parsedTime {
+	if c.Args[0] == nil {
+		// Each class and method has its own exception for this.
+		c.Refuse("reading a time from nil")
+	}
 	text := c.Text(c.Args[0])
 	if len(text) > longestText || strings.Contains(text, "/") && strings.Count(text, "/") != 2 {
 		c.Refuse("reading a time in this form")

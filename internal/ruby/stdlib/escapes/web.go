@@ -18,7 +18,10 @@ func webDefinitions() []vm.Definition {
 			"unescape":                 vm.Func(1, 1, unescapeForm),
 			"escapeHTML escape_html h": vm.Func(1, 1, func(c vm.Call) vm.Value { return escapeHTML(c.Machine, c.ToString(c.Args[0])) }),
 		}},
-		{Name: "ERB"},
+		{Name: "ERB", Constants: map[string]func(*vm.Machine) vm.Value{
+			// This constant is private in Ruby, so the list of known names lacks it.
+			"VERSION": func(m *vm.Machine) vm.Value { return m.Refuse("ERB::VERSION") },
+		}},
 		{Name: "ERB::Util", IsModule: true, Functions: vm.Methods{
 			"html_escape h": vm.Func(1, 1, func(c vm.Call) vm.Value { return escapeHTML(c.Machine, c.Stringify(c.Args[0])) }),
 			"url_encode u": vm.Func(1, 1, func(c vm.Call) vm.Value {

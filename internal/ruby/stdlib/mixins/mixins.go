@@ -64,6 +64,7 @@ func makeSingleton(c vm.Call) vm.Value {
 		}
 		return instance
 	}))
+	c.DefineMethod(methods, "_load", vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Send(c.Self, "instance") }))
 	c.Send(c.Args[0], "private_class_method", vm.Symbol("new"), vm.Symbol("allocate"))
 	return c.Send(c.Args[0], "extend", methods)
 }

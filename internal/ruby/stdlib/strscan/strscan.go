@@ -247,7 +247,13 @@ func matchMethods() vm.Methods {
 
 func group(c vm.Call, s *scanner) vm.Value {
 	found := s.last.found
-	index, isNumber := c.Args[0].(int)
+	_, isText := c.Args[0].(*vm.String)
+	_, isSymbol := c.Args[0].(vm.Symbol)
+	isNumber := !isText && !isSymbol
+	index := 0
+	if isNumber {
+		index = c.ToInt(c.Args[0])
+	}
 	switch {
 	case isNumber && index == 0:
 		return s.source.Slice(s.last.start, s.last.end)

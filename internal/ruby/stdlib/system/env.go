@@ -87,12 +87,63 @@ func updateVariables(c vm.Call) vm.Value {
 	}
 	given := c.ToHash(c.Args[0])
 	if c.Name == "replace" {
+		refuseUnlessAllText(c, given)
 		Environment(c.Machine).settings = []string{}
 	}
 	for name, v := range given.All(c.Machine) {
 		Environment(c.Machine).set(c, name, v)
 	}
 	return c.Self
+}
+
+// refuseUnlessAllText is for ENV.replace, which in Ruby stops part of the way through at an entry that is no text.
+func refuseUnlessAllText(c vm.Call, variables *vm.Hash) {
+	for name, v := range variables.All(c.Machine) {
+		_, hasTextName := name.(*vm.String)
+		_, hasTextValue := v.(*vm.String)
+		if !hasTextName || !hasTextValue {
+			c.Refuse("ENV.replace with a name or a value that is not a string")
+		}
+	}
+}
+
+func deleteVariable(c vm.Call) vm.Value {
+	name := c.ToString(c.Args[0])
+	old := getVariable(c, name)
+	if old == nil && c.Block != nil {
+		return c.Yield(c.Block, c.Args[0])
+	}
+	Environment(c.Machine).set(c, name, nil)
+	return old
+}
+
+func fetchVariable(c vm.Call) vm.Value {
+	name := c.ToString(c.Args[0])
+	if v := getVariable(c, name); v != nil {
+		return v
+	}
+	if c.Block != nil || len(c.Args) > 1 {
+		return c.SendWith(vm.NewHash(), "fetch", c.Arguments)
+	}
+	missing := c.NewException("KeyError", `key not found: "`+name.Text()+`"`)
+	vm.SetDetail(missing, "receiver", c.Self)
+	vm.SetDetail(missing, "key", name)
+	c.RaiseException(missing)
+	return nil
+}
+
+// askHashOfVariables answers a method of ENV that only reads, by calling the method of that name on a hash of the variables.
+func askHashOfVariables(c vm.Call) vm.Value {
+	for _, name := range c.Args {
+		if _, isText := name.(*vm.String); !isText {
+			c.Refuse("ENV.%s with a name that is not a string", c.Name)
+		}
+	}
+	// An enumerator would walk that hash, and so miss later changes to the variables.
+	if c.Block == nil && slices.Contains([]string{"select", "filter", "reject"}, c.Name) {
+		c.Refuse("ENV.%s without a block", c.Name)
+	}
+	return c.SendWith(envHash(c), c.Name, c.Arguments)
 }
 
 // newEnv returns the object ENV. Its read-only methods are answered by a hash of the variables, and the methods that are not
@@ -106,24 +157,12 @@ func newEnv(m *vm.Machine) vm.Value {
 			Environment(c.Machine).set(c, c.Args[0], c.Args[1])
 			return c.Args[1]
 		}),
-		"delete": vm.Func(1, 1, func(c vm.Call) vm.Value {
-			old := getVariable(c, c.Args[0])
-			if old == nil && c.Block != nil {
-				return c.Yield(c.Block, c.Args[0])
-			}
-			Environment(c.Machine).set(c, c.Args[0], nil)
-			return old
-		}),
+		"delete":                         vm.Func(1, 1, deleteVariable),
 		"key? has_key? include? member?": vm.Func(1, 1, func(c vm.Call) vm.Value { return getVariable(c, c.Args[0]) != nil }),
 		"update merge! replace":          vm.Func(1, 1, updateVariables),
 		"to_hash":                        vm.Func(0, 0, func(c vm.Call) vm.Value { return envHash(c) }),
 		"to_s":                           vm.Func(0, 0, func(vm.Call) vm.Value { return vm.NewEncoded("ENV", vm.ASCII) }),
-		"fetch": vm.Func(1, 2, func(c vm.Call) vm.Value {
-			if v := getVariable(c, c.Args[0]); v != nil {
-				return v
-			}
-			return c.SendWith(vm.NewHash(), "fetch", c.Arguments)
-		}),
+		"fetch":                          vm.Func(1, 2, fetchVariable),
 		"each each_pair each_key each_value": vm.Func(0, 0, func(c vm.Call) vm.Value {
 			result := c.SendWith(envHash(c), c.Name, c.Arguments)
 			if c.Block == nil {
@@ -131,9 +170,7 @@ func newEnv(m *vm.Machine) vm.Value {
 			}
 			return c.Self
 		}),
-		"to_h to_a keys values size length empty? select filter reject slice except inspect": vm.Func(0, vm.Many, func(c vm.Call) vm.Value {
-			return c.SendWith(envHash(c), c.Name, c.Arguments)
-		}),
+		"to_h to_a keys values size length empty? select filter reject slice except inspect": vm.Func(0, vm.Many, askHashOfVariables),
 		unimplemented: vm.Func(0, vm.Many, func(c vm.Call) vm.Value { return c.Refuse("ENV.%s", c.Name) }),
 	}
 	env := vm.NewObject(m.Class("Object"), nil)

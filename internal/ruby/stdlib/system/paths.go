@@ -99,6 +99,9 @@ func join(c vm.Call, parts []vm.Value, depth int) string {
 	var joined []byte
 	for i, part := range parts {
 		var text string
+		if plain, ok := part.(*vm.String); ok && strings.Contains(plain.Text(), "\x00") {
+			c.Raise("ArgumentError", "string contains null byte")
+		}
 		if nested, ok := part.(*vm.Array); ok {
 			text = join(c, nested.Items, depth+1)
 		} else {

@@ -26,8 +26,9 @@ func statOf(c vm.Call) vm.Value {
 	if c.Name == "lstat" || c.Name == "ftype" {
 		stat = os.Lstat
 	}
-	info, err := stat(pathArgument(c, c.Args[0]))
-	zeroOrRaise(c, err, "@ rb_file_s_"+c.Name+" - "+c.Path(c.Args[0]))
+	name := c.Path(c.Args[0])
+	info, err := stat(pathArgument(c, vm.NewString(name)))
+	zeroOrRaise(c, err, "@ rb_file_s_"+c.Name+" - "+name)
 	return newStat(c, info)
 }
 
@@ -37,8 +38,9 @@ func statMethods() vm.Methods {
 		"stat lstat":              vm.Func(1, 1, statOf),
 		"mtime atime ctime ftype": vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Send(statOf(c), c.Name) }),
 		"readlink": vm.Func(1, 1, func(c vm.Call) vm.Value {
-			target, err := os.Readlink(pathArgument(c, c.Args[0]))
-			zeroOrRaise(c, err, "@ rb_readlink - "+c.Path(c.Args[0]))
+			name := c.Path(c.Args[0])
+			target, err := os.Readlink(pathArgument(c, vm.NewString(name)))
+			zeroOrRaise(c, err, "@ rb_readlink - "+name)
 			return vm.NewString(filepath.ToSlash(target))
 		}),
 		"realpath": vm.Func(1, 2, func(c vm.Call) vm.Value {

@@ -81,7 +81,7 @@ func stringIODefinitions() []vm.Definition {
 			Name: "StringIO",
 			ClassMethods: vm.Methods{
 				"new":  vm.Method(0, 3, newInstance),
-				"open": vm.Method(0, 3, func(c vm.Call, class *vm.Class) vm.Value { return yieldAndClose(c, newInstance(c, class)) }),
+				"open": vm.Method(0, 3, openStringIO),
 			},
 			Methods: vm.Methods{
 				"initialize":  vm.Func(0, 3, initializeStringIO),
@@ -90,6 +90,15 @@ func stringIODefinitions() []vm.Definition {
 			},
 		},
 	}
+}
+
+// openStringIO is StringIO.open. After a block, Ruby takes the string away from the object, so no later use of it is implemented.
+func openStringIO(c vm.Call, class *vm.Class) vm.Value {
+	opened := newInstance(c, class)
+	if c.Block != nil {
+		defer func() { opened.(*vm.Object).Native = nil }()
+	}
+	return yieldAndClose(c, opened)
 }
 
 func allocateEmpty(class *vm.Class) vm.Value { return vm.NewObject(class, nil) }

@@ -22,7 +22,7 @@ func Definitions() []vm.Definition {
 		{Name: "File", ClassMethods: fileChanges()},
 		statDefinition(),
 		{Name: "FileTest", IsModule: true, Functions: fileTests()},
-		{Name: "Dir", ClassMethods: dirMethods()},
+		{Name: "Dir", Includes: []string{"Enumerable"}, ClassMethods: dirMethods()},
 		{Name: "Dir", ClassMethods: dirChanges()},
 		{Name: "Object", Constants: map[string]func(*vm.Machine) vm.Value{"ENV": newEnv, "RUBY_PLATFORM": platform}},
 		{Name: "Process", IsModule: true, Functions: processFunctions()},

@@ -56,3 +56,30 @@ func TestHomesAgreeWithRuby(t *testing.T) {
 		`[File.expand_path("a", "~root"), File.absolute_path("~root", "/"), Pathname("~root/a").expand_path]`,
 	}, 0)
 }
+
+func TestUnusualArgumentsGiveRubysAnswer(t *testing.T) {
+	rubytest.Compare(t, library(), []string{
+		`e = (ENV.fetch("no such variable") rescue $!); [e.message, e.key, e.receiver.equal?(ENV)]`,
+		`calls = 0; name = Object.new; name.define_singleton_method(:to_str) { calls += 1; "no such variable" }; ENV.delete(name); calls`,
+		`calls = 0; path = Object.new; path.define_singleton_method(:to_path) { calls += 1; "/" }; File.stat(path); calls`,
+		`(File.join("a\0", "b") rescue $!).message`,
+		`Dir.include?(Enumerable)`,
+	}, 0)
+}
+
+func TestWhatIsNotImplementedIsRefusedAndNotTakenForAbsent(t *testing.T) {
+	for _, code := range []string{
+		`require "syslog"; Syslog rescue 0`,
+		`require "pty"; defined?(PTY)`,
+		`require "bigdecimal/util"; "1".to_d rescue 0`,
+		`require "stringio"; StringIO.open(+"a") { |io| io }.string`,
+		`load("/no/such/file.rb", true)`,
+		`ENV.slice(1)`,
+		`ENV.select`,
+		`ENV.replace(1 => "a")`,
+	} {
+		if answer, err := rubytest.Evaluate(library(), code); err == nil {
+			t.Errorf("%s gives %s", code, answer)
+		}
+	}
+}

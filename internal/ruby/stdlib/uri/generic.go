@@ -216,10 +216,11 @@ func toURI(m *vm.Machine, v vm.Value) vm.Value {
 	if _, ok := vm.As[*uri](v); ok {
 		return v
 	}
-	if m.TryString(v) == nil {
+	text := m.TryString(v)
+	if text == nil {
 		m.Raise("ArgumentError", "bad argument (expected URI object or URI string)")
 	}
-	return parse(m, v)
+	return parse(m, text)
 }
 
 // merge resolves a reference against a base. It refuses the references on which Ruby departs from the standard.

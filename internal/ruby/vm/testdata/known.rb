@@ -6,14 +6,14 @@
 module Known
   LIBRARIES = %w[
     English base64 benchmark bigdecimal cgi csv date delegate digest digest/md5 digest/sha1 digest/sha2 erb etc fcntl
-    fileutils find forwardable getoptlong ipaddr io/console io/wait json logger monitor net/http open-uri open3 openssl
-    optparse ostruct pathname pp pstore rbconfig resolv securerandom set shellwords singleton socket stringio strscan
-    tempfile time timeout tmpdir tsort uri weakref yaml zlib
+    expect fileutils find forwardable getoptlong ipaddr io/console io/wait json logger monitor net/http net/https
+    open-uri open3 openssl optparse ostruct pathname pp pstore pty rbconfig rbconfig/sizeof resolv securerandom set
+    shellwords singleton socket stringio strscan syslog tempfile time timeout tmpdir tsort uri weakref yaml zlib
   ].freeze
 
   # The interpreter has none of these, so it needs only their outermost names.
   LEFT_OUT = /\A(Known|Gem::(?!Version|Requirement)|DidYouMean|ErrorHighlight|RubyVM|OptionParser|CSV|Net::|Logger|PStore|
-              GetoptLong|Socket::|Benchmark|PP\b|PrettyPrint|Psych::(Nodes|Visitors|JSON|Handler)|
+              GetoptLong|Socket::|Syslog|PTY|Benchmark|PP\b|PrettyPrint|Psych::(Nodes|Visitors|JSON|Handler)|
               OpenSSL::(ASN1|X509::(?!Certificate)|SSL::(?!SSLError\z)|OCSP|PKCS7|Timestamp|Cipher::|Engine))/x.freeze
   INNER_FILES = %r{\A(rdoc|bundler|irb|reline|rubygems|enc|racc|drb|rinda|did_you_mean|psych|optparse)/}.freeze
 
@@ -47,6 +47,16 @@ module Known
     names + %w[thread rational complex enumerator rubygems/version rubygems/requirement]
   end
 
+  def self.loaded?(feature)
+    $LOADED_FEATURES.any? { |file| "/#{file}".end_with?("/#{feature}.rb", "/#{feature}.so") }
+  end
+
+  def self.describe_features
+    described, others = features.partition { |feature| loaded?(feature) }
+    line('Ruby', 'features', described)
+    line('Ruby', 'other-features', others)
+  end
+
   def self.modules
     name_of = Module.instance_method(:name)
     named = ObjectSpace.each_object(Module).to_h { |mod| [name_of.bind_call(mod).to_s, mod] }
@@ -55,7 +65,7 @@ module Known
 
   def self.write
     LIBRARIES.each { |library| require library }
-    line('Ruby', 'features', features)
+    describe_features
     modules.sort_by { |name, _| name }.each do |name, mod|
       constants = parts_of(mod).flat_map { |part| part.constants(false) } - [:Known]
       puts "#{name} constants #{constants.uniq.sort.join(' ')}".strip
