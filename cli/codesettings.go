@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bunraku-project/bunraku/cli/internal/settings"
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -53,6 +54,22 @@ func putPaths(settings *value.Hash, name, list string) {
 func putConfDir(settings *value.Hash, dir string) {
 	putPaths(settings, "confdir", dir)
 	putPaths(settings, "config", filepath.Join(dir, "puppet.conf"))
+}
+
+// putPuppetServers is for a command that has no server of its own. If puppet.conf cannot be read, the settings are left out,
+// so that only code which needs them fails.
+func putPuppetServers(codeSettings *value.Hash, confDir string) {
+	server, caServer, err := settings.PuppetServers(confDir)
+	if err == nil {
+		putText(codeSettings, "server", server)
+		putText(codeSettings, "ca_server", caServer)
+	}
+}
+
+// putServerName sets the host of the server, which is also the CA.
+func putServerName(settings *value.Hash, host string) {
+	putText(settings, "server", host)
+	putText(settings, "ca_server", host)
 }
 
 // putVarDir sets vardir and the folders below it, unless dir is empty.
@@ -158,7 +175,7 @@ func putServer(settings *value.Hash, addresses []string) {
 	}
 	parsed, err := url.Parse(address)
 	if err == nil {
-		putText(settings, "server", parsed.Hostname())
+		putServerName(settings, parsed.Hostname())
 		// Code takes an empty list to mean that the setting server is used.
 		settings.Put("server_list", value.Array{})
 	}
@@ -167,7 +184,7 @@ func putServer(settings *value.Hash, addresses []string) {
 // addSettings adds the server's own settings to the settings that come from the compiler's flags.
 func (f *serverFlags) addSettings(settings *value.Hash) {
 	putVarDir(settings, f.FunctionData)
-	putText(settings, "server", facts.HostName())
+	putServerName(settings, facts.HostName())
 	putServer(settings, f.Servers)
 	putServer(settings, f.Advertise)
 	putPaths(settings, "cadir", f.CA.Dir)
@@ -195,6 +212,6 @@ func (f *serverFlags) addSettings(settings *value.Hash) {
 func devSettings() *value.Hash {
 	settings := processSettings()
 	putConfDir(settings, defaultConfDir)
-	putText(settings, "server", "localhost")
+	putServerName(settings, "localhost")
 	return settings
 }

@@ -71,6 +71,7 @@ func (f *environmentFlags) sharedOptions() (lang.Options, error) {
 		LegacySyntax:    f.legacySyntax,
 	}
 	putConfDir(options.Settings, f.confDir)
+	putPuppetServers(options.Settings, f.confDir)
 	putPaths(options.Settings, "codedir", f.codeDir)
 	putPaths(options.Settings, "environmentpath", f.environmentPath)
 	if f.modulePath != "" {

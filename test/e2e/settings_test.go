@@ -31,9 +31,9 @@ func TestFunctionsKeepTheirDataInAFolderThatIsBackedUp(t *testing.T) {
 	s, token := startForOneNode(t)
 	s.write("a/function-data/mysql/root", "hunter2")
 	s.write(siteFile, `
-notify { 'server': message => "${file("${settings::vardir}/mysql/root")} from ${settings::server}" }
+notify { 'server': message => "${file("${settings::vardir}/mysql/root")} from ${settings::server}, CA ${settings::ca_server}" }
 notify { 'node': message => Deferred('getvar', ['settings::statedir']) }`)
-	wantText(t, s.runAgent(2, "--test", "--token", token), "hunter2 from 127.0.0.1", s.path("web/var/state"))
+	wantText(t, s.runAgent(2, "--test", "--token", token), "hunter2 from 127.0.0.1, CA 127.0.0.1", s.path("web/var/state"))
 
 	s.maintain(0, "backup", s.path("backup.zip"))
 	moved := newInstallation(t, t.TempDir())

@@ -186,3 +186,19 @@ func (c puppetConf) inForce(e entry) bool {
 	}
 	return true
 }
+
+// PuppetServers returns the settings server and ca_server as `puppet apply` would have them with a confdir.
+func PuppetServers(confDir string) (server, caServer string, err error) {
+	layout := Layout{ConfDir: confDir, Defaults: map[string]string{"server": "puppet", "ca_server": "$server"}}
+	noneGiven := func(string) (string, bool) { return "", false }
+	conf, err := readPuppetConf(layout, userSection, noneGiven)
+	if err != nil {
+		return "", "", err
+	}
+	server, err = conf.expand("$server")
+	if err != nil {
+		return "", "", err
+	}
+	caServer, err = conf.expand("$ca_server")
+	return server, caServer, err
+}
