@@ -301,23 +301,35 @@ func (s *Session) ForCatalog(v value.Value) value.Value {
 	if s.binary == nil && !s.hasRubyValues || !valuetree.Contains(v, s.mayBeRubyValue) {
 		return v
 	}
-	return valuetree.Map(v, func(v value.Value) value.Value {
-		switch v := v.(type) {
-		case value.Sensitive:
-			return value.NewSensitive(s.ForCatalog(v.Unwrap()))
-		case value.Deferred:
-			return value.Deferred{Function: v.Function, Arguments: s.ForCatalog(v.Arguments).(value.Array)}
-		case value.String:
-			if s.isBinary(v) {
-				return value.Binary(v)
-			}
-		case rubyyaml.Symbol:
-			return value.String(v)
-		case *Object:
-			return value.String(v.text)
+	switch v := v.(type) {
+	case value.Array:
+		array := make(value.Array, len(v))
+		for i, element := range v {
+			array[i] = s.ForCatalog(element)
 		}
-		return v
-	})
+		return array
+	case *value.Hash:
+		return s.hashForCatalog(v)
+	case value.Sensitive:
+		return value.NewSensitive(s.ForCatalog(v.Unwrap()))
+	case value.Deferred:
+		return value.Deferred{Function: v.Function, Arguments: s.ForCatalog(v.Arguments).(value.Array)}
+	case value.String:
+		return value.Binary(v)
+	}
+	return value.String(v.String())
+}
+
+// hashForCatalog converts keys and values. As in Puppet, a key that is a string stays one even if it has no encoding.
+func (s *Session) hashForCatalog(hash *value.Hash) *value.Hash {
+	converted := value.NewHash(hash.Len())
+	for key, element := range hash.All() {
+		if _, isString := key.(value.String); !isString {
+			key = s.ForCatalog(key)
+		}
+		converted.Set(key, s.ForCatalog(element))
+	}
+	return converted
 }
 
 // mayBeRubyValue reports whether [Session.ForCatalog] may have to convert a value, other than an array or a hash.

@@ -158,6 +158,9 @@ func objectKey(v Value) string {
 		return string(appendKey(nil, v.Unwrap()))
 	case Deferred:
 		return string(appendKey([]byte(v.Function), v.Arguments))
+	case Float:
+		// Adding zero makes -0.0 the same key as 0.0.
+		return (v + 0).String()
 	case Keyed:
 		return v.Key()
 	}

@@ -35,8 +35,9 @@ module Puppet
       alias []= setvar
 
       def to_hash(*options)
-        Bunraku.unimplemented('Scope#to_hash with options') unless options.empty? || options == [true]
-        Bunraku.call(:variables, self)
+        recursive, with_undef = options
+        Bunraku.unimplemented('Scope#to_hash with undefined variables') if with_undef
+        Bunraku.call(options.empty? || recursive ? :variables : :own_variables, self)
       end
 
       def call_function(name, arguments, &block)

@@ -2,11 +2,9 @@ package eval
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/model/mistake"
-	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -128,48 +126,6 @@ func (s *scope) ReplaceVariable(name string, v value.Value) {
 	if a := owner.container.parameters.Find(leaf); a != nil && slot == owner.variables.Find(leaf) {
 		a.value = v
 	}
-}
-
-// VisibleVariables implements [function.Scope].
-func (s *scope) VisibleVariables() function.Visible {
-	// Most code sees its own scope, the node's and the top, and perhaps a lambda's.
-	const usualTables = 4
-	found := &visibleVariables{changes: &s.changes, tables: make([]table.Of[value.Value], 0, usualTables)}
-	for ; s != nil; s = s.outer {
-		for f := s.locals; f != nil; f = f.outer {
-			found.tables = append(found.tables, f.variables)
-		}
-		found.tables = append(found.tables, s.variables)
-	}
-	return found
-}
-
-// visibleVariables holds copies of the tables of variables that a scope sees, innermost first. It shares their entries.
-type visibleVariables struct {
-	tables  []table.Of[value.Value]
-	changes *valuetree.Changes
-}
-
-// Lookup implements [function.Visible].
-func (v *visibleVariables) Lookup(name string) value.Value {
-	for i := range v.tables {
-		if found := v.tables[i].Find(name); found != nil {
-			return v.changes.Current(*found)
-		}
-	}
-	return value.Undef{}
-}
-
-// Hash implements [function.Visible].
-func (v *visibleVariables) Hash() *value.Hash {
-	outermost := &v.tables[len(v.tables)-1]
-	all := value.NewHash(len(outermost.Entries()))
-	for _, variables := range slices.Backward(v.tables) {
-		for _, entry := range variables.Entries() {
-			all.Put(entry.Name, v.changes.Current(entry.Value))
-		}
-	}
-	return all
 }
 
 func isReserved(name string) bool {

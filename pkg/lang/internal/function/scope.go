@@ -72,6 +72,8 @@ type Visible interface {
 	Lookup(name string) value.Value
 	// Hash returns them all, outermost first.
 	Hash() *value.Hash
+	// Own returns only the variables of the scope itself, and of the lambdas that are running in it.
+	Own() Visible
 }
 
 // NodeDetails tells functions about the compile's node, and which log messages are wanted.

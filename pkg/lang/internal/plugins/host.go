@@ -83,6 +83,8 @@ func (h *host) answerScope(q *ruby.Question) (value.Value, error) {
 		return value.Boolean(found), nil
 	case "variables":
 		return ruby.LazyHash{Entries: definedVariables{scope.VisibleVariables()}}, nil
+	case "own_variables":
+		return ruby.LazyHash{Entries: definedVariables{scope.VisibleVariables().Own()}}, nil
 	case "assign!":
 		return value.Undef{}, scope.SetVariable(q.Text(1), q.Arg(2))
 	case "function!", "function_directly!":
