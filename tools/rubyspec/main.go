@@ -77,6 +77,10 @@ func run(mspec, root string, folders []string, listed map[outcome]bool) (total t
 func (s *suite) runFolder(folder string) ([]result, error) {
 	var paths []string
 	err := filepath.WalkDir(filepath.Join(s.root, folder), func(path string, _ fs.DirEntry, err error) error {
+		// These specs would only test the stand-in for RbConfig that mspec is given.
+		if strings.HasSuffix(filepath.ToSlash(path), "/rbconfig/sizeof") {
+			return fs.SkipDir
+		}
 		if strings.HasSuffix(path, "_spec.rb") {
 			paths = append(paths, path)
 		}
