@@ -46,6 +46,7 @@ func dateDefinitions() []vm.Definition {
 		{Name: "Date", Includes: []string{"Comparable"}, ClassMethods: dateConstructors(), Methods: dateMethods(), Constants: calendarNames()},
 		{Name: "Date", Methods: calendarFields(func(_ vm.Call, d date) time.Time { return d.Time })},
 		{Name: "Date", Methods: dateArithmetic()},
+		daysDefinition(),
 		{Name: "Date::Error", Superclass: "ArgumentError"},
 		{Name: "DateTime", Superclass: "Date", ClassMethods: dateTimeConstructors(), Methods: dateTimeMethods()},
 		{Name: "Time", Methods: vm.Methods{
@@ -268,9 +269,16 @@ func dateArithmetic() vm.Methods {
 			return newDate(c, c.ClassOf(c.Self), first.AddDate(0, 0, day-1+days*count))
 		})
 	}
+	moveBack := moving(1, 1, 0, -1)
+	subtract := func(c vm.Call, d date) vm.Value {
+		if earlier, isDate := vm.As[date](c.Args[0]); isDate {
+			return daysBetween(c, d, earlier)
+		}
+		return moveBack.Run(c)
+	}
 	return vm.Methods{
 		"+":          moving(1, 1, 0, 1),
-		"-":          moving(1, 1, 0, -1),
+		"-":          vm.Method(1, 1, subtract),
 		">>":         moving(1, 1, 1, 0),
 		"<<":         moving(1, 1, -1, 0),
 		"next succ":  moving(0, 0, 0, 1),

@@ -10,7 +10,7 @@ import (
 )
 
 // Ruby's Time.parse guesses at the meaning of nearly any text. Only the unambiguous forms here are supported. They are
-// those of ISO 8601, of mail and HTTP, and of the programs date and openssl.
+// those of ISO 8601, of mail and HTTP, and of the programs date, openssl and chage.
 const (
 	datePart  = `(?P<Y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)`
 	clockPart = `(?P<H>\d\d):(?P<M>\d\d):(?P<S>\d\d)(?:\.(?P<N>\d{1,9}))?`
@@ -27,6 +27,8 @@ var (
 		`(?P<H>\d\d):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<N>\d{1,9}))?)?(?: ?` + zonePart + `)?)?\s*$`)
 	mailForm = lazyPattern(`^\s*(?:` + dayName + `, )?(?P<d>\d\d?) ` + monthPart + ` (?P<Y>\d{4})` +
 		`(?: ` + clockPart + `(?: ` + zonePart + `)?)?\s*$`)
+	// This is how chage writes a day.
+	monthFirstForm = lazyPattern(`^\s*` + monthPart + ` (?P<d>\d\d?), (?P<Y>\d{4})\s*$`)
 	// Ruby ignores a zone that follows the year.
 	unixForm = lazyPattern(`^\s*(?:` + dayName + ` )?` + monthPart + ` +(?P<d>\d\d?) ` + clockPart +
 		`(?: ` + zonePart + ` (?P<Y>\d{4})| (?P<Y>\d{4})(?: (?:Z|UTC|GMT))?)\s*$`)
@@ -51,7 +53,9 @@ type parsedTime struct {
 	isRealDay bool
 }
 
-func parseLoosely(c vm.Call) parsedTime { return parseForms(c, looseISOForm(), mailForm(), unixForm()) }
+func parseLoosely(c vm.Call) parsedTime {
+	return parseForms(c, looseISOForm(), mailForm(), unixForm(), monthFirstForm())
+}
 
 // parseForms reads the first argument in the first form that fits it.
 func parseForms(c vm.Call, forms ...*regexp.Regexp) parsedTime {

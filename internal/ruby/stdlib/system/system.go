@@ -27,6 +27,7 @@ func Definitions() []vm.Definition {
 		{Name: "Object", Constants: map[string]func(*vm.Machine) vm.Value{"ENV": newEnv, "RUBY_PLATFORM": platform}},
 		{Name: "Process", IsModule: true, Functions: processFunctions()},
 		statusDefinition(),
+		findDefinition(),
 	})
 }
 

@@ -50,6 +50,25 @@ func TestExpandedPathsHaveTheEncodingsOfRuby(t *testing.T) {
 	}, 0)
 }
 
+func TestFindAgreesWithRuby(t *testing.T) {
+	root := t.TempDir()
+	tree := fstest.MapFS{"link": {Mode: fs.ModeSymlink, Data: []byte("a")}, "a/b/c": {}, "a/B": {}, "a.b": {}, ".hidden/x": {}}
+	if err := os.CopyFS(root, tree); err != nil {
+		t.Skipf("this test needs links: %v", err)
+	}
+	var snippets []string
+	for _, code := range []string{
+		`Find.find("ROOT").to_a`,
+		`Find.find("ROOT/a/", "ROOT/link", "ROOT/a.b").to_a`,
+		`seen = []; [Find.find("ROOT") { |path| Find.prune if path.end_with?("/b"); seen << path }, seen]`,
+		`Find.find("ROOT") { |path| break path if path.end_with?("B") }`,
+		`(Find.find("ROOT", "ROOT/none") { raise "too early" } rescue $!).message`,
+	} {
+		snippets = append(snippets, `require "find"; `+strings.ReplaceAll(code, "ROOT", root))
+	}
+	rubytest.Compare(t, library(), snippets, 0)
+}
+
 func TestHomesAgreeWithRuby(t *testing.T) {
 	rubytest.Compare(t, library(), []string{
 		`["~root", "~root/", "~root/a/../b", "~root//a", "~root/..", "./~root"].map { |name| File.expand_path(name, "/base") }`,
@@ -71,6 +90,8 @@ func TestWhatIsNotImplementedIsRefusedAndNotTakenForAbsent(t *testing.T) {
 	for _, code := range []string{
 		`require "syslog"; Syslog rescue 0`,
 		`require "pty"; defined?(PTY)`,
+		`require "rexml/document"; REXML::Document rescue 0`,
+		`begin; require "deep_merge"; rescue LoadError; end`,
 		`require "bigdecimal/util"; "1".to_d rescue 0`,
 		`require "stringio"; StringIO.open(+"a") { |io| io }.string`,
 		`load("/no/such/file.rb", true)`,

@@ -7,14 +7,17 @@ module Known
   LIBRARIES = %w[
     English base64 benchmark bigdecimal cgi csv date delegate digest digest/md5 digest/sha1 digest/sha2 erb etc fcntl
     expect fileutils find forwardable getoptlong ipaddr io/console io/wait json logger monitor net/http net/https
-    open-uri open3 openssl optparse ostruct pathname pp pstore pty rbconfig rbconfig/sizeof resolv securerandom set
-    shellwords singleton socket stringio strscan syslog tempfile time timeout tmpdir tsort uri weakref yaml zlib
+    open-uri open3 openssl optparse ostruct pathname pp pstore pty rbconfig rbconfig/sizeof resolv rexml/document
+    securerandom set shellwords singleton socket stringio strscan syslog tempfile time timeout tmpdir tsort uri weakref
+    yaml zlib
   ].freeze
 
   # The interpreter has none of these, so it needs only their outermost names.
   LEFT_OUT = /\A(Known|Gem::(?!Version|Requirement)|DidYouMean|ErrorHighlight|RubyVM|OptionParser|CSV|Net::|Logger|PStore|
-              GetoptLong|Socket::|Syslog|PTY|Benchmark|PP\b|PrettyPrint|Psych::(Nodes|Visitors|JSON|Handler)|
+              GetoptLong|Socket::|Syslog|PTY|REXML|Benchmark|PP\b|PrettyPrint|Psych::(Nodes|Visitors|JSON|Handler)|
               OpenSSL::(ASN1|X509::(?!Certificate)|SSL::(?!SSLError\z)|OCSP|PKCS7|Timestamp|Cipher::|Engine))/x.freeze
+  # These come with Ruby or with Puppet, so modules require them without a second thought.
+  GEMS = %w[rexml/document deep_merge deep_merge/core].freeze
   INNER_FILES = %r{\A(rdoc|bundler|irb|reline|rubygems|enc|racc|drb|rinda|did_you_mean|psych|optparse)/}.freeze
 
   def self.line(owner, kind, names)
@@ -44,7 +47,7 @@ module Known
     folders = [RbConfig::CONFIG['rubylibdir'], RbConfig::CONFIG['rubyarchdir']]
     files = folders.flat_map { |folder| Dir.glob('**/*.{rb,so}', base: folder) }
     names = files.map { |file| file.sub(/\.\w+\z/, '') }.grep_v(INNER_FILES)
-    names + %w[thread rational complex enumerator rubygems/version rubygems/requirement]
+    names + %w[thread rational complex enumerator rubygems/version rubygems/requirement] + GEMS
   end
 
   def self.loaded?(feature)
