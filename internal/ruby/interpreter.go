@@ -73,6 +73,10 @@ func (in *interpreter) loadAPI() {
 	singleton := in.SingletonClass(in.bunraku)
 	in.DefineMethod(singleton, "call", vm.Func(1, vm.Many, in.callHost))
 	in.DefineMethod(singleton, "debug?", vm.Func(0, 0, func(vm.Call) vm.Value { return in.session.options.Debug }))
+	in.DefineMethod(singleton, "share_instances", vm.Func(1, 1, func(c vm.Call) vm.Value {
+		c.Args[0].(*vm.Class).SharesInstances = true
+		return nil
+	}))
 	// The context that a command runs in has the deadline already.
 	in.DefineMethod(singleton, "time_left", vm.Func(0, 0, func(vm.Call) vm.Value { return nil }))
 	in.DefineMethod(singleton, "note_exit", vm.Func(1, 1, func(c vm.Call) vm.Value {

@@ -80,6 +80,8 @@ type attempt struct {
 	// journal is the journal of the block that is running, or else points to outermost.
 	journal   *journal
 	outermost journal
+	// result is what a finished call gave in the interpreter.
+	result value.Value
 	// number orders the finished calls of a session.
 	number int
 	// isRepeat is set while a finished call is made again for its effect on Ruby's own state.

@@ -54,8 +54,20 @@ func (r *remote) configure() error {
 func (r *remote) repeat(a *attempt) {
 	a.isRepeat = true
 	a.journal.rewind()
-	// Its result, or its error, has been used already.
-	_, _ = r.run(a)
+	// Its error has been reported already.
+	again, _ := r.run(a)
+	moveObject(a.result, again)
+}
+
+// moveObject makes an object of the interpreter stand for the one that the same call has made in the worker.
+// The compile, or the journal of a call that is under way, may still hold the first.
+func moveObject(first, again value.Value) {
+	local, wasObject := first.(*Object)
+	made, isObject := again.(*Object)
+	if wasObject && isObject {
+		local.local = nil
+		local.remote = made.remote
+	}
 }
 
 func (r *remote) run(a *attempt) (value.Value, error) {

@@ -134,6 +134,7 @@ func (s *Session) Call(request Request) (value.Value, error) {
 		case refusal == nil && p.inWorker && (s.options.Together || p.shares):
 			// A call within this one went to the worker, so this call may have missed the changes that the inner call made.
 		case refusal == nil:
+			a.result = result
 			s.finished(p, a)
 			return result, err
 		case !s.runtime.hasRuby():

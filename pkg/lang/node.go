@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -64,7 +65,7 @@ func (e *Environment) evalNode(node Node) eval.Node {
 		trusted.Put("domain", value.String(domain))
 	}
 	result := eval.Node{
-		Name: node.Name, Facts: node.Facts, Trusted: trusted.Merge(node.Trusted), Settings: e.settings,
+		Name: node.Name, Facts: withoutUndef(node.Facts), Trusted: trusted.Merge(node.Trusted), Settings: e.settings,
 		ServerFacts: node.ServerFacts.Clone().Put("environment", value.String(e.files.Name)),
 		Classes:     node.Classes, Parameters: node.Parameters, Query: node.Query,
 		Debug: node.Debug, ExplainRuby: node.ExplainRuby,
@@ -75,4 +76,18 @@ func (e *Environment) evalNode(node Node) eval.Node {
 		}
 	}
 	return result
+}
+
+// withoutUndef returns facts in which each undef is an empty string, as Puppet makes it before a compile.
+func withoutUndef(facts *value.Hash) *value.Hash {
+	if !valuetree.Contains(facts, value.IsUndef) {
+		return facts
+	}
+	converted := valuetree.Map(facts, func(v value.Value) value.Value {
+		if value.IsUndef(v) {
+			return value.String("")
+		}
+		return v
+	})
+	return converted.(*value.Hash)
 }

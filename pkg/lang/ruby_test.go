@@ -138,6 +138,48 @@ RubyVM if args.first
 	}
 }
 
+func TestStateOnTheCatalogFollowsToTheWorkerAndReachesNoOtherNode(t *testing.T) {
+	needRuby(t)
+	env := open(t, `notice([m::f(), m::f()])`+function(`
+made = call_function('m::store')
+RubyVM
+made.equal?(closure_scope.catalog.store) && (closure_scope.catalog.store.names << closure_scope['trusted']['certname']).join('+')`)+`
+-- modules/m/lib/puppet/functions/m/store.rb --
+Puppet::Functions.create_function(:'m::store') do
+  def store
+    catalog = closure_scope.catalog
+    unless catalog.respond_to?(:store)
+      catalog.instance_variable_set(:@store, Struct.new(:names).new([]))
+      catalog.define_singleton_method(:store) { @store }
+    end
+    catalog.store
+  end
+end
+`)
+	defer env.Close()
+	for _, node := range []string{"first", "second", "third"} {
+		notices, err := logOf(t, env, node, "notice")
+		if want := "[" + node + ", " + node + "+" + node + "]"; err != nil || !slices.Equal(notices, []string{want}) {
+			t.Errorf("got %q and %v, want %q", notices, err, want)
+		}
+	}
+}
+
+func TestALegacyFunctionIsFoundInAHiddenModule(t *testing.T) {
+	options := layOut(t, t.TempDir(), `notice(old_function())
+-- modules/m/manifests/init.pp --
+class m {}
+-- base/m/lib/puppet/parser/functions/old_function.rb --
+Puppet::Parser::Functions.newfunction(:old_function, type: :rvalue) { |_| 'found' }
+`)
+	options.BaseModulePath = []string{filepath.Join(options.Dir, "base")}
+	env := must(lang.OpenEnvironment(options))
+	defer env.Close()
+	if notices, err := logOf(t, env, "n", "notice"); err != nil || !slices.Equal(notices, []string{"found"}) {
+		t.Errorf("got %q and %v", notices, err)
+	}
+}
+
 func TestATemplateThatIsRefusedWritesItsFileOnce(t *testing.T) {
 	needRuby(t)
 	marks := filepath.Join(t.TempDir(), "marks")
@@ -161,6 +203,7 @@ func TestWithoutRubyARefusalSaysWhatAndWhere(t *testing.T) {
 func TestWhatTheAPILacksFailsByNameAndCannotBeRescued(t *testing.T) {
 	for code, name := range map[string]string{
 		"Puppet::Transaction":           "Puppet::Transaction",
+		"Puppet::Settings::ConfigFile":  "Puppet::Settings::ConfigFile",
 		"Puppet::Util.daemonize":        "daemonize",
 		"closure_scope.catalog.to_ral":  "to_ral",
 		"closure_scope.ephemeral_level": "ephemeral_level",

@@ -19,6 +19,10 @@ module Bunraku
     require "bunraku/#{name}"
   end
 
+  # Marks a class on whose instances plugins keep state for each other. Only the interpreter has to notice that, so that
+  # it can move all such state to a worker, and it has defined this method already.
+  def self.share_instances(_class); end unless respond_to?(:share_instances)
+
   # Extends a module of which Puppet has more than is here, so that the rest fails by name and is not taken for absent.
   module Partial
     def const_missing(constant)

@@ -39,6 +39,7 @@ module Puppet
 
     # A class, a defined type or a node definition.
     class Type
+      extend Bunraku::Partial
       include Bunraku::PartialObject
 
       attr_reader :type, :name, :module_name
@@ -67,6 +68,7 @@ module Puppet
     class Catalog
       extend Bunraku::Partial
       include Bunraku::PartialObject
+      Bunraku.share_instances(self)
 
       def self.class_eval(*)
         Bunraku.unimplemented('changing the class Puppet::Resource::Catalog')
@@ -85,6 +87,13 @@ module Puppet
 
       def resource_refs
         resources.map(&:ref)
+      end
+
+      def add_resource(*added)
+        added.each do |resource|
+          is_new = resource.is_a?(Parser::Resource::Unadded)
+          is_new ? resource.add_to_catalog : Bunraku.unimplemented('adding a resource that was declared before')
+        end
       end
 
       def remove_resource(*removed)
@@ -147,6 +156,10 @@ module Puppet
         Bunraku.call(:module_path)
       end
       alias full_modulepath modulepath
+
+      def manifest
+        Puppet[:manifest]
+      end
 
       def module(name)
         Module.find(name)
@@ -220,8 +233,45 @@ module Puppet
         end
       end
 
-      def self.new(*)
-        Bunraku.unimplemented('Puppet::Parser::Resource.new')
+      # A parameter that a resource has. A new value goes into the catalog.
+      class OwnParam < Param
+        def initialize(options)
+          super
+          @resource = options.fetch(:resource)
+        end
+
+        def value=(value)
+          @resource[name] = value
+          super
+        end
+      end
+
+      # A resource that a plugin is putting together, for Catalog#add_resource.
+      class Unadded
+        include Bunraku::PartialObject
+
+        attr_reader :type, :title, :scope
+
+        def initialize(type, title, scope)
+          @type, @title = Puppet::Resource.type_and_title(type, title)
+          @scope = scope
+          @parameters = {}
+        end
+
+        def set_parameter(name, value)
+          @parameters[name.to_s] = value
+        end
+        alias []= set_parameter
+
+        def add_to_catalog
+          Bunraku.call(:add_resource!, scope, type, title, @parameters)
+        end
+      end
+
+      def self.new(type, title, options)
+        others = options.keys - %i[scope source]
+        Bunraku.unimplemented("Puppet::Parser::Resource.new with #{others}") if others.any?
+        Unadded.new(type, title, options.fetch(:scope))
       end
 
       def [](name)
@@ -240,9 +290,10 @@ module Puppet
         Bunraku.call(:parameters, self).transform_keys(&:to_sym)
       end
 
-      # The result is frozen, since a change to it would not reach the catalog.
+      # The hash is frozen, since adding or deleting an entry would not reach the catalog.
       def parameters
-        Bunraku.call(:parameter_names, self).to_h { |name| [name.to_sym, Param.new(name: name, value: self[name]).freeze] }.freeze
+        names = Bunraku.call(:parameter_names, self)
+        names.to_h { |name| [name.to_sym, OwnParam.new({ resource: self, name: name, value: self[name] })] }.freeze
       end
 
       def include?(name)
@@ -287,6 +338,7 @@ module Puppet
     class Compiler
       extend Bunraku::Partial
       include Bunraku::PartialObject
+      Bunraku.share_instances(self)
 
       # The compiler's own list of resources. In Bunraku that is the catalog's, so there is nothing more to delete from it.
       class Resources < Array
@@ -325,6 +377,11 @@ module Puppet
 
       def self.current
         @current ||= new
+      end
+
+      # Plugins keep things on the compiler and its catalog, which the next compile must not see.
+      def self.forget
+        @current = nil
       end
 
       def catalog

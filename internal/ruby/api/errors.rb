@@ -23,7 +23,11 @@ module Puppet
     end
   end
 
-  class ParseErrorWithIssue < ParseError; end
+  # An error that Puppet makes from one of its issues, which are not here.
+  class ParseErrorWithIssue < ParseError
+    extend Bunraku::Partial
+  end
+
   class PreformattedError < ParseErrorWithIssue; end
   class DevError < Error; end
   class ResourceError < Error; end

@@ -179,6 +179,7 @@ module Facter
 
     # A fact, to which resolutions can be added.
     class Fact
+      extend Bunraku::Partial
       include Bunraku::PartialObject
 
       attr_reader :name

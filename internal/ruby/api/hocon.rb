@@ -6,6 +6,8 @@ module Hocon
 
   # The library's errors.
   class ConfigError < StandardError
+    extend Bunraku::Partial
+
     class ConfigParseError < ConfigError; end
   end
 

@@ -60,6 +60,7 @@ module Bunraku
       def forget
         functions.clear
         Puppet::Functions::Cache.current = nil
+        Puppet::Parser::Compiler.forget
         Facter.resolutions.clear
       end
 

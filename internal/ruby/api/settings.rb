@@ -3,7 +3,30 @@
 module Puppet
   # The settings of this process. One that Bunraku has no value for fails by name.
   class Settings
+    extend Bunraku::Partial
     include Bunraku::PartialObject
+
+    # The settings in the environment.conf of a folder.
+    class EnvironmentConf
+      extend Bunraku::Partial
+      include Bunraku::PartialObject
+
+      def self.load_from(folder, base_folders)
+        new(File.expand_path(folder), base_folders)
+      end
+
+      def initialize(folder, base_folders)
+        @folder = folder
+        written = Bunraku.call(:written_module_path, folder)
+        @entries = written ? written.split(File::PATH_SEPARATOR) : ['modules', *base_folders]
+      end
+
+      # An entry that starts with a variable, such as $basemodulepath, is left for the caller to replace.
+      def modulepath
+        paths = @entries.map { |entry| entry.start_with?('$') ? entry : File.expand_path(entry, @folder) }
+        paths.flat_map { |path| path.match?(/[*?\[{]/) ? Dir.glob(path) : path }.join(File::PATH_SEPARATOR)
+      end
+    end
 
     SYMBOLIC = %w[strict].freeze
 

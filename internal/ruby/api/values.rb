@@ -70,6 +70,7 @@ module Puppet
       class PBinaryType < PAnyType
         # Bytes, whose text is Base64.
         class Binary
+          extend Bunraku::Partial
           include Bunraku::PartialObject
 
           attr_reader :binary_buffer

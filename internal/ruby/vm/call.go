@@ -233,6 +233,8 @@ func (m *Machine) mayCall(found *method, style callStyle) bool {
 }
 
 func (m *Machine) methodMissing(receiver Value, name string, given Arguments, reason missingReason) Value {
+	// Another file may have given the object such a method.
+	m.touchIfShared(receiver)
 	m.missing = reason
 	handler := m.findMethod(m.lookupClass(receiver), "method_missing")
 	if handler == nil {
@@ -258,6 +260,7 @@ func (m *Machine) hasMethod(v Value, name string, includeAll bool) bool {
 	if found := m.findMethod(class, name); found != nil && (includeAll || found.visibility == public) {
 		return true
 	}
+	m.touchIfShared(v)
 	hook := m.findMethod(class, "respond_to_missing?")
 	if hook == nil || hook.builtin.Run != nil {
 		// The built-in hook always says no.

@@ -14,6 +14,9 @@ type Class struct {
 	// Native is the data that a built-in class keeps about a class that it made, such as the members of a Struct.
 	Native any
 
+	// SharesInstances says that all files reach the same instances, so that their variables and singleton methods are shared state.
+	SharesInstances bool
+
 	isSingleton bool
 	// attached is the one instance of a singleton class.
 	attached Value
@@ -185,6 +188,7 @@ func (m *Machine) SingletonClass(v Value) *Class {
 	if text, ok := v.(*String); ok && mayBeShared(text) {
 		m.Refuse("the singleton class of a frozen string")
 	}
+	m.touchIfShared(v)
 	singleton := &Class{isSingleton: true, attached: v}
 	singleton.Frozen = header.Frozen
 	class, isClass := v.(*Class)

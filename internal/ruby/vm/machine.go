@@ -158,6 +158,13 @@ func (m *Machine) touchShared() {
 	}
 }
 
+// touchIfShared is touchShared for code that uses the variables or the singleton methods of an object.
+func (m *Machine) touchIfShared(v Value) {
+	if object, isObject := v.(*Object); isObject && m.ClassOf(object).SharesInstances {
+		m.touchShared()
+	}
+}
+
 // State returns the one T of a machine, which starts as its zero value.
 func State[T any](m *Machine) *T { return singletons.Get[T](&m.state) }
 

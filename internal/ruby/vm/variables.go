@@ -117,9 +117,7 @@ func (m *Machine) InstanceVariable(owner Value, name string) (Value, bool) {
 	if header == nil {
 		return nil, false
 	}
-	if _, isClass := owner.(*Class); isClass {
-		m.touchShared()
-	}
+	m.touchVariablesOf(owner)
 	if v, found := header.variables.get(name); found {
 		return v, true
 	}
@@ -140,10 +138,15 @@ func (m *Machine) SetInstanceVariable(owner Value, name string, v Value) {
 	if header == nil || header.Frozen {
 		m.raiseFrozen(owner)
 	}
+	m.touchVariablesOf(owner)
+	header.setVariable(name, v)
+}
+
+func (m *Machine) touchVariablesOf(owner Value) {
 	if _, isClass := owner.(*Class); isClass {
 		m.touchShared()
 	}
-	header.setVariable(name, v)
+	m.touchIfShared(owner)
 }
 
 func (h *Header) setVariable(name string, v Value) {

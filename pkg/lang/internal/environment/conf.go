@@ -22,9 +22,12 @@ func (e *Environment) applyConf() error {
 		return fmt.Errorf("there is no environment '%s': %s is not a folder", e.Name, e.Dir)
 	}
 	e.Dir = dir
-	conf, err := e.readConf()
+	conf, err := ReadConf(dir)
 	if err != nil {
 		return err
+	}
+	for name, setting := range conf {
+		conf[name] = os.Expand(setting, e.confVariable)
 	}
 	if e.Manifest == "" {
 		e.Manifest = e.absolute(cmp.Or(conf["manifest"], "manifests"))
@@ -64,8 +67,9 @@ func (e *Environment) expandModulePath(entries []string) []string {
 	return folders
 }
 
-func (e *Environment) readConf() (map[string]string, error) {
-	path := filepath.Join(e.Dir, "environment.conf")
+// ReadConf returns the settings in a folder's environment.conf, with their variables as they are written. The file need not exist.
+func ReadConf(dir string) (map[string]string, error) {
+	path := filepath.Join(dir, "environment.conf")
 	source, err := ReadSource(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return map[string]string{}, nil
@@ -85,7 +89,7 @@ func (e *Environment) readConf() (map[string]string, error) {
 		}
 		setting = strings.TrimSpace(setting)
 		setting = strings.Trim(setting, `"'`)
-		conf[strings.TrimSpace(name)] = os.Expand(setting, e.confVariable)
+		conf[strings.TrimSpace(name)] = setting
 	}
 	return conf, nil
 }

@@ -58,8 +58,9 @@ type Environment struct {
 	// ConfigVersion is the command that environment.conf names for a catalog's version.
 	ConfigVersion string
 
-	modules map[string]*Module
-	cache   cache
+	modules  map[string]*Module
+	shadowed []*Module
+	cache    cache
 	// texts holds the cachedText of each path that [Environment.ReadCurrent] has read.
 	texts sync.Map
 }

@@ -41,8 +41,12 @@ func (e *Environment) listModules() error {
 			name := entry.Name()
 			dir := filepath.Join(folder, entry.Name())
 			isFolder := entry.IsDir() || entry.Type() == fs.ModeSymlink && Exists(dir)
-			if isFolder && e.modules[name] == nil && e.isModuleName(name) {
+			switch {
+			case !isFolder || !e.isModuleName(name):
+			case e.modules[name] == nil:
 				e.modules[name] = &Module{Name: name, Dir: dir}
+			default:
+				e.shadowed = append(e.shadowed, &Module{Name: name, Dir: dir})
 			}
 		}
 	}
@@ -115,3 +119,6 @@ func (e *Environment) ModulesWithRuby() []*Module {
 	})
 	return modules
 }
+
+// ShadowedModules lists the modules that an earlier one of the same name hides. The caller must not change the list.
+func (e *Environment) ShadowedModules() []*Module { return e.shadowed }

@@ -10,6 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -47,6 +48,27 @@ func (c *compiler) Resources() []function.Resource {
 	return all
 }
 
+// AddUncontained implements [function.Scope].
+func (s *scope) AddUncontained(pos diag.Pos, typeName, title string, parameters *value.Hash) error {
+	kind, err := s.resourceTypeOf(value.String(typeName))
+	if err != nil {
+		return locate(pos, err)
+	}
+	if kind.schema == nil {
+		return diag.Errorf(pos, "adding a class or a defined resource straight to the catalog is not implemented in Bunraku")
+	}
+	attributes, err := s.splatAttributes(pos, parameters, nil)
+	if err != nil {
+		return err
+	}
+	r, err := s.declare(pos, kind, title, attributes, syntax.Regular)
+	if err == nil {
+		r.uncontained = true
+		s.removeEdges(r)
+	}
+	return err
+}
+
 // RemoveResource implements [function.Scope].
 func (c *compiler) RemoveResource(removed function.Resource) {
 	r := removed.(*declaredResource)
@@ -55,6 +77,12 @@ func (c *compiler) RemoveResource(removed function.Resource) {
 	c.queue = slices.DeleteFunc(c.queue, isRemoved)
 	c.byType[r.ref.Type] = slices.DeleteFunc(c.byType[r.ref.Type], isRemoved)
 	maps.DeleteFunc(c.byRef, func(_ catalog.Ref, other *declaredResource) bool { return other == r })
+	c.removeEdges(r)
+}
+
+// removeEdges takes a resource out of its container, and its contents out of it.
+func (c *compiler) removeEdges(r *declaredResource) {
+	isRemoved := func(other *declaredResource) bool { return other == r }
 	for _, e := range c.edges {
 		if e.target == r {
 			e.source.contents = slices.DeleteFunc(e.source.contents, isRemoved)

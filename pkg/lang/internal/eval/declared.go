@@ -38,6 +38,8 @@ type declaredResource struct {
 	evaluated bool
 	// included is set for a class that was not declared like a resource.
 	included bool
+	// uncontained is set if a plugin added it straight to the catalog. It then gets no tags from its scope.
+	uncontained bool
 }
 
 // attribute is a parameter's value, and who set it. The value may be undef, which stops a resource default from

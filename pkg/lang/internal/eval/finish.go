@@ -29,7 +29,7 @@ func (c *compiler) finish() error {
 	}
 	for _, r := range c.resources {
 		// A class, node or defined resource took its container's tags when its body began, and does not get later ones.
-		if r.scope != nil && !r.evaluated {
+		if r.scope != nil && !r.evaluated && !r.uncontained {
 			r.tags.addAll(&r.scope.container.tags)
 		}
 	}

@@ -19,6 +19,8 @@ type Declarations interface {
 	FindResource(ref value.Reference) Resource
 	// Resources lists all resources, virtual ones too.
 	Resources() []Resource
+	// AddUncontained declares a resource of a native type, with the scope's defaults, but in no container.
+	AddUncontained(pos diag.Pos, typeName, title string, parameters *value.Hash) error
 	// RemoveResource takes a resource out of the catalog, if it is still there.
 	RemoveResource(r Resource)
 	// Classes lists the classes evaluated so far, and CatalogTags the tags of the whole catalog.

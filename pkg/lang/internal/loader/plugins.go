@@ -86,6 +86,12 @@ func (l *Loader) plugins(folder string) map[string]Plugin {
 		for _, module := range l.env.ModulesWithRuby() {
 			add(module.Dir, module)
 		}
+		if folder == legacyFunctions {
+			// Puppet's last resort for these is the lib folder of every module on the path, hidden or not.
+			for _, module := range l.env.ShadowedModules() {
+				add(module.Dir, module)
+			}
+		}
 		return index, nil
 	})
 	return index

@@ -89,6 +89,9 @@ func (h *host) answerScope(q *ruby.Question) (value.Value, error) {
 		return value.Undef{}, scope.SetVariable(q.Text(1), q.Arg(2))
 	case "function!", "function_directly!":
 		return h.callFunction(scope, q)
+	case "add_resource!":
+		err := scope.AddUncontained(h.pos, q.Text(1), q.Text(2), q.Arg(3).(*value.Hash))
+		return value.Undef{}, errorForRuby(err, "Puppet::ParseError")
 	case "container":
 		return scope.Container(), nil
 	case "global_scope":

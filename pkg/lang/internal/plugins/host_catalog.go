@@ -129,7 +129,12 @@ func (h *host) answerResource(q *ruby.Question) (value.Value, error) {
 		h.scope.RemoveResource(r)
 		return value.Undef{}, nil
 	case "resource_details":
-		return describeDetails(r.Details()), nil
+		details := r.Details()
+		if details.Scope == nil {
+			// No code declares the main stage, or the classes main and settings.
+			details.Scope = h.scope.Top()
+		}
+		return describeDetails(details), nil
 	}
 	return nil, nil
 }
@@ -139,10 +144,14 @@ func describeDetails(details function.Details) *value.Hash {
 	described := value.NewHash(6).
 		Put("virtual", value.Boolean(details.Virtual)).
 		Put("exported", value.Boolean(details.Exported)).
-		Put("scope", orUndef(details.Scope)).
+		Put("scope", details.Scope).
 		Put("definition", value.Array{textOrUndef(defined.Kind), value.String(defined.Name), textOrUndef(defined.Module)})
 	if defined.Pos.Source != nil {
 		described.Put("defined_at", value.Array{value.String(defined.Pos.File()), value.Integer(defined.Pos.Line())})
+	}
+	if defined.Kind == "hostclass" && defined.Name == "" {
+		// The class main is defined nowhere.
+		described.Put("defined_at", value.Array{value.Undef{}, value.Undef{}})
 	}
 	if details.Pos.Source != nil {
 		described.Put("file", value.String(details.Pos.File())).Put("line", value.Integer(details.Pos.Line()))

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -30,6 +31,12 @@ func (h *host) answerEnvironment(q *ruby.Question) (value.Value, error) {
 		return names, nil
 	case "module_path":
 		return value.Strings(env.ModulePath...), nil
+	case "written_module_path":
+		conf, err := environment.ReadConf(q.Text(0))
+		if written, isSet := conf["modulepath"]; isSet {
+			return value.String(written), nil
+		}
+		return value.Undef{}, err
 	case "find_file":
 		if path, found := env.FindFile(q.Text(0), q.Text(1)); found {
 			return value.String(path), nil
