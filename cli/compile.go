@@ -24,7 +24,7 @@ func newCompileCommand(extra Options) *cobra.Command {
 		Short: "Print a node's catalog in Puppet's JSON",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			gcpolicy.ForOneCompile()
+			gcpolicy.ForOneRun()
 			facts, err := factFile.read()
 			if err != nil {
 				return err

@@ -22,38 +22,21 @@ func isTunedByUser() bool { return os.Getenv("GOGC") != "" || os.Getenv("GOMEMLI
 // ForOneRun suits a brief process. It collects nothing until the heap has 64 MiB, which most compiles never reach, and seldom after that.
 //
 // Compare `bench-peers compile --case web` with and without GOGC=600 in the environment: the late start saves a fifth of the CPU.
-func ForOneRun() {
-	if !isTunedByUser() {
-		collectFirstAt(64 << 20)
-	}
-}
-
-// collectFirstAt puts off the next collection until the heap has a size, and has later ones come seldom.
-func collectFirstAt(size int) {
-	const (
-		// smallestHeap is the size to which Go applies the percentage while less than that is live.
-		smallestHeap = 4 << 20
-		laterPercent = 600
-	)
-	debug.SetGCPercent(100 * (size / smallestHeap))
-	// That collection frees the marker, and so runs the cleanup.
-	marker := new(*int)
-	runtime.AddCleanup(marker, func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
-}
-
-// ForOneCompile suits a process that ends with its compile. It asks for huge pages, and collects nothing until the heap has
-// 128 MiB, which is enough for a node of a large estate.
 //
-// Compare `compare-estates --time` with and without GOGC=1600 in the environment: this saves a seventh of the CPU.
-func ForOneCompile() {
+// It does not ask for huge pages. They save a tenth in compiles that follow each other. But a virtual machine may give its free
+// memory back to its host, and a compile after a pause of seconds then takes up to half as long again.
+func ForOneRun() {
 	if isTunedByUser() {
 		return
 	}
-	const size = 128 << 20
-	// The block that useHugePages allocates must not set off a collection before it has been marked.
-	debug.SetGCPercent(-1)
-	useHugePages(size)
-	collectFirstAt(size)
+	const (
+		firstPercent = 1600
+		laterPercent = 600
+	)
+	// The first collection comes at this percentage of 4 MiB. It frees the marker, and so runs the cleanup.
+	debug.SetGCPercent(firstPercent)
+	marker := new(*int)
+	runtime.AddCleanup(marker, func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
 }
 
 // ForManyCompiles lets the heap grow by 90 MiB and 60% between collections, until release is called.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"testing"
 )
 
@@ -32,18 +31,5 @@ func TestTakesNoMemoryWhereTheHeapWasInUse(t *testing.T) {
 	runtime.ReadMemStats(&stats)
 	if grown := residentBytes(t) - before; grown > ballastSize/2 || stats.HeapAlloc < ballastSize {
 		t.Errorf("the heap counts %d MiB, and the process has grown by %d", stats.HeapAlloc>>20, grown>>20)
-	}
-}
-
-func TestOneCompileTakesNoMemoryInAdvance(t *testing.T) {
-	t.Setenv("GOGC", "")
-	t.Setenv("GOMEMLIMIT", "")
-	defer debug.SetGCPercent(debug.SetGCPercent(100))
-	runtime.KeepAlive(bytes.Repeat([]byte{1}, 8<<20))
-	runtime.GC()
-	before := residentBytes(t)
-	ForOneCompile()
-	if grown := residentBytes(t) - before; grown > 32<<20 {
-		t.Errorf("the process has grown by %d MiB", grown>>20)
 	}
 }
