@@ -316,8 +316,10 @@ func (s *Session) ForCatalog(v value.Value) value.Value {
 	case value.Deferred:
 		return value.Deferred{Function: v.Function, Arguments: s.ForCatalog(v.Arguments).(value.Array)}
 	case value.String:
+		// A string that has an encoding was returned above.
 		return value.Binary(v)
 	}
+	// Only a symbol or an object is left.
 	return value.String(v.String())
 }
 

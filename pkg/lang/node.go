@@ -65,7 +65,7 @@ func (e *Environment) evalNode(node Node) eval.Node {
 		trusted.Put("domain", value.String(domain))
 	}
 	result := eval.Node{
-		Name: node.Name, Facts: withoutUndef(node.Facts), Trusted: trusted.Merge(node.Trusted), Settings: e.settings,
+		Name: node.Name, Facts: withUndefAsEmpty(node.Facts), Trusted: trusted.Merge(node.Trusted), Settings: e.settings,
 		ServerFacts: node.ServerFacts.Clone().Put("environment", value.String(e.files.Name)),
 		Classes:     node.Classes, Parameters: node.Parameters, Query: node.Query,
 		Debug: node.Debug, ExplainRuby: node.ExplainRuby,
@@ -78,8 +78,8 @@ func (e *Environment) evalNode(node Node) eval.Node {
 	return result
 }
 
-// withoutUndef returns facts in which each undef is an empty string, as Puppet makes it before a compile.
-func withoutUndef(facts *value.Hash) *value.Hash {
+// withUndefAsEmpty returns facts in which each undef is an empty string, as Puppet makes it before a compile.
+func withUndefAsEmpty(facts *value.Hash) *value.Hash {
 	if !valuetree.Contains(facts, value.IsUndef) {
 		return facts
 	}

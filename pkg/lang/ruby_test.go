@@ -202,8 +202,9 @@ func TestWithoutRubyARefusalSaysWhatAndWhere(t *testing.T) {
 
 func TestWhatTheAPILacksFailsByNameAndCannotBeRescued(t *testing.T) {
 	for code, name := range map[string]string{
-		"Puppet::Transaction":           "Puppet::Transaction",
-		"Puppet::Settings::ConfigFile":  "Puppet::Settings::ConfigFile",
+		"Puppet::Transaction":          "Puppet::Transaction",
+		"Puppet::Settings::ConfigFile": "Puppet::Settings::ConfigFile",
+		"s = closure_scope; s.catalog.add_resource(Puppet::Parser::Resource.new('class', 'c', scope: s))": "add_resource",
 		"Puppet::Util.daemonize":        "daemonize",
 		"closure_scope.catalog.to_ral":  "to_ral",
 		"closure_scope.ephemeral_level": "ephemeral_level",

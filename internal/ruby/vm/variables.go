@@ -142,6 +142,7 @@ func (m *Machine) SetInstanceVariable(owner Value, name string, v Value) {
 	header.setVariable(name, v)
 }
 
+// touchVariablesOf is touchShared for an owner whose instance variables other files can reach too.
 func (m *Machine) touchVariablesOf(owner Value) {
 	if _, isClass := owner.(*Class); isClass {
 		m.touchShared()

@@ -22,7 +22,7 @@ const (
 var (
 	isoTimeForm = lazyPattern(`^` + datePart + `T` + clockPart + `(?P<z>Z|[+-]\d\d:\d\d)?$`)
 	isoDateForm = lazyPattern(`^` + datePart + `$`)
-	// The forms of parse are those of ISO 8601, of mail and HTTP, and of the programs date and openssl.
+	// The remaining forms are those of parse.
 	looseISOForm = lazyPattern(`^\s*(?P<Y>\d{4})[-/](?P<m>\d\d)[-/](?P<d>\d\d)(?:[T ]` +
 		`(?P<H>\d\d):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<N>\d{1,9}))?)?(?: ?` + zonePart + `)?)?\s*$`)
 	mailForm = lazyPattern(`^\s*(?:` + dayName + `, )?(?P<d>\d\d?) ` + monthPart + ` (?P<Y>\d{4})` +

@@ -10,7 +10,6 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -55,18 +54,18 @@ func (s *scope) AddUncontained(pos diag.Pos, typeName, title string, parameters 
 		return locate(pos, err)
 	}
 	if kind.schema == nil {
-		return diag.Errorf(pos, "adding a class or a defined resource straight to the catalog is not implemented in Bunraku")
+		return function.ErrNotNative
 	}
 	attributes, err := s.splatAttributes(pos, parameters, nil)
 	if err != nil {
 		return err
 	}
-	r, err := s.declare(pos, kind, title, attributes, syntax.Regular)
-	if err == nil {
-		r.uncontained = true
-		s.removeEdges(r)
+	r, err := s.newResource(pos, kind, title, attributes)
+	if err != nil {
+		return locate(pos, err)
 	}
-	return err
+	r.uncontained = true
+	return s.add(r)
 }
 
 // RemoveResource implements [function.Scope].
@@ -77,12 +76,6 @@ func (c *compiler) RemoveResource(removed function.Resource) {
 	c.queue = slices.DeleteFunc(c.queue, isRemoved)
 	c.byType[r.ref.Type] = slices.DeleteFunc(c.byType[r.ref.Type], isRemoved)
 	maps.DeleteFunc(c.byRef, func(_ catalog.Ref, other *declaredResource) bool { return other == r })
-	c.removeEdges(r)
-}
-
-// removeEdges takes a resource out of its container, and its contents out of it.
-func (c *compiler) removeEdges(r *declaredResource) {
-	isRemoved := func(other *declaredResource) bool { return other == r }
 	for _, e := range c.edges {
 		if e.target == r {
 			e.source.contents = slices.DeleteFunc(e.source.contents, isRemoved)

@@ -38,7 +38,7 @@ type declaredResource struct {
 	evaluated bool
 	// included is set for a class that was not declared like a resource.
 	included bool
-	// uncontained is set if a plugin added it straight to the catalog. It then gets no tags from its scope.
+	// uncontained is set if a plugin added it straight to the catalog. It then has no container, and gets no tags from its scope.
 	uncontained bool
 }
 
@@ -249,7 +249,7 @@ func (c *compiler) add(r *declaredResource) error {
 	if !value.IsUndef(r.get("stage")) {
 		return diag.Errorf(r.pos, "only a class can be put in a stage, and %s is not one", r.ref)
 	}
-	if r.ref.Type != "Stage" {
+	if r.ref.Type != "Stage" && !r.uncontained {
 		c.addEdge(r.scope.container, r)
 	}
 	if r.kind.definition != nil && !r.isNode() {

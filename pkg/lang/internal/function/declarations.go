@@ -20,6 +20,7 @@ type Declarations interface {
 	// Resources lists all resources, virtual ones too.
 	Resources() []Resource
 	// AddUncontained declares a resource of a native type, with the scope's defaults, but in no container.
+	// For a class or a defined type it returns [ErrNotNative].
 	AddUncontained(pos diag.Pos, typeName, title string, parameters *value.Hash) error
 	// RemoveResource takes a resource out of the catalog, if it is still there.
 	RemoveResource(r Resource)

@@ -100,3 +100,6 @@ const (
 
 // ErrNotFound is how a Hiera back end says that it lacks a key. It ends the back end's call, and is an error only outside a lookup.
 var ErrNotFound = errors.New("not_found() was called outside a lookup")
+
+// ErrNotNative says that a class or a defined type was named where only a native type will do.
+var ErrNotNative = errors.New("this is not a native type")

@@ -90,8 +90,7 @@ func (h *host) answerScope(q *ruby.Question) (value.Value, error) {
 	case "function!", "function_directly!":
 		return h.callFunction(scope, q)
 	case "add_resource!":
-		err := scope.AddUncontained(h.pos, q.Text(1), q.Text(2), q.Arg(3).(*value.Hash))
-		return value.Undef{}, errorForRuby(err, "Puppet::ParseError")
+		return value.Undef{}, h.addResource(scope, q)
 	case "container":
 		return scope.Container(), nil
 	case "global_scope":
@@ -108,6 +107,16 @@ func (h *host) answerScope(q *ruby.Question) (value.Value, error) {
 		return value.Undef{}, nil
 	}
 	return nil, nil
+}
+
+// addResource answers Catalog#add_resource.
+func (h *host) addResource(scope function.Scope, q *ruby.Question) error {
+	typeName, title, parameters := q.Text(1), q.Text(2), q.Arg(3).(*value.Hash)
+	err := scope.AddUncontained(h.pos, typeName, title, parameters)
+	if errors.Is(err, function.ErrNotNative) {
+		return ruby.Unimplemented("Catalog#add_resource for a class or a defined type")
+	}
+	return errorForRuby(err, "Puppet::ParseError")
 }
 
 // globalScope returns the nearest scope that is the node's or the top.
